@@ -1,0 +1,70 @@
+"""What the stages hand to each other: the fixed set-up, a window of samples, and its verdict."""
+
+from array import array
+
+from micropython import const
+
+LOST = const(-32768)  # holds the place of a sample that never arrived; real ones stop at -32767
+
+
+def zeros(typecode: str, count: int) -> array:
+    """Allocate a cleared array of 'h' or 'i' items. For start-up only."""
+    return array(typecode, bytearray(count * (2 if typecode == "h" else 4)))
+
+
+class Setup:
+    """How the sensors are configured. Fixed for one boot, and signed in the header."""
+
+    def __init__(
+        self,
+        imu_rate_mhz: int = 100_000,  # nominal, 48 Hz to 1 kHz
+        accel_scale: int = 4_788_403,  # nm/s² per count, for a range of 2 to 32 g
+        gyro_scale: int = 1_064_225,  # nrad/s per count, for 125 to 2300 °/s; 0 without a gyro
+        emg_channels: int = 0,  # 0 to 3
+        emg_rate_hz: int = 1000,  # 100 to 2000
+        emg_kind: str = "raw",  # or "envelope"
+        segment: str = "forearm",
+        domain: str | None = None,  # None lets the classifier choose
+    ) -> None:
+        self.imu_rate_mhz = imu_rate_mhz
+        self.accel_scale = accel_scale
+        self.gyro_scale = gyro_scale
+        self.emg_channels = emg_channels
+        self.emg_rate_hz = emg_rate_hz
+        self.emg_kind = emg_kind
+        self.segment = segment
+        self.domain = domain
+        # The laws average a window down to 128 points, near 50 Hz.
+        self.imu_samples = 128 * ((imu_rate_mhz + 24_999) // 50_000)
+        # An IMU paces the window, and may run a tenth slow.
+        self.emg_capacity = self.imu_samples * emg_rate_hz * 1112 // imu_rate_mhz + 2 if emg_channels else 0
+
+
+class Window:
+    """About 2.56 s of evenly spaced samples, in raw counts."""
+
+    def __init__(self, setup: Setup) -> None:
+        self.imu = zeros("h", 6 * setup.imu_samples)  # rows of ax, ay, az, gx, gy, gz; or of LOST
+        self.emg = zeros("h", setup.emg_channels * setup.emg_capacity)  # rows of 0..4095; or of LOST
+        self.emg_count = 0  # rows of `emg` in use: those that fall in the span of the IMU rows
+        self.emg_offset_us = 0  # from the first IMU row to the first EMG row
+        self.start_s = 0  # device time of the first IMU row, since boot
+        self.start_us = 0  # and its fraction of a second
+        self.imu_rate_mhz = setup.imu_rate_mhz  # measured; within a tenth of nominal
+        self.temperature_cdeg = 0  # of the IMU's die, in hundredths of a degree Celsius
+        self.imu_lost = 0  # rows of LOST in `imu`
+        self.emg_lost = 0  # rows of LOST in `emg`
+        self.emg_late = 0  # rows taken more than half a period late
+        self.clock_steps = 0  # times that the clock was seen to step back
+
+
+class Verdict:
+    """What the laws made of a window. `limits` names the codes and the positions."""
+
+    def __init__(self, laws: int, measurements: int) -> None:
+        self.tier = 0
+        self.score = 0
+        self.domain = 0
+        self.memory = 0  # how many of the windows just before this one the laws drew on
+        self.outcomes = bytearray(laws)
+        self.measurements = zeros("i", measurements)

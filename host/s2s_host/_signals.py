@@ -1,0 +1,86 @@
+"""Sensor data in memory: SI signals at any rate, and the integer form that a board signs."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Counts = NDArray[np.int16]
+EmgKind = Literal["raw", "envelope"]
+
+GRAVITY = 9.80665
+LOST = -32768  # a board's mark for a sample that never arrived
+
+
+@dataclass(frozen=True)
+class Emg:
+    t: Floats  # (m,) seconds, on the IMU's clock
+    channels: Floats  # (m, channels), in any unit
+    kind: EmgKind = "raw"
+
+
+@dataclass(frozen=True)
+class Signals:
+    """A stretch of data from one IMU, with the EMG recorded beside it."""
+
+    t: Floats  # (n,) seconds
+    accel: Floats  # (n, 3) m/s², gravity included
+    gyro: Floats | None  # (n, 3) rad/s
+    emg: Emg | None = None
+
+    def between(self, start: float, stop: float) -> "Signals":
+        """The samples from `start` up to but not including `stop`."""
+        rows = slice(*np.searchsorted(self.t, (start, stop)))
+        emg = self.emg
+        if emg is not None:
+            emg_rows = slice(*np.searchsorted(emg.t, (start, stop)))
+            emg = Emg(emg.t[emg_rows], emg.channels[emg_rows], emg.kind)
+        return Signals(self.t[rows], self.accel[rows], None if self.gyro is None else self.gyro[rows], emg)
+
+
+@dataclass(frozen=True)
+class BoardSetup:
+    """The host's copy of the firmware's `Setup`, which explains each field."""
+
+    imu_rate_mhz: int = 100_000
+    accel_scale: int = 4_788_403
+    gyro_scale: int = 1_064_225
+    emg_channels: int = 0
+    emg_rate_hz: int = 1000
+    emg_kind: EmgKind = "raw"
+    segment: str = "forearm"
+    domain: str | None = None
+
+    @property
+    def imu_samples(self) -> int:
+        return 128 * ((self.imu_rate_mhz + 24_999) // 50_000)
+
+
+@dataclass(frozen=True)
+class BoardWindow:
+    """The host's copy of the firmware's `Window`."""
+
+    imu: Counts  # (imu_samples, 6)
+    emg: Counts  # (rows, emg_channels)
+    imu_rate_mhz: int
+    start_us: int = 0  # since boot
+    emg_offset_us: int = 0
+    temperature_cdeg: int = 0
+    imu_lost: int = 0
+    emg_lost: int = 0
+    emg_late: int = 0
+    clock_steps: int = 0
+
+
+@dataclass(frozen=True)
+class BoardVerdict:
+    """The host's copy of the firmware's `Verdict`."""
+
+    tier: int
+    score: int
+    domain: int
+    memory: int
+    outcomes: tuple[int, ...]
+    measurements: tuple[int, ...]
