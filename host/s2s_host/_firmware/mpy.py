@@ -1,0 +1,57 @@
+"""Compiles the firmware to the `.mpy` files that a board runs."""
+
+import hashlib
+import shutil
+import subprocess
+import tempfile
+from importlib.metadata import version
+from pathlib import Path
+
+from s2s_host._firmware.paths import source_dir
+
+
+class CompileError(Exception):
+    """mpy-cross refused a source file."""
+
+
+def compile_firmware(arch: str, cache: Path, source: Path | None = None) -> Path:
+    """Return a folder under `cache` that holds the `s2s` package, compiled with `-march=arch`.
+
+    The folder is named after its inputs and appears by one rename. So a changed source is compiled
+    again, and processes that run at once never see each other's half-written files.
+    """
+    source = source or source_dir()
+    files = {path.relative_to(source).as_posix(): path.read_bytes() for path in source.glob("s2s/**/*.py")}
+    digest = hashlib.sha256(repr((version("mpy-cross"), sorted(files.items()))).encode()).hexdigest()
+    target = cache / f"{arch}-{digest[:16]}"
+    if target.is_dir():
+        return target
+    cache.mkdir(parents=True, exist_ok=True)
+    scratch = Path(tempfile.mkdtemp(dir=cache, prefix="unfinished-"))
+    try:
+        for name, text in files.items():
+            _compile(scratch, name, text, arch)
+        try:
+            scratch.rename(target)
+        except OSError:
+            if not target.is_dir():  # otherwise another process finished first
+                raise
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+    return target
+
+
+def _compile(folder: Path, name: str, text: bytes, arch: str) -> None:
+    import mpy_cross
+
+    # Compiling a copy of the bytes that were hashed keeps the name true if the source is being edited.
+    copy = folder / name
+    copy.parent.mkdir(parents=True, exist_ok=True)
+    copy.write_bytes(text)
+    process = mpy_cross.run(
+        f"-march={arch}", name, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+    )
+    output = process.communicate()[0].decode(errors="replace")
+    if process.returncode:
+        raise CompileError(f"mpy-cross could not compile {name} for {arch}:\n{output.strip()}")
+    copy.unlink()
