@@ -1,0 +1,15 @@
+import pytest
+from hypothesis import settings
+
+from support.corpus import corpus  # noqa: F401
+from support.micropython import micropython  # noqa: F401
+
+# Seeded and untimed, so that a result depends on the code alone.
+settings.register_profile("repeatable", derandomize=True, deadline=None)
+settings.load_profile("repeatable")
+
+
+@pytest.fixture(autouse=True)
+def _private_home(tmp_path_factory, monkeypatch):
+    """No test may touch the key store of whoever runs it."""
+    monkeypatch.setenv("S2S_HOME", str(tmp_path_factory.mktemp("home")))

@@ -1,0 +1,46 @@
+"""The real recordings in $S2S_CORPUS. They belong to others, so the project holds none of them."""
+
+import csv
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+
+@dataclass(frozen=True)
+class Stream:
+    """One IMU of one recording. A recording made with several IMUs gives several streams."""
+
+    source: str
+    name: str
+    placement: str
+    activity: str
+    kind: str  # "human", "table" or "machine"
+    path: Path
+
+
+def corpus_dir() -> Path:
+    """Skips the calling test when no corpus is configured."""
+    folder = os.environ.get("S2S_CORPUS")
+    if not folder:
+        pytest.skip("set S2S_CORPUS to a folder of real recordings to run this test")
+    if not (Path(folder) / "index.csv").is_file():
+        pytest.fail(f"S2S_CORPUS is {folder}, which holds no index.csv", pytrace=False)
+    return Path(folder)
+
+
+def streams() -> Iterator[Stream]:
+    folder = corpus_dir()
+    with (folder / "index.csv").open(newline="", encoding="utf-8") as index:
+        rows = list(csv.DictReader(index))
+    for row in rows:
+        files = [name for name in row["files"].split(";") if name.endswith(".imu.csv")]
+        for file, placement in zip(files, row["placement"].split(";"), strict=True):
+            yield Stream(row["source"], row["name"], placement, row["activity"], row["kind"], folder / file)
+
+
+@pytest.fixture(scope="session")
+def corpus() -> list[Stream]:
+    return list(streams())
