@@ -1,0 +1,63 @@
+"""The `s2s-host` command. Each subcommand is a module here, imported only when it is run."""
+
+import sys
+from importlib import import_module
+
+import click
+
+from s2s_host._cli.output import UNUSABLE, note
+
+# The summaries live here so that `--help` imports none of the modules.
+_COMMANDS = {
+    "demo": "Run the firmware as a simulated wearable, and listen to it.",
+    "listen": "Verify and record a board's live stream.",
+    "verify": "Verify a recording.",
+    "keys": "Make, list, import, export and revoke the keys you trust.",
+}
+_INTERRUPTED = 130
+
+
+class _LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        command: click.Command = getattr(import_module(f"{__name__}.{cmd_name}"), cmd_name)
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(_COMMANDS.items()))
+
+
+@click.group(
+    cls=_LazyGroup,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog="Exit status: 0 all is well, 1 the data failed, 2 the call or the input was unusable.",
+)
+@click.version_option(package_name="s2s-host", message="s2s-host %(version)s")
+def cli() -> None:
+    """Wearable IMU and EMG data, checked against physics and signed on the chip.
+
+    No board yet? Start with `s2s-host demo`.
+    """
+
+
+def main() -> None:
+    try:
+        status = cli.main(prog_name="s2s-host", standalone_mode=False)
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        status = UNUSABLE
+    except click.ClickException as error:
+        # Shown here, not by click, because the message may quote the user's text.
+        note(f"Error: {error.format_message()}")
+        if isinstance(error, click.UsageError) and error.ctx:
+            note(f"Try '{error.ctx.command_path} --help'.")
+        status = UNUSABLE
+    except click.Abort:
+        note("Interrupted.")
+        status = _INTERRUPTED
+    sys.exit(status)

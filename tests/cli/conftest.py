@@ -1,0 +1,7 @@
+import pytest
+from support.cli import Cli
+
+
+@pytest.fixture
+def cli(tmp_path):
+    return Cli(tmp_path)
