@@ -1,0 +1,47 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/installed
+INSTALLED_DEV := .venv/installed-dev
+STUBS := build/stubs/installed
+
+.PHONY: demo test lint types micropython format
+
+demo: $(INSTALLED)
+	$(BIN)/s2s-host demo $(ARGS)
+
+test: lint types micropython
+	$(BIN)/pytest -n 2 $(ARGS)
+
+lint: $(INSTALLED_DEV)
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+
+types: $(INSTALLED_DEV) $(STUBS)
+	$(BIN)/mypy
+	$(BIN)/mypy --config-file tools/typing/firmware.ini
+
+format: $(INSTALLED_DEV)
+	$(BIN)/ruff check --fix-only
+	$(BIN)/ruff format
+
+# Off Debian this may fail. The tests that need it then skip, or fail if CI is set.
+micropython: $(INSTALLED_DEV)
+	-$(BIN)/python tools/fetch_micropython.py
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+$(INSTALLED): pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable .
+	touch $@
+
+$(INSTALLED_DEV): pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	touch $@ $(INSTALLED)
+
+# Kept out of .venv, where they would hide CPython's own library from mypy.
+$(STUBS): tools/typing/stubs.txt tools/typing/viper-builtins.pyi | $(BIN)/pip
+	rm -rf $(@D)
+	$(BIN)/pip install --quiet --disable-pip-version-check --target $(@D) --requirement $<
+	cat tools/typing/viper-builtins.pyi >> $(@D)/stdlib/builtins.pyi
+	touch $@
