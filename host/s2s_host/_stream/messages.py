@@ -1,0 +1,216 @@
+"""What is inside the frames, and the two commands a host sends. Nothing here decides trust."""
+
+import hashlib
+import json
+import struct
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+
+from s2s_host._signals import BoardSetup, BoardVerdict, BoardWindow
+from s2s_host._stream.frames import PREFIX_BYTES, Cause, Frame, Kind, Noise
+
+ID_BYTES = 32
+TAKE_ID_BYTES = 8
+CHALLENGE_BYTES = 24
+_ALGORITHMS = {1: ("ed25519", 64), 2: ("hmac-sha256", 32)}
+_LABELS: dict[int, bytes] = {
+    Kind.HEADER: b"s2s/1 header\0",
+    Kind.WINDOW: b"s2s/1 window\0",
+    Kind.CLOSING: b"s2s/1 closing\0",
+}
+_WINDOW_START = struct.Struct("<32s24sI")
+_WINDOW_FIELDS = struct.Struct("<3IiIIi3I6B")
+_CLOSING = struct.Struct("<32s24s32sii")
+_CLOCK = struct.Struct("<qq")
+_NOISE = struct.Struct("<BQ")
+
+
+class Malformed(ValueError):
+    """A frame with a good CRC that does not follow the format."""
+
+
+@dataclass(frozen=True)
+class Signed:
+    """A signed frame, split but not yet checked."""
+
+    algorithm: str  # as the frame claims
+    body: bytes
+    signature: bytes
+    digest: bytes  # of every byte before the signature
+    message: bytes  # what the signature is over
+
+
+@dataclass(frozen=True)
+class Header:
+    stream_id: bytes
+    identity: bytes  # the public key, or an HMAC key's id
+    algorithm: str
+    flash_id: str
+    boot_count: int
+    laws_version: int
+    setup: BoardSetup
+    fields: dict[
+        str, Any
+    ]  # the whole JSON body: board, sensors, calibration, digests and any later additions
+
+
+@dataclass(frozen=True)
+class WindowStart:
+    """The part of a window that can be read without its header."""
+
+    stream_id: bytes
+    challenge: bytes
+    sequence: int
+
+
+@dataclass(frozen=True)
+class Closing:
+    stream_id: bytes
+    challenge: bytes
+    seal: bytes
+    first: int  # -1 if the board has sent no window in this take
+    last: int  # -1 if it has sent none since boot
+
+
+@dataclass(frozen=True)
+class HostTime:
+    utc_ns: int
+    monotonic_ns: int
+
+
+def split_signed(frame: Frame) -> Signed:
+    if frame.payload[2] not in _ALGORITHMS:
+        raise Malformed(f"it names the unknown signature algorithm {frame.payload[2]}")
+    algorithm, size = _ALGORITHMS[frame.payload[2]]
+    if len(frame.payload) < PREFIX_BYTES + ID_BYTES + size:
+        raise Malformed("it is too short to hold a signature")
+    covered, signature = frame.payload[:-size], frame.payload[-size:]
+    digest = hashlib.sha256(covered).digest()
+    return Signed(algorithm, covered[PREFIX_BYTES:], signature, digest, _LABELS[frame.kind] + digest)
+
+
+def parse_header(signed: Signed) -> Header:
+    try:
+        body = json.loads(signed.body[ID_BYTES:].decode())
+    except (ValueError, RecursionError):
+        raise Malformed("its body is not JSON") from None
+    return Header(
+        stream_id=signed.digest,
+        identity=signed.body[:ID_BYTES],
+        algorithm=signed.algorithm,
+        flash_id=_field(body, "flash_id", str),
+        boot_count=_field(body, "boot_count", int),
+        laws_version=_field(body, "laws_version", int),
+        setup=_parse_setup(_field(body, "setup", dict)),
+        fields=body,
+    )
+
+
+def _field(body: object, name: str, *types: type) -> Any:
+    if not isinstance(body, dict) or name not in body or type(body[name]) not in types:
+        raise Malformed(f"its field {name} is absent or of the wrong type")
+    value = body[name]
+    if isinstance(value, int) and not 0 <= value < 2**31:
+        raise Malformed(f"its field {name} is out of range")
+    return value
+
+
+def _parse_setup(body: dict[str, Any]) -> BoardSetup:
+    types = {"emg_kind": (str,), "segment": (str,), "domain": (str, type(None))}
+    setup = BoardSetup(
+        **{f.name: _field(body, f.name, *types.get(f.name, (int,))) for f in fields(BoardSetup)}
+    )
+    # Anyone can send a header, and these numbers size the buffers that judge its windows.
+    if not 25_000 < setup.imu_rate_mhz <= 2_000_000 or setup.emg_channels > 3 or setup.emg_rate_hz > 10_000:
+        raise Malformed("its rates or channel count are beyond any board")
+    return setup
+
+
+def parse_window_start(signed: Signed) -> WindowStart:
+    if len(signed.body) < _WINDOW_START.size + _WINDOW_FIELDS.size:
+        raise Malformed("it is too short to be a window")
+    return WindowStart(*_WINDOW_START.unpack_from(signed.body))
+
+
+def parse_window(signed: Signed, setup: BoardSetup) -> tuple[BoardWindow, BoardVerdict]:
+    """Decode a body that `parse_window_start` accepted. The arrays are read-only views of it."""
+    body = signed.body
+    (
+        start_s, start_us, imu_rate_mhz, temperature_cdeg, imu_lost,
+        emg_rows, emg_offset_us, emg_lost, emg_late, clock_steps,
+        tier, score, domain, memory, laws, measurements,
+    ) = _WINDOW_FIELDS.unpack_from(body, _WINDOW_START.size)  # fmt: skip
+    outcomes_at = _WINDOW_START.size + _WINDOW_FIELDS.size
+    measurements_at = outcomes_at + laws
+    imu_at = measurements_at + 4 * measurements
+    emg_at = imu_at + 12 * setup.imu_samples
+    if len(body) != emg_at + 2 * emg_rows * setup.emg_channels or (emg_rows and not setup.emg_channels):
+        raise Malformed("its length does not fit the set-up in its header")
+    window = BoardWindow(
+        imu=np.frombuffer(body[imu_at:emg_at], "<i2").reshape(setup.imu_samples, 6),
+        emg=np.frombuffer(body[emg_at:], "<i2").reshape(emg_rows, setup.emg_channels),
+        imu_rate_mhz=imu_rate_mhz,
+        start_us=start_s * 1_000_000 + start_us,
+        emg_offset_us=emg_offset_us,
+        temperature_cdeg=temperature_cdeg,
+        imu_lost=imu_lost,
+        emg_lost=emg_lost,
+        emg_late=emg_late,
+        clock_steps=clock_steps,
+    )
+    values = struct.unpack_from(f"<{measurements}i", body, measurements_at)
+    return window, BoardVerdict(tier, score, domain, memory, tuple(body[outcomes_at:measurements_at]), values)
+
+
+def parse_closing(signed: Signed) -> Closing:
+    return Closing(*_unpack(_CLOSING, signed.body))
+
+
+def parse_status(frame: Frame) -> str:
+    """The board's words. Anyone can forge them, so nothing a terminal would act on survives."""
+    text = frame.content[:200].decode(errors="replace")
+    return "".join(letter if letter.isprintable() else "?" for letter in text)
+
+
+def clock_record(now: HostTime) -> Frame:
+    return Frame.unsigned(Kind.CLOCK, _CLOCK.pack(now.utc_ns, now.monotonic_ns))
+
+
+def parse_clock(frame: Frame) -> HostTime:
+    return HostTime(*_unpack(_CLOCK, frame.content))
+
+
+def noise_record(noise: Noise) -> Frame:
+    return Frame.unsigned(Kind.NOISE, _NOISE.pack(noise.cause, noise.size) + noise.sample)
+
+
+def parse_noise(frame: Frame) -> Noise:
+    cause, size = _unpack(_NOISE, frame.content[: _NOISE.size])
+    if cause > max(Cause):
+        raise Malformed(f"it names the unknown cause {cause}")
+    return Noise(Cause(cause), size, frame.content[_NOISE.size :])
+
+
+def make_challenge(take_id: bytes, nonce: bytes, utc_ns: int) -> bytes:
+    return struct.pack("<8s8sq", take_id, nonce, utc_ns // 1_000_000)
+
+
+def challenge_utc_ms(challenge: bytes) -> int:
+    return int.from_bytes(challenge[-8:], "little", signed=True)
+
+
+# A command starts with "#", so a board that has dropped to its REPL takes it for a comment.
+def challenge_command(challenge: bytes) -> bytes:
+    return b"#s2s1 challenge %s\n" % challenge.hex().encode()
+
+
+def close_command(seal: bytes) -> bytes:
+    return b"#s2s1 close %s\n" % seal.hex().encode()
+
+
+def _unpack(layout: struct.Struct, data: bytes) -> tuple[Any, ...]:
+    if len(data) != layout.size:
+        raise Malformed(f"it holds {len(data)} bytes where {layout.size} belong")
+    return layout.unpack(data)

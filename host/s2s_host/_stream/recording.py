@@ -1,0 +1,114 @@
+"""The recording file: one line that names the format, then frames, only ever appended."""
+
+import errno
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Self
+
+from s2s_host._stream.authenticity import Trust
+from s2s_host._stream.events import Event
+from s2s_host._stream.frames import Deframer, Frame, Noise
+from s2s_host._stream.judging import MakeChecker, reference_checker
+from s2s_host._stream.summary import Summary
+from s2s_host._stream.verifier import Verifier
+
+MAGIC = b"s2s recording 1\n"
+_ANY_VERSION = re.compile(rb"s2s recording (\d+)")
+_READ_BYTES = 64 * 1024
+
+
+class RecordingError(ValueError):
+    """A recording cannot be created, written or read. The message is meant for the user."""
+
+
+class RecordingWriter:
+    """Each record reaches the operating system before `append` returns, so a kill loses nothing."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._failure: RecordingError | None = None
+        try:
+            self._file = open(path, "xb", buffering=0)  # noqa: SIM115
+        except FileExistsError:
+            raise RecordingError(f"{path} already exists, and a recording is never overwritten") from None
+        except OSError as error:
+            raise RecordingError(f"cannot create {path}: {error.strerror}") from None
+        try:
+            self._write(MAGIC)
+        except RecordingError:
+            self._file.close()
+            raise
+
+    def append(self, frame: Frame) -> None:
+        self._write(frame.encode())
+
+    def sync(self) -> None:
+        """Ask for the data to be put on the disk, against a power cut."""
+        try:
+            os.fsync(self._file.fileno())
+        except OSError as error:
+            if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # some file systems cannot
+                raise self._fail(error) from None
+
+    def close(self) -> None:
+        with self._file:
+            if not self._file.closed and self._failure is None:
+                self.sync()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _write(self, data: bytes) -> None:
+        if self._failure:  # space may have come free, but the file must stay a prefix of the take
+            raise self._failure
+        try:
+            while data:
+                data = data[self._file.write(data) :]
+        except OSError as error:
+            raise self._fail(error) from None
+
+    def _fail(self, error: OSError) -> RecordingError:
+        cause = "the disk is full" if error.errno == errno.ENOSPC else error.strerror
+        self._failure = RecordingError(f"cannot write {self.path}: {cause}. What it already holds is intact")
+        return self._failure
+
+
+def read_records(path: Path) -> Iterator[Frame | Noise]:
+    """Every record in order, with `Noise` where the file is damaged or cut."""
+    deframer = Deframer()
+    try:
+        with open(path, "rb") as file:
+            _check_magic(path, file.readline(len(MAGIC) + 8))
+            while chunk := file.read(_READ_BYTES):
+                yield from deframer.feed(chunk)
+    except OSError as error:
+        raise RecordingError(f"cannot read {path}: {error.strerror}") from None
+    yield from deframer.flush()
+
+
+def _check_magic(path: Path, line: bytes) -> None:
+    if MAGIC.startswith(line):  # a file cut inside its first line is an empty recording
+        return
+    match = _ANY_VERSION.match(line)
+    if match and int(match[1]) != 1:
+        raise RecordingError(f"{path} has recording format {int(match[1])}, and this s2s-host reads only 1")
+    raise RecordingError(f"{path} is not an s2s recording")
+
+
+def read_events(path: Path, verifier: Verifier) -> Iterator[Event]:
+    """Verify a file lazily. When the events run out, `verifier.summary()` is final."""
+    for record in read_records(path):
+        yield from verifier.feed(record)
+    yield from verifier.finish()
+
+
+def verify_file(path: Path, trust: Trust, make_checker: MakeChecker = reference_checker) -> Summary:
+    verifier = Verifier(trust, make_checker)
+    for _ in read_events(path, verifier):
+        pass
+    return verifier.summary()

@@ -1,0 +1,129 @@
+"""The host's side of one take, without the port: bytes in; commands, records and events out.
+
+    take = Take(Verifier(trust), writer)
+    while not take.closed and not given_up:
+        port.write(take.commands())
+        show(take.receive(port.read(...)))
+        if time_is_up:
+            take.request_close()
+    show(take.finish())
+
+Let Ctrl-C set a flag for that loop: an exception inside `receive` would drop the bytes it was given.
+"""
+
+import secrets
+import time
+from collections.abc import Callable, Iterable
+
+from s2s_host._stream import messages
+from s2s_host._stream.events import Event, StreamStarted, WindowChecked
+from s2s_host._stream.frames import FIRST_HOST_KIND, Cause, Deframer, Frame, Kind, Noise
+from s2s_host._stream.messages import HostTime
+from s2s_host._stream.recording import RecordingWriter
+from s2s_host._stream.summary import Summary
+from s2s_host._stream.verifier import Verifier
+
+_RETRY_NS = 1_000_000_000  # a command may be lost, or reach a board that is still booting
+_REFRESH_NS = 10_000_000_000
+
+
+def host_time() -> HostTime:
+    return HostTime(time.time_ns(), time.monotonic_ns())
+
+
+class Take:
+    """Writes each record before verifying it, so `verify` later sees exactly what was seen live.
+
+    A failed write raises RecordingError from `commands` or `receive`; `finish` still works after it.
+    """
+
+    def __init__(
+        self,
+        verifier: Verifier,
+        writer: RecordingWriter | None = None,
+        clock: Callable[[], HostTime] = host_time,
+    ) -> None:
+        self._verifier = verifier
+        self._writer = writer
+        self._clock = clock
+        self._deframer = Deframer()
+        self._id = secrets.token_bytes(messages.TAKE_ID_BYTES)
+        self._events: list[Event] = []
+        self._sent_ns: int | None = None  # None: a command is due at once
+        self._answered = False
+        self._closing = False
+        self._writable = True
+
+    @property
+    def closed(self) -> bool:
+        """Whether the closing frame has come. Later bytes are not part of the take and are ignored."""
+        return self._verifier.closed
+
+    def commands(self) -> bytes:
+        """What to send to the board now: usually nothing. Call it before every read."""
+        now = self._clock()
+        wait_ns = _REFRESH_NS if self._answered and not self._closing else _RETRY_NS
+        if self.closed or (self._sent_ns is not None and now.monotonic_ns - self._sent_ns < wait_ns):
+            return b""
+        self._sent_ns = now.monotonic_ns
+        self._record(messages.clock_record(now))
+        if self._closing:
+            seal = self._verifier.seal.digest()
+            self._record(Frame.unsigned(Kind.CLOSE_REQUEST, seal))
+            return messages.close_command(seal)
+        challenge = messages.make_challenge(self._id, secrets.token_bytes(8), now.utc_ns)
+        self._record(Frame.unsigned(Kind.CHALLENGE, challenge))
+        if self._writer and self._answered:
+            self._writer.sync()
+        return messages.challenge_command(challenge)
+
+    def receive(self, data: bytes) -> list[Event]:
+        self._record_received(self._deframer.feed(data))
+        return self._drain()
+
+    def disconnected(self) -> list[Event]:
+        """The port went away. Whatever comes back is challenged afresh."""
+        self._sent_ns, self._answered = None, False
+        self._record_received(self._deframer.flush())
+        return self._drain()
+
+    def request_close(self) -> None:
+        """From now on `commands` asks for the closing frame, until it comes. Safe to repeat."""
+        if not self._closing:
+            self._closing, self._sent_ns = True, None
+
+    def finish(self) -> list[Event]:
+        """Call it once, closed or not. The caller closes the writer."""
+        if self._writable:
+            self._record_received(self._deframer.flush())
+        return self._drain() + self._verifier.finish()
+
+    def summary(self) -> Summary:
+        return self._verifier.summary()
+
+    def _record_received(self, items: Iterable[Frame | Noise]) -> None:
+        for index, item in enumerate(items):
+            if self.closed:
+                return
+            if index == 0:
+                self._record(messages.clock_record(self._clock()))
+            if isinstance(item, Frame) and item.kind >= FIRST_HOST_KIND:
+                # Or the line could supply the very challenge that its replay answers.
+                item = Noise.of(item.encode()[1:-1], Cause.STRAY)
+            self._record(item if isinstance(item, Frame) else messages.noise_record(item))
+
+    def _record(self, frame: Frame) -> None:
+        if self._writer:
+            self._writable = False
+            self._writer.append(frame)
+            self._writable = True
+        for event in self._verifier.feed(frame):
+            self._events.append(event)
+            if isinstance(event, StreamStarted):
+                self._sent_ns, self._answered = None, False
+            elif isinstance(event, WindowChecked) and event.signed_after_utc_ms is not None:
+                self._answered = True
+
+    def _drain(self) -> list[Event]:
+        events, self._events = self._events, []
+        return events
