@@ -1,0 +1,161 @@
+"""Multiples of the Ed25519 base point B, with no branch or index that depends on the multiplier.
+
+This is Hamburg's signed comb ("Fast and compact elliptic-curve cryptography", 2012). The scalar is
+written in 260 digits of ±1, and four tables each cover five digits 13 places apart. That takes 52
+additions and 12 doublings, in the complete formulas of RFC 8032, section 5.1.4.
+"""
+
+from array import array
+
+import micropython
+from micropython import const
+
+from ..window import zeros
+from . import scalar
+from .field import LIMBS, add_sub, assign, freeze, mul
+from .inverse import Inverter
+from .limbs import pack
+from .tables import COMB_0, COMB_1, COMB_2, COMB_3, COMB_OFFSET, HALF
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+_COMBS = (COMB_0, COMB_1, COMB_2, COMB_3)
+_TEETH = const(5)
+_SPACING = const(13)
+_ENTRIES = const(16)  # in a table: the sums whose last digit is +1. The other 16 are their negatives
+_ENTRY_WORDS = const(30)
+_DIGIT_BYTES = const(33)
+
+
+@micropython.viper
+def _choose(masks: ptr32, digits: ptr8, position: int):
+    """Set to all ones the mask of the entry that the teeth spell, and mask 16 if it must be negated."""
+    teeth = 0
+    for tooth in range(_TEETH):
+        teeth |= ((digits[position >> 3] >> (position & 7)) & 1) << tooth
+        position += _SPACING
+    negate = (teeth >> (_TEETH - 1)) - 1
+    teeth = (teeth ^ negate) & (_ENTRIES - 1)
+    for entry in range(_ENTRIES):
+        masks[entry] = ((teeth ^ entry) - 1) >> 31
+    masks[_ENTRIES] = negate
+
+
+@micropython.viper
+def _select(row: ptr32, masks: ptr32, out: ptr32):
+    """Read a whole table, and keep the entry whose mask is set."""
+    for word in range(_ENTRY_WORDS):
+        out[word] = (
+            (row[0] & masks[0])
+            | (row[1] & masks[1])
+            | (row[2] & masks[2])
+            | (row[3] & masks[3])
+            | (row[4] & masks[4])
+            | (row[5] & masks[5])
+            | (row[6] & masks[6])
+            | (row[7] & masks[7])
+            | (row[8] & masks[8])
+            | (row[9] & masks[9])
+            | (row[10] & masks[10])
+            | (row[11] & masks[11])
+            | (row[12] & masks[12])
+            | (row[13] & masks[13])
+            | (row[14] & masks[14])
+            | (row[15] & masks[15])
+        )
+        row = ptr32(uint(row) + 4 * _ENTRIES)
+
+
+@micropython.viper
+def _spread(entry: ptr32, masks: ptr32, plus: ptr32, minus: ptr32, product: ptr32):
+    """Split an entry, two limbs to a word, into (y + x)/2, (y - x)/2 and d x y, negating x if asked."""
+    negate = masks[_ENTRIES]
+    shift = negate & 16
+    for i in range(20):
+        word = entry[i]
+        plus[i] = (word >> shift) & 0xFFFF
+        minus[i] = (word >> (shift ^ 16)) & 0xFFFF
+    sign = negate | 1
+    for i in range(10):
+        word = entry[i + 20]
+        product[i] = (word & 0xFFFF) * sign
+        product[i + 10] = (word >> 16) * sign
+
+
+class BaseMultiplier:
+    """Holds a point in extended coordinates, each of one term, and the room to work on it."""
+
+    def __init__(self) -> None:
+        self._point = tuple(zeros("i", LIMBS) for _ in range(4))
+        self._scratch = tuple(zeros("i", LIMBS) for _ in range(4))
+        self._masks = zeros("i", _ENTRIES + 1)
+        self._entry = zeros("i", _ENTRY_WORDS)
+        self._recoded = zeros("i", scalar.NARROW)
+        self._digits = bytearray(_DIGIT_BYTES)
+        self._inverter = Inverter()
+
+    def multiply(self, wide: array, out: bytearray, pause: "Callable[[], object]") -> None:
+        """Write the encoding of a wide scalar times B to the first 32 bytes of `out`."""
+        # The bits of (s + 2^260 - 1)/2, with each 0 read as -1, add up to s.
+        scalar.mul_add(self._recoded, wide, HALF, COMB_OFFSET)
+        pack(self._digits, _DIGIT_BYTES, self._recoded, scalar.BITS)
+        x, y, z, t = self._point
+        assign(x, 0)
+        assign(y, 1)
+        assign(z, 1)
+        assign(t, 0)
+        for column in range(_SPACING - 1, -1, -1):
+            for comb in range(len(_COMBS)):
+                if comb % 2 == 0:
+                    pause()
+                self._add(_COMBS[comb], comb * _TEETH * _SPACING + column)
+            if column:
+                self._double()
+        self._encode(out, pause)
+
+    def _add(self, table: bytes, position: int) -> None:
+        """Add a table entry. Entries are halved, which saves doubling z. No factor exceeds two terms."""
+        x, y, z, t = self._point
+        e, f, g, h = self._scratch
+        _choose(self._masks, self._digits, position)
+        _select(table, self._masks, self._entry)
+        _spread(self._entry, self._masks, e, f, g)
+        add_sub(y, x, y, x)
+        mul(y, 1, e, y)
+        mul(x, 1, f, x)
+        mul(t, 1, g, t)
+        add_sub(y, x, h, e)
+        add_sub(z, t, g, f)
+        self._combine()
+
+    def _double(self) -> None:
+        """Double the point. f comes to three terms, and meets factors of one and two."""
+        x, y, z, t = self._point
+        e, f, g, h = self._scratch
+        mul(x, 2, y, e)
+        mul(x, 1, x, x)
+        mul(y, 1, y, y)
+        mul(z, 2, z, z)
+        add_sub(y, x, h, g)
+        add_sub(z, g, t, f)  # only the difference is wanted
+        self._combine()
+
+    def _combine(self) -> None:
+        x, y, z, t = self._point
+        e, f, g, h = self._scratch
+        mul(e, 1, f, x)
+        mul(g, 1, h, y)
+        mul(f, 1, g, z)
+        mul(e, 1, h, t)
+
+    def _encode(self, out: bytearray, pause: "Callable[[], object]") -> None:
+        x, y, z, _ = self._point
+        self._inverter.invert(z, pause)
+        mul(x, 1, z, x)
+        mul(y, 1, z, y)
+        freeze(x)
+        freeze(y)
+        pack(out, 32, y, 13)
+        out[31] |= (x[0] & 1) << 7
