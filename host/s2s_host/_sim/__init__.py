@@ -1,0 +1,1 @@
+"""A simulated body, board and faults, which feed the real firmware."""

@@ -1,0 +1,103 @@
+"""A simulated right arm, wearing an IMU on the forearm and EMG electrodes on the muscles that move it."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from s2s_host._signals import Emg, EmgKind, Floats, Signals
+from s2s_host._sim import movement
+from s2s_host._sim.kinematics import Frame, X, Y, Z, rotation
+from s2s_host._sim.muscle import MUSCLES, Electrodes, activation_mv
+from s2s_host._sim.pieces import join
+
+CHUNK_S = 10.0
+# With x forward, y to the left and z up, while the arm hangs.
+HIP_TO_SHOULDER_M = (0.0, -0.18, 0.45)
+SHOULDER_TO_ELBOW_M = (0.0, 0.0, -0.30)
+
+# About those of a calibrated consumer MEMS part.
+_ACCEL_NOISE = 2e-3  # m/s² per √Hz
+_GYRO_NOISE = 1.2e-4  # rad/s per √Hz
+_ACCEL_BIAS = 0.03  # m/s²
+_GYRO_BIAS = 0.003  # rad/s
+
+
+@dataclass(frozen=True)
+class Arm:
+    """The wearer and the sensors."""
+
+    imu_rate_hz: float = 100.0
+    emg_rate_hz: float = 1000.0
+    emg_lead_s: float = 0.075  # negative makes the EMG lag the motion, as no muscle does
+    emg_channels: int = 1  # the first few of MUSCLES; 0 for no EMG
+    emg_kind: EmgKind = "raw"
+    lever_arm_m: tuple[float, float, float] = (0.025, 0.0, -0.22)  # elbow to IMU, in the forearm's axes
+    mounting_rad: tuple[float, float, float] = (0.1, 1.4, -0.2)  # turns the forearm's axes into the IMU's
+    tremor_rad: float = 7e-5  # RMS at the elbow; about 0.06 m/s² at the wrist
+    noise: float = 1.0  # scales the IMU's noise and bias
+    fixed_elbow: bool = False  # holds the trunk and shoulder still, so that the elbow is the one pivot
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.emg_channels <= len(MUSCLES):
+            raise ValueError(
+                f"the simulated arm has 0 to {len(MUSCLES)} EMG channels, not {self.emg_channels}"
+            )
+        if not (self.imu_rate_hz >= 1 and self.emg_rate_hz >= 50):
+            raise ValueError("the simulated arm needs an IMU rate of 1 Hz and an EMG rate of 50 Hz, or more")
+
+
+def simulate(
+    seconds: float,
+    seed: int,
+    imu_rate_hz: float = 100.0,
+    emg_rate_hz: float = 1000.0,
+    emg_lead_s: float = 0.075,
+    **settings: Any,
+) -> Signals:
+    """The start of `chunks`, in one piece. `settings` are further fields of `Arm`."""
+    if not 0 < seconds < math.inf:
+        raise ValueError(f"cannot simulate {seconds} seconds")
+    arm = Arm(imu_rate_hz, emg_rate_hz, emg_lead_s, **settings)
+    return join(list(itertools.islice(chunks(seed, arm), math.ceil(seconds / CHUNK_S)))).between(0, seconds)
+
+
+def chunks(seed: int, arm: Arm | None = None) -> Iterator[Signals]:
+    """An endless recording in bounded memory, CHUNK_S at a time."""
+    arm = arm or Arm()
+    # Separate streams, so that a change to one sensor leaves the movement and the other sensor as they were.
+    movement_rng, imu_rng, emg_rng = np.random.default_rng(seed).spawn(3)
+    moving = movement.Movement(movement_rng, arm.tremor_rad, arm.fixed_elbow)
+    electrodes = Electrodes(emg_rng, arm.emg_rate_hz, arm.emg_channels, arm.emg_kind)
+    bias = imu_rng.normal(0, np.repeat((_ACCEL_BIAS, _GYRO_BIAS), 3))
+    spread = np.repeat((_ACCEL_NOISE, _GYRO_NOISE), 3) * math.sqrt(arm.imu_rate_hz / 2)
+    for number in itertools.count():
+        moving.forget_before(number * CHUNK_S - abs(arm.emg_lead_s))
+        t, emg = _times(number, arm.imu_rate_hz), None
+        imu = ideal_imu(moving.actual(t), arm) + arm.noise * imu_rng.normal(bias, spread, (len(t), 6))
+        if arm.emg_channels:
+            emg_t = _times(number, arm.emg_rate_hz)
+            activation = activation_mv(moving.intended(emg_t + arm.emg_lead_s))
+            emg = Emg(emg_t, electrodes.record(activation), arm.emg_kind)
+        yield Signals(t, imu[:, :3], imu[:, 3:], emg)
+
+
+def ideal_imu(joints: Floats, arm: Arm) -> Floats:
+    """(n, 6): the specific force and angular velocity that these joint motions give at the sensor."""
+    frame = Frame.ground(joints.shape[2])
+    frame = frame.hinged(Z, joints[movement.TRUNK_TURN]).hinged(Y, joints[movement.TRUNK_LEAN])
+    frame = frame.hinged(X, joints[movement.TRUNK_TILT]).moved(HIP_TO_SHOULDER_M)
+    # Spreading a right arm, lifting it and bending the elbow all turn against their axes.
+    frame = frame.hinged(Z, joints[movement.SHOULDER_TURN]).hinged(X, -joints[movement.SHOULDER_SPREAD])
+    frame = frame.hinged(Y, -joints[movement.SHOULDER_LIFT]).moved(SHOULDER_TO_ELBOW_M)
+    frame = frame.hinged(Y, -joints[movement.ELBOW]).hinged(Z, joints[movement.TWIST]).moved(arm.lever_arm_m)
+    mounting = rotation(arm.mounting_rad)
+    return np.hstack((frame.force @ mounting, frame.spin @ mounting))
+
+
+def _times(chunk: int, rate_hz: float) -> Floats:
+    first, last = (math.ceil(edge * CHUNK_S * rate_hz) for edge in (chunk, chunk + 1))
+    return np.arange(first, last, dtype=np.float64) / rate_hz
