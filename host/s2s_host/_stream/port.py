@@ -24,9 +24,13 @@ else:
 class PortError(Exception):
     """The port cannot be opened, or has gone away."""
 
+    def __init__(self, message: str, present: bool = False) -> None:
+        super().__init__(message)
+        self.present = present  # it exists, so waiting may not be enough
+
 
 class Port(Protocol):
-    """What a session needs of a link to a board. All but `close` may raise `PortError`."""
+    """What a session needs of a link to a board. `open` and `read` may raise `PortError`."""
 
     name: str
 
@@ -52,7 +56,7 @@ class SerialPort:
         try:
             self._serial.open()
         except _PORT_ERRORS as error:
-            raise PortError(explain(self.name, error)) from None
+            raise PortError(explain(self.name, error), present=not _absent(error)) from None
 
     def read(self) -> bytes:
         try:
@@ -78,9 +82,9 @@ class SerialPort:
 def explain(name: str, error: Exception) -> str:
     """Say why a port would not open, and what to do about it."""
     code = getattr(error, "errno", None)
-    # On Windows pyserial keeps only the text of the cause, and "access denied" means in use.
-    if code == errno.ENOENT or "FileNotFoundError" in str(error):
+    if _absent(error):
         return f"there is no port {name}. {_ports_here()}"
+    # Windows denies access to a port that is in use.
     if code in (errno.EBUSY, errno.EAGAIN) or "PermissionError" in str(error):
         return f"{name} is in use. Close what holds it: Thonny, mpremote, a serial monitor or another listen"
     if code in (errno.EACCES, errno.EPERM):
@@ -92,6 +96,11 @@ def explain(name: str, error: Exception) -> str:
         return f"{name} is a file, not a serial port. For a recording, use `s2s-host verify`"
     cause = os.strerror(code) if code else "it is not a serial port"
     return f"cannot open {name}: {cause}. {_ports_here()}"
+
+
+def _absent(error: Exception) -> bool:
+    # On Windows pyserial keeps only the text of the cause.
+    return getattr(error, "errno", None) == errno.ENOENT or "FileNotFoundError" in str(error)
 
 
 def _ports_here() -> str:

@@ -1,0 +1,67 @@
+"""A take as plain lines, for a pipe or a log."""
+
+from pathlib import Path
+from typing import Any
+
+from s2s_host._cli.outcome import describe_key
+from s2s_host._cli.output import note, say
+from s2s_host._signals import BoardSetup, BoardWindow
+from s2s_host._stream.events import StreamStarted, WindowChecked
+from s2s_host._stream.listen import News
+from s2s_host._stream.summary import Summary
+
+
+class PlainView:
+    """One line for each window on stdout, unless that is kept for JSON; all else on stderr."""
+
+    def __init__(self, source: str, path: Path | None, as_json: bool) -> None:
+        self._print_window = note if as_json else say
+        note(f"Listening to {source}" + (f", recording to {path}" if path else ""))
+
+    def add(self, news: list[News], summary: Summary) -> None:
+        for item in news:
+            (self._print_window if isinstance(item, WindowChecked) else note)(describe(item))
+
+    def refresh(self) -> None:
+        """Lines are never redrawn."""
+
+    def close(self) -> None:
+        """Nothing is held."""
+
+
+def describe(news: News) -> str:
+    if isinstance(news, WindowChecked):
+        return _describe_window(news)
+    if isinstance(news, StreamStarted):
+        return f"stream: {describe_setup(news.header.setup)}; key {describe_key(news)}"
+    return news.message
+
+
+def describe_setup(setup: BoardSetup) -> str:
+    text = f"{setup.segment[:20]}, IMU at {setup.imu_rate_mhz / 1000:g} Hz"
+    if setup.emg_channels:
+        text += f", {setup.emg_channels} x {setup.emg_kind[:20]} EMG at {setup.emg_rate_hz} Hz"
+    return text
+
+
+def sample_losses(window: BoardWindow) -> dict[str, int]:
+    return {
+        "IMU samples lost": window.imu_lost,
+        "EMG samples lost": window.emg_lost,
+        "EMG samples late": window.emg_late,
+    }
+
+
+def _describe_window(event: WindowChecked) -> str:
+    line = f"window {'?' if event.sequence is None else event.sequence:<4} {event.status.value:11}"
+    remarks = [event.reason] if event.reason else []
+    if event.result:
+        line += f" {event.result['tier']:10} {event.result['physical_law_score']:3}"
+        remarks += _failures(event.result)
+    if event.window:
+        remarks += [f"{count} {what}" for what, count in sample_losses(event.window).items() if count]
+    return f"{line}  {'; '.join(remarks)}".rstrip()
+
+
+def _failures(result: dict[str, Any]) -> list[str]:
+    return [f"{law} failed: {result['law_details'][law]['reason']}" for law in result["laws_failed"]]

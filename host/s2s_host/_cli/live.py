@@ -1,0 +1,204 @@
+"""A take in a terminal: the latest window in a panel, with anything notable scrolling above it."""
+
+import sys
+import time
+from collections import Counter, deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+from rich.console import Console, Group, RenderableType
+from rich.live import Live
+from rich.panel import Panel
+from rich.table import Table
+from rich.text import Text
+
+from s2s_host._cli.lines import describe, describe_setup, sample_losses
+from s2s_host._cli.outcome import counted, listed
+from s2s_host._cli.output import discard, printable
+from s2s_host._stream.events import Code, Notice, Status, StreamStarted, WindowChecked
+from s2s_host._stream.listen import LinkNews, News
+from s2s_host._stream.summary import Summary
+
+_TIER_COLOURS = {
+    "GOLD": "bright_yellow",
+    "SILVER": "bright_cyan",
+    "BRONZE": "dark_orange3",
+    "REJECTED": "red",
+}
+_OUTCOMES = {"passed": ("pass", "green"), "failed": ("FAIL", "bold red"), "skipped": ("skip", "dim")}
+_BAR_CELLS = 20
+_HISTORY = 48  # two minutes
+_WIDEST = 110
+
+
+class _Terminal(Console):
+    def on_broken_pipe(self) -> None:
+        raise BrokenPipeError  # rich would exit
+
+
+def terminal() -> Console:
+    return _Terminal(stderr=True, markup=False, emoji=False, highlight=False)
+
+
+class LiveView:
+    def __init__(self, console: Console, source: str, path: Path | None) -> None:
+        self._console = console
+        self._live = Live(console=console, auto_refresh=False, redirect_stdout=False, redirect_stderr=False)
+        self._title = f"{source}, recording to {path}" if path else source
+        self._unicode = console.encoding.startswith("utf")
+        self._started = time.monotonic()
+        self._drawn: tuple[int, int] | None = None  # the second and the width on screen
+        self._window: WindowChecked | None = None
+        self._summary: Summary | None = None
+        self._trouble = ""  # why no windows are coming
+        self._history: deque[str] = deque(maxlen=_HISTORY)
+        self._losses: Counter[str] = Counter()
+        self._closed = False
+
+    def add(self, news: list[News], summary: Summary) -> None:
+        self._summary, self._drawn = summary, None
+        for item in news:
+            if isinstance(item, WindowChecked):
+                self._add_window(item)
+                continue
+            if isinstance(item, LinkNews):
+                self._trouble = "" if item.healthy else item.message
+            elif isinstance(item, Notice) and item.code is Code.BOARD_STATUS:
+                if item.message == self._trouble:
+                    continue
+                self._trouble = item.message
+            self._log(item)
+
+    def refresh(self) -> None:
+        state = int(time.monotonic() - self._started), self._console.width
+        if state != self._drawn:
+            self._drawn = state
+            with _surviving_hangup():
+                self._live.start()
+                self._live.update(self._panel(state[0]), refresh=True)
+
+    def close(self) -> None:
+        self._closed, self._drawn = True, None
+        self.refresh()
+        with _surviving_hangup():
+            self._live.stop()
+
+    def _add_window(self, event: WindowChecked) -> None:
+        repeated = self._window is not None and self._window.status is event.status
+        if not event.status.accepted and not repeated:
+            self._log(event)
+        self._window, self._trouble = event, ""
+        self._history.append(event.result["tier"] if event.result and event.status.accepted else "?")
+        if event.window:
+            self._losses.update(sample_losses(event.window))
+
+    def _log(self, news: News) -> None:
+        message = news.reason if isinstance(news, WindowChecked) else describe(news)
+        line = Table.grid(padding=(0, 1))
+        line.add_column(style="dim", no_wrap=True)
+        line.add_column(overflow="fold")
+        line.add_row(time.strftime("%H:%M:%S"), self._text(message, _style_of(news)))
+        with _surviving_hangup():
+            self._console.print(line)
+
+    def _panel(self, elapsed_s: int) -> Panel:
+        event = self._window
+        parts: list[RenderableType] = []
+        if self._trouble:
+            parts.append(self._text(self._trouble, "bold yellow"))
+        if event and event.result:
+            parts += [self._verdict(event, event.result), Text(), self._laws(event.result), Text()]
+        elif not event and not self._trouble:
+            parts.append(
+                Text("No window came." if self._closed else "Waiting for the first window...", "dim")
+            )
+        if event and self._summary:
+            parts.append(self._totals(event, self._summary))
+        width = min(self._console.width, _WIDEST)
+        title = self._text(self._title, "bold")
+        title.truncate(max(width - 8, 1))
+        return Panel(
+            Group(*parts),
+            title=title,
+            title_align="left",
+            subtitle=Text(f"{timedelta(seconds=elapsed_s)}{'' if self._closed else '  Ctrl-C to finish'}"),
+            subtitle_align="right",
+            border_style="dim" if not event or event.status.accepted else "red",
+            width=width,
+        )
+
+    def _verdict(self, event: WindowChecked, result: dict[str, Any]) -> Text:
+        tier, score = result["tier"], result["physical_law_score"]
+        # A verdict that is stale, or only a claim, must not look like a good one.
+        colour = _TIER_COLOURS.get(tier, "dim") if event.status.accepted and not self._trouble else "dim"
+        full, empty = "█░" if self._unicode else "#."
+        cells = min(round(score * _BAR_CELLS / 100), _BAR_CELLS)
+        claim = "" if event.status.accepted else ", only a claim"
+        return Text.assemble(
+            self._text(f" {tier:^10} ", f"bold reverse {colour}"),
+            (f"  {score:3}/100 ", "bold"),
+            (full * cells, colour),
+            (empty * (_BAR_CELLS - cells), "dim"),
+            self._text(f"  window {event.sequence}, {result['domain']}{claim}"),
+        )
+
+    def _laws(self, result: dict[str, Any]) -> Table:
+        table = Table.grid(padding=(0, 2))
+        table.add_column(no_wrap=True)
+        table.add_column(no_wrap=True)
+        table.add_column(overflow="fold")
+        for law, details in result["law_details"].items():
+            word, style = _OUTCOMES[details["outcome"]]
+            failed = details["outcome"] == "failed"
+            reason = self._text(details["reason"], "red" if failed else "dim")
+            if failed and details["advice"]:
+                reason = Text("\n").join([reason, self._text(details["advice"], "default")])
+            table.add_row(Text(word, style), self._text(law), reason)
+        return table
+
+    def _totals(self, event: WindowChecked, summary: Summary) -> Table:
+        table = Table.grid(padding=(0, 2))
+        table.add_column(style="bold", no_wrap=True)
+        table.add_column(overflow="fold")
+        table.add_row("Signature", self._signature(event))
+        if event.header:
+            table.add_row("Sensors", self._text(describe_setup(event.header.setup)))
+        table.add_row("Windows", self._text(listed(summary.windows)))
+        losses = [f"{count} {what}" for what, count in self._losses.items() if count]
+        if summary.windows["missing"]:
+            losses.append(counted(summary.windows["missing"], "window"))
+        if summary.damaged_frames:
+            losses.append(counted(summary.damaged_frames, "damaged or partial frame"))
+        table.add_row("Losses", Text(", ".join(losses), "yellow") if losses else Text("none"))
+        table.add_row("History", Text.assemble(*((t[0], _TIER_COLOURS.get(t, "dim")) for t in self._history)))
+        return table
+
+    def _signature(self, event: WindowChecked) -> Text:
+        if not event.status.accepted or not event.header:
+            return self._text(f"{event.status.value.upper()}: {event.reason}", "red")
+        agreement = "agrees" if event.status is Status.VERIFIED else "agrees as far as it can check"
+        return self._text(
+            f"good, from {event.key_name} ({event.header.algorithm}); the reference {agreement}", "green"
+        )
+
+    def _text(self, text: str, style: str = "") -> Text:
+        return Text(printable(text, self._console.encoding), style)
+
+
+def _style_of(news: News) -> str:
+    if isinstance(news, LinkNews):
+        return "" if news.healthy else "yellow"
+    if isinstance(news, StreamStarted):
+        return "" if news.trusted else "red"
+    return "" if isinstance(news, Notice) and not news.code.fails else "red"
+
+
+@contextmanager
+def _surviving_hangup() -> Iterator[None]:
+    try:
+        yield
+    except OSError:
+        discard(sys.stderr)

@@ -1,0 +1,70 @@
+"""The answer that `demo`, `listen` and `verify` end with."""
+
+from s2s_host._cli.output import FAILED, OK, say, say_json
+from s2s_host._device.keys import ED25519
+from s2s_host._stream.events import StreamStarted
+from s2s_host._stream.summary import Summary
+
+_MOST_KEYS_SHOWN = 4
+
+
+class Signers:
+    """The keys that a take's streams name."""
+
+    def __init__(self) -> None:
+        self.streams: dict[bytes, StreamStarted] = {}
+
+    def add(self, news: object) -> None:
+        if isinstance(news, StreamStarted) and len(self.streams) < _MOST_KEYS_SHOWN:
+            self.streams.setdefault(news.header.identity, news)
+
+
+def conclude(summary: Summary, signers: Signers, as_json: bool, **extra: object) -> int:
+    """Print the result, with `extra` keys if as JSON, and return the exit status."""
+    if as_json:
+        say_json(summary.to_json() | extra)
+    else:
+        say(_headline(summary))
+        for label, text in _rows(summary, signers):
+            say(f"  {label:8} {text}")
+    return OK if summary.ok else FAILED
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(counts: dict[str, int]) -> str:
+    return ", ".join(f"{count} {name}" for name, count in counts.items() if count) or "none"
+
+
+def describe_key(stream: StreamStarted) -> str:
+    header = stream.header
+    if stream.trusted:
+        return f"{stream.key_name} ({header.algorithm})"
+    if stream.key_name:
+        return f"claims {stream.key_name}, not trusted"
+    return f"{'' if header.algorithm == ED25519 else 'HMAC key id '}{header.identity.hex()}, not trusted"
+
+
+def _headline(summary: Summary) -> str:
+    total, verified = sum(summary.windows.values()), summary.windows["verified"]
+    if not summary.ok:
+        return f"FAILED: {verified} of {counted(total, 'window')} verified"
+    return f"OK: {counted(total, 'window')}, authentic, complete and in agreement with the reference"
+
+
+def _rows(summary: Summary, signers: Signers) -> list[tuple[str, str]]:
+    rows = [("Key", describe_key(stream)) for stream in signers.streams.values()]
+    rows += [("Windows", listed(summary.windows)), ("Tiers", listed(summary.tiers))]
+    if summary.windows["unchecked"]:
+        rows.append(("Note", "an unchecked window agrees, except for a law that used windows not received"))
+    if summary.streams > 1:
+        rows.append(("Streams", f"{summary.streams}, one for each boot"))
+    if summary.skipped_bytes:
+        damaged = counted(summary.damaged_frames, "damaged or partial frame")
+        rows.append(("Line", f"{counted(summary.skipped_bytes, 'byte')} skipped, {damaged}"))
+    for problem in summary.problems:
+        more = f" ({problem.count} in all)" if problem.count > 1 else ""
+        rows.append(("Problem", f"{problem.code}: {problem.message}{more}"))
+    return rows

@@ -1,0 +1,149 @@
+"""Listening to one board: keeps a take going over a port that may fall silent or go away."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import count
+from pathlib import Path
+
+from s2s_host._stream.events import Code, Event, Notice
+from s2s_host._stream.port import Port, PortError
+from s2s_host._stream.recording import RecordingError
+from s2s_host._stream.summary import Summary
+from s2s_host._stream.take import Take
+
+# Both are over two windows, since a board may speak only once in each.
+SILENCE_S = 6.0
+CLOSE_WAIT_S = 6.0
+REOPEN_S = 0.25
+_PROMPT = b">>> "
+
+
+@dataclass(frozen=True)
+class LinkNews:
+    """Something about the port. Unlike an event it is not in the recording, and fails nothing."""
+
+    message: str
+    healthy: bool = False
+
+
+News = Event | LinkNews
+
+
+class Session:
+    """One take on a port that is already open. `step` never waits, so one loop can serve several.
+
+    Call `step` until `done`, then `finish` once.
+    """
+
+    def __init__(self, port: Port, take: Take, clock: Callable[[], float] = time.monotonic) -> None:
+        self.done = False
+        self.idle = False  # the last step found nothing to read
+        self.received_bytes = 0
+        self.failure: RecordingError | None = None  # why the take could not be written to its end
+        self._port = port
+        self._take = take
+        self._clock = clock
+        self._news: list[News] = []
+        self._reopen_at: float | None = None  # set while the port is away
+        self._reopen_error = ""
+        self._close_by: float | None = None
+        self._last_frame_at = clock()
+        self._unframed = b""  # the end of what has come since then
+        self._silent = False
+
+    def step(self) -> list[News]:
+        self.idle = True
+        try:
+            if self._reopen_at is None:
+                self._exchange()
+            elif self._clock() >= self._reopen_at:
+                self._reopen()
+        except RecordingError as error:
+            self.failure = error
+        overdue = self._close_by is not None and self._clock() >= self._close_by
+        self.done = self._take.closed or overdue or self.failure is not None
+        return self._drain()
+
+    def stop(self) -> None:
+        """Ask for the closing frame, and allow it a bounded time to come. Safe to repeat."""
+        if self._close_by is None:
+            self._take.request_close()
+            can_answer = self._reopen_at is None and not self._silent
+            self._close_by = self._clock() + (CLOSE_WAIT_S if can_answer else 0)
+
+    def finish(self) -> list[News]:
+        try:
+            self._news += self._take.finish()
+        except RecordingError as error:
+            self.failure = error
+            self._news += self._take.finish()  # which now writes nothing
+        return self._drain()
+
+    def summary(self) -> Summary:
+        return self._take.summary()
+
+    def _exchange(self) -> None:
+        try:
+            if command := self._take.commands():
+                self._port.write(command)
+            data = self._port.read()
+        except PortError:
+            # At once, or Linux gives the board another name when it returns.
+            self._port.close()
+            self._reopen_at, self._reopen_error = self._clock() + REOPEN_S, ""
+            self._news += self._take.disconnected()
+            self._news.append(LinkNews(f"{self._port.name} has gone away; waiting for it to come back"))
+            return
+        self.idle = not data
+        self.received_bytes += len(data)
+        events = self._take.receive(data)
+        self._news += events
+        self._watch_for_silence(data, events)
+
+    def _reopen(self) -> None:
+        try:
+            self._port.open()
+        except PortError as error:
+            self._reopen_at = self._clock() + REOPEN_S
+            if error.present and str(error) != self._reopen_error:
+                self._reopen_error = str(error)
+                self._news.append(LinkNews(str(error)))
+            return
+        self._reopen_at, self._silent = None, False
+        self._last_frame_at, self._unframed = self._clock(), b""
+        self._news.append(LinkNews(f"{self._port.name} is back", healthy=True))
+
+    def _watch_for_silence(self, data: bytes, events: list[Event]) -> None:
+        if any(not is_noise(event) for event in events):
+            if self._silent:
+                self._news.append(LinkNews(f"{self._port.name} is sending frames", healthy=True))
+            self._last_frame_at, self._unframed, self._silent = self._clock(), b"", False
+            return
+        self._unframed = (self._unframed + data)[-256:]
+        if not self._silent and self._clock() - self._last_frame_at >= SILENCE_S:
+            self._silent = True
+            self._news.append(LinkNews(f"{self._port.name} {_describe_silence(self._unframed)}"))
+
+    def _drain(self) -> list[News]:
+        news, self._news = self._news, []
+        return news
+
+
+def is_noise(news: News) -> bool:
+    return isinstance(news, Notice) and news.code in (Code.SKIPPED, Code.LINE_DAMAGE)
+
+
+def _describe_silence(unframed: bytes) -> str:
+    if _PROMPT in unframed:
+        return "is at the MicroPython prompt, so the firmware is not running: reset the board"
+    what = "has sent no window, only other bytes," if unframed else "has been silent"
+    return f"{what} for {SILENCE_S:.0f} s: is it the right port, and is the firmware running?"
+
+
+def dated_path(now: datetime, folder: Path = Path()) -> Path:
+    """An unused name for a recording, which sorts by time and is legal on every system."""
+    stem = f"s2s-{now:%Y-%m-%d-%H%M%S}"
+    paths = (folder / (f"{stem}_{n}.s2s" if n > 1 else f"{stem}.s2s") for n in count(1))
+    return next(path for path in paths if not path.exists())
