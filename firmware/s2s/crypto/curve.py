@@ -5,6 +5,9 @@ written in 260 digits of ±1, and four tables each cover five digits 13 places a
 additions and 12 doublings, in the complete formulas of RFC 8032, section 5.1.4.
 """
 
+# Viper refuses `-> None`, so kernels have no return annotation.
+# mypy: allow-untyped-defs, allow-incomplete-defs
+
 from array import array
 
 import micropython

@@ -7,6 +7,9 @@ The kernels are shaped by viper, which keeps only a function's first two locals 
 makes a load through a constant index several times cheaper than any other.
 """
 
+# Viper refuses `-> None`, so kernels have no return annotation.
+# mypy: allow-untyped-defs, allow-incomplete-defs
+
 from array import array
 
 import micropython
@@ -105,9 +108,9 @@ def mul(a: ptr32, factor: int, b: ptr32, out: ptr32):
 @micropython.viper
 def add_sub(a: ptr32, b: ptr32, total: ptr32, difference: ptr32):
     """total = a + b and difference = a - b. Nothing is carried, so terms add. Outputs may be inputs."""
-    rounds = LIMBS // 4
-    while rounds:
-        rounds -= 1
+    left = LIMBS
+    while left:
+        left -= 4
         x = a[0] + b[0]
         difference[0] = a[0] - b[0]
         total[0] = x

@@ -1,9 +1,12 @@
 """Inversion modulo p by Bernstein and Yang's division steps ("Fast constant-time gcd computation
-and modular inversion", 2019), at about a fifth of the cost of raising to the power p - 2.
+and modular inversion", 2019), at about a quarter of the cost of raising to the power p - 2.
 
 The steps drive (f, g) from (p, x) to (±1, 0), and keep f = d x and g = e x modulo p. With delta
 starting at 1/2, 590 steps are enough for any 256-bit input (Wuille, "safegcd-bounds"). We take 598.
 """
+
+# Viper refuses `-> None`, so kernels have no return annotation.
+# mypy: allow-untyped-defs, allow-incomplete-defs
 
 from array import array
 
@@ -102,12 +105,13 @@ def _start(f: ptr32, state: ptr32):
 
 class Inverter:
     def __init__(self) -> None:
-        self._f, self._d, self._e = (zeros("i", LIMBS) for _ in range(3))
+        self._elements = tuple(zeros("i", LIMBS) for _ in range(3))
         self._state = zeros("i", _ZETA + 1)
 
     def invert(self, g: array, pause: "Callable[[], object]") -> None:
         """Replace an element by its inverse, of one term. Zero stays zero."""
-        f, d, e, state = self._f, self._d, self._e, self._state
+        f, d, e = self._elements
+        state = self._state
         freeze(g)
         _start(f, state)
         assign(d, 0)

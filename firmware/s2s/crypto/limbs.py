@@ -1,5 +1,8 @@
 """Moves numbers between little-endian bytes and limbs. Only the sizes steer these loops."""
 
+# Viper refuses `-> None`, so kernels have no return annotation.
+# mypy: allow-untyped-defs, allow-incomplete-defs
+
 import micropython
 
 

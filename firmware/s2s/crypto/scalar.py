@@ -3,6 +3,9 @@
 Limbs hold 12 bits, so that bit 252 starts limb 21. δ has 125 bits.
 """
 
+# Viper refuses `-> None`, so kernels have no return annotation.
+# mypy: allow-untyped-defs, allow-incomplete-defs
+
 from array import array
 
 import micropython

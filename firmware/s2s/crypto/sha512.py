@@ -6,6 +6,9 @@ by 8, and take off the wrapped sum shifted likewise. That leaves the carry times
 than the number of terms, so adding 255 and shifting right by 24 gives it exactly.
 """
 
+# Viper refuses `-> None`, so kernels have no return annotation.
+# mypy: allow-untyped-defs, allow-incomplete-defs
+
 import micropython
 from micropython import const
 
