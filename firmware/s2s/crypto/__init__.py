@@ -1,12 +1,14 @@
 """Signers. Each has `identity`, `size` and `sign(message, out, pause=None)`."""
 
-TYPE_CHECKING = False
+from micropython import const
+
+TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
     from .ed25519 import Ed25519
     from .hmac import HmacSha256
 
 
-def signer(algorithm: str, secret: bytes) -> "Ed25519 | HmacSha256":
+def signer(algorithm: str, secret: bytes) -> Ed25519 | HmacSha256:
     """Make the signer for "ed25519" or "hmac-sha256". Only that algorithm's code is loaded."""
     if algorithm == "ed25519":
         from .ed25519 import Ed25519

@@ -20,7 +20,7 @@ from .inverse import Inverter
 from .limbs import pack
 from .tables import COMB_0, COMB_1, COMB_2, COMB_3, COMB_OFFSET, HALF
 
-TYPE_CHECKING = False
+TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
     from collections.abc import Callable
 
@@ -99,7 +99,7 @@ class BaseMultiplier:
         self._digits = bytearray(_DIGIT_BYTES)
         self._inverter = Inverter()
 
-    def multiply(self, wide: array, out: bytearray, pause: "Callable[[], object]") -> None:
+    def multiply(self, wide: array, out: bytearray, pause: Callable[[], object]) -> None:
         """Write the encoding of a wide scalar times B to the first 32 bytes of `out`."""
         # The bits of (s + 2^260 - 1)/2, with each 0 read as -1, add up to s.
         scalar.mul_add(self._recoded, wide, HALF, COMB_OFFSET)
@@ -153,7 +153,7 @@ class BaseMultiplier:
         mul(f, 1, g, z)
         mul(e, 1, h, t)
 
-    def _encode(self, out: bytearray, pause: "Callable[[], object]") -> None:
+    def _encode(self, out: bytearray, pause: Callable[[], object]) -> None:
         x, y, z, _ = self._point
         self._inverter.invert(z, pause)
         mul(x, 1, z, x)

@@ -10,7 +10,7 @@ from .curve import BaseMultiplier
 from .limbs import copy, pack, unpack
 from .sha512 import Sha512
 
-TYPE_CHECKING = False
+TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
     from collections.abc import Callable
 
@@ -56,9 +56,9 @@ class Ed25519:
 
     def sign(
         self,
-        message: "bytes | bytearray | memoryview",
-        out: "bytearray | memoryview",
-        pause: "Callable[[], object] | None" = None,
+        message: bytes | bytearray | memoryview,
+        out: bytearray | memoryview,
+        pause: Callable[[], object] | None = None,
     ) -> None:
         """Write the signature to the start of `out`. Allocates only for a message of over 128 bytes.
 
@@ -89,7 +89,7 @@ class Ed25519:
         copy(out, 32, self._encoded, 0, 32)
 
     def _hash_to_scalar(
-        self, message: bytearray, length: int, out: array, pause: "Callable[[], object]"
+        self, message: bytearray, length: int, out: array, pause: Callable[[], object]
     ) -> None:
         self._hash.update(message, 0, length, pause)
         self._hash.finish(self._digest, pause)

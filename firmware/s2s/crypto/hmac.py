@@ -4,7 +4,7 @@ from hashlib import sha256
 
 from micropython import const
 
-TYPE_CHECKING = False
+TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
     from collections.abc import Callable
 
@@ -28,9 +28,9 @@ class HmacSha256:
 
     def sign(
         self,
-        message: "bytes | bytearray | memoryview",
-        out: "bytearray | memoryview",
-        pause: "Callable[[], object] | None" = None,
+        message: bytes | bytearray | memoryview,
+        out: bytearray | memoryview,
+        pause: Callable[[], object] | None = None,
     ) -> None:
         """Write the tag to the start of `out`. Too quick to need `pause`.
 
@@ -40,7 +40,7 @@ class HmacSha256:
             raise ValueError("an HMAC tag needs 32 bytes")
         out[:_TAG_BYTES] = self._tag(message)
 
-    def _tag(self, message: "bytes | bytearray | memoryview") -> bytes:
+    def _tag(self, message: bytes | bytearray | memoryview) -> bytes:
         inner = sha256(self._inner_pad)
         inner.update(message)
         outer = sha256(self._outer_pad)

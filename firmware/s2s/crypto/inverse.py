@@ -16,7 +16,7 @@ from micropython import const
 from ..window import zeros
 from .field import LIMBS, assign, freeze, mul
 
-TYPE_CHECKING = False
+TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
     from collections.abc import Callable
 
@@ -108,7 +108,7 @@ class Inverter:
         self._elements = tuple(zeros("i", LIMBS) for _ in range(3))
         self._state = zeros("i", _ZETA + 1)
 
-    def invert(self, g: array, pause: "Callable[[], object]") -> None:
+    def invert(self, g: array, pause: Callable[[], object]) -> None:
         """Replace an element by its inverse, of one term. Zero stays zero."""
         f, d, e = self._elements
         state = self._state

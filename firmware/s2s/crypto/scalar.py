@@ -56,7 +56,7 @@ def _subtract(out: ptr32, order: ptr32, shift: int):
     out[_TOP] += carry - times
 
 
-def mul_add(out: array, a: array, b: "array | bytes", c: "array | bytes") -> None:
+def mul_add(out: array, a: array, b: array | bytes, c: array | bytes) -> None:
     """out = a * b + c, in 0..L-1. `a` and `c` are wide; `out` and `b` are narrow, and distinct."""
     _accumulate(out, b, a, c, ORDER)
     _subtract(out, ORDER, 0)  # now in -2^142..L-1

@@ -16,7 +16,7 @@ from ..window import zeros
 from .limbs import copy
 from .tables import SHA512_ROUNDS, SHA512_START
 
-TYPE_CHECKING = False
+TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
     from collections.abc import Callable
 
@@ -122,7 +122,7 @@ class Sha512:
         self._length = 0
 
     def update(
-        self, data: "bytes | bytearray | memoryview", start: int, stop: int, pause: "Callable[[], object]"
+        self, data: bytes | bytearray | memoryview, start: int, stop: int, pause: Callable[[], object]
     ) -> None:
         """Take in data[start:stop]."""
         while start < stop:
@@ -134,7 +134,7 @@ class Sha512:
             if used + count == _BLOCK_BYTES:
                 self._absorb(pause)
 
-    def finish(self, out: bytearray, pause: "Callable[[], object]") -> None:
+    def finish(self, out: bytearray, pause: Callable[[], object]) -> None:
         """Write the 64 bytes of the digest. The next hash must start with `reset`."""
         block = self._block
         used = self._length % _BLOCK_BYTES
@@ -150,7 +150,7 @@ class Sha512:
         self._absorb(pause)
         _store(out, self._state)
 
-    def _absorb(self, pause: "Callable[[], object]") -> None:
+    def _absorb(self, pause: Callable[[], object]) -> None:
         pause()
         _expand(self._schedule, self._block)
         copy(self._working, 8 * _ROUNDS, self._state, 0, 64)
