@@ -179,6 +179,8 @@ class Expressions:
             return self._shift(left, op, right)
         if left.type == "int":
             right = right.signed()
+        if self.checked and isinstance(op, ast.FloorDiv):
+            return Value(call("check_divide", left.node, right.node), left.type)
         node = ast.BinOp(left.node, op, right.node)
         if isinstance(op, ast.BitAnd | ast.BitOr | ast.BitXor):
             return Value(node, left.type, _result_bits(left, op, right))

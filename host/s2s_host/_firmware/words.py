@@ -67,6 +67,13 @@ def check_int(value: int) -> int:
     raise OverflowError(f"{value} does not fit a viper int")
 
 
+def check_divide(dividend: int, divisor: int) -> int:
+    """MicroPython rounds down by first moving the dividend away from zero, which can itself overflow."""
+    if (dividend < 0) != (divisor < 0):
+        check_int(dividend - divisor + (1 if divisor > 0 else -1))
+    return check_int(dividend // divisor)
+
+
 def check_index(value: int) -> int:
     """CPython checks the upper end by itself, but would count a negative index from there."""
     if value < 0:
@@ -96,6 +103,7 @@ HELPERS: dict[str, Callable[..., Any]] = {
     "bool": bool,
     "address": Address,
     "check_int": check_int,
+    "check_divide": check_divide,
     "check_index": check_index,
     "check_shift": check_shift,
     "check_store": check_store,

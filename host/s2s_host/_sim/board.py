@@ -34,9 +34,9 @@ class EmgScale:
         if not len(values):
             return EmgScale(1.0, 0.0)
         if emg.kind == "raw":
-            rest, rest_counts, span_counts = float(np.median(values)), 2048, 1500
+            rest, rest_counts, span_counts = float(np.median(values)), 2048, 1000
         else:
-            rest, rest_counts, span_counts = min(float(values.min()), 0.0), 300, 3000
+            rest, rest_counts, span_counts = min(float(values.min()), 0.0), 300, 2500
         gain = span_counts / (headroom * float(np.abs(values - rest).max()) or 1.0)
         return EmgScale(gain, rest_counts - gain * rest)
 

@@ -60,7 +60,7 @@ class Track:
 
     def _filtered(self, position: Floats, first: np.ndarray, last: np.ndarray, cutoff: float) -> Floats:
         """Windowed-sinc interpolation that never draws on samples across a gap."""
-        half = int(np.ceil(_LOBES / cutoff))
+        half = round(_LOBES / cutoff)
         rows = position.astype(np.intp)[:, None] + np.arange(1 - half, half + 1)
         distance = rows - position[:, None]
         weights = np.sinc(cutoff * distance) * np.cos(np.pi / 2 * distance / half) ** 2
@@ -68,7 +68,7 @@ class Track:
         return np.asarray(np.einsum("nk,nkc->nc", weights / weights.sum(1, keepdims=True), values))
 
     def _keeping_flats(self, position: Floats, filtered: Floats) -> Floats:
-        """The filter's ringing would hide a frozen or clipped stretch, which is three equal samples or more."""
+        """The filter's ringing would hide a frozen or clipped stretch: three equal samples or more."""
         rows = np.clip(position.astype(np.intp) + np.arange(-1, 3)[:, None], 0, len(self.t) - 1)
         before, left, right, after = self._values[rows]
         return np.where((left == right) & ((before == left) | (right == after)), left, filtered)
