@@ -36,7 +36,8 @@ def stores(small: ptr8, narrow: ptr16, wide: ptr32, word: uint):
     wide[0] = word
     wide[1] = word + word
     wide[0 + 1] ^= 0x1234
-    wide[2] = wide[3] = ~word
+    first = second = ~(word + 1)
+    wide[2], wide[3] = first, second >> 1
 
 class Sum:
     def __init__(self):
@@ -75,7 +76,8 @@ def module(folder, source, checked=False):
 
 def on_board(micropython, folder):
     firmware = compile_firmware("armv6m", folder / "mpy", folder) if micropython.name == "armhf" else folder
-    script = folder / "script.py"
+    script = folder / "elsewhere/script.py"  # beside the source, it would import that and not the .mpy
+    script.parent.mkdir()
     script.write_text("from s2s.sample import results\nprint(results())")
     return replace(micropython, firmware=firmware).run(script, heap="4M").decode().strip()
 
@@ -92,7 +94,7 @@ def unsigned(rng, depth):
             f"({left} {operator} {signed(rng, depth - 1)})",
             f"({left} {rng.choice(('<<', '>>'))} {rng.randrange(32)})",
             f"({left} >> ({right} & 31))",
-            f"({rng.choice('-~')}{left})",
+            f"({rng.choice('-~')}({left} + 1))",
             f"uint({signed(rng, depth - 1)})",
             f"uint({left} < {right})",
         )
@@ -153,7 +155,7 @@ def kernel(folder, statement, checked):
         ("w[0] = n - 1", 1 - 2**31, -(2**31), OverflowError),
         ("w[0] = (n * n) >> 8", 46340, 46341, OverflowError),
         ("w[0] = (n << 16) >> 16", 32767, 32768, OverflowError),
-        ("w[0] = -n", 1 - 2**31, -(2**31), OverflowError),
+        ("n = -n", 1 - 2**31, -(2**31), OverflowError),
         ("w[0] = n // 10", 9 - 2**31, 8 - 2**31, OverflowError),
         ("w[0] = n // -10", 2**31 - 10, 2**31 - 9, OverflowError),
         ("w[0] += n", 2**31 - 1, 1, OverflowError),
@@ -174,6 +176,12 @@ def test_checked_mode_raises_just_past_the_limit(tmp_path, statement, last_good,
     with pytest.raises(error) as caught:
         run(first_bad)
     assert statement in [frame.line for frame in traceback.extract_tb(caught.tb)]
+
+
+@pytest.mark.parametrize("statement", ["w[0] = -n", "m = ~uint(n)", "n = -n + n", "w[0] = w[1] = n + 1"])
+def test_checked_mode_refuses_what_micropython_1_25_miscompiles(tmp_path, statement):
+    with pytest.raises(SyntaxError, match=r"run, line 6: MicroPython 1\.25"):
+        kernel(tmp_path, statement, checked=True)
 
 
 def test_unchecked_stores_truncate(tmp_path):

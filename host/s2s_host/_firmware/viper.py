@@ -4,6 +4,7 @@ import ast
 from copy import deepcopy
 
 from s2s_host._firmware.expressions import CASTS, Expressions, Value, call
+from s2s_host._firmware.hazards import refuse_miscompiled
 from s2s_host._firmware.words import PREFIX
 
 
@@ -12,6 +13,8 @@ def rewrite(module: ast.Module, checked: bool) -> None:
     constants = _constants(module)
     for node in list(ast.walk(module)):
         if isinstance(node, ast.FunctionDef) and "micropython.viper" in map(ast.unparse, node.decorator_list):
+            if checked:
+                refuse_miscompiled(node)
             _Function(Expressions(constants, checked)).rewrite(node)
     ast.fix_missing_locations(module)
 
