@@ -76,9 +76,11 @@ class LiveView:
         state = int(time.monotonic() - self._started), self._console.width
         if state != self._drawn:
             self._drawn = state
+            # The hint also leaves room for the terminal's own ^C, which would wrap after a full line.
+            hint = [] if self._closed else [Text("Ctrl-C to finish ", "dim")]
             with _surviving_hangup():
                 self._live.start()
-                self._live.update(self._panel(state[0]), refresh=True)
+                self._live.update(Group(self._panel(state[0]), *hint), refresh=True)
 
     def close(self) -> None:
         self._closed, self._drawn = True, None
@@ -124,7 +126,7 @@ class LiveView:
             Group(*parts),
             title=title,
             title_align="left",
-            subtitle=Text(f"{timedelta(seconds=elapsed_s)}{'' if self._closed else '  Ctrl-C to finish'}"),
+            subtitle=Text(str(timedelta(seconds=elapsed_s))),
             subtitle_align="right",
             border_style="dim" if not event or event.status.accepted else "red",
             width=width,
@@ -136,13 +138,14 @@ class LiveView:
         colour = _TIER_COLOURS.get(tier, "dim") if event.status.accepted and not self._trouble else "dim"
         full, empty = "█░" if self._unicode else "#."
         cells = min(round(score * _BAR_CELLS / 100), _BAR_CELLS)
+        domain = str(result["domain"]).lower().replace("_", " ")
         claim = "" if event.status.accepted else ", only a claim"
         return Text.assemble(
             self._text(f" {tier:^10} ", f"bold reverse {colour}"),
             (f"  {score:3}/100 ", "bold"),
             (full * cells, colour),
             (empty * (_BAR_CELLS - cells), "dim"),
-            self._text(f"  window {event.sequence}, {result['domain']}{claim}"),
+            self._text(f"  window {event.sequence}, {domain}{claim}"),
         )
 
     def _laws(self, result: dict[str, Any]) -> Table:
@@ -154,7 +157,9 @@ class LiveView:
             word, style = _OUTCOMES[details["outcome"]]
             failed = details["outcome"] == "failed"
             reason = self._text(details["reason"], "red" if failed else "dim")
-            if failed and details["advice"]:
+            if not failed:  # one line each, so that the panel holds still and fits 24 rows
+                reason.no_wrap, reason.overflow = True, "ellipsis" if self._unicode else "crop"
+            elif details["advice"]:
                 reason = Text("\n").join([reason, self._text(details["advice"], "default")])
             table.add_row(Text(word, style), self._text(law), reason)
         return table

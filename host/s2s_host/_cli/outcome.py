@@ -63,8 +63,11 @@ def _rows(summary: Summary, signers: Signers) -> list[tuple[str, str]]:
         rows.append(("Streams", f"{summary.streams}, one for each boot"))
     if summary.skipped_bytes:
         damaged = counted(summary.damaged_frames, "damaged or partial frame")
-        rows.append(("Line", f"{counted(summary.skipped_bytes, 'byte')} skipped, {damaged}"))
+        skipped = f"{counted(summary.skipped_bytes, 'byte')} skipped"
+        rows.append(("Line", f"{skipped}, with {damaged}" if summary.damaged_frames else skipped))
     for problem in summary.problems:
         more = f" ({problem.count} in all)" if problem.count > 1 else ""
         rows.append(("Problem", f"{problem.code}: {problem.message}{more}"))
+    if any(not stream.key_name for stream in signers.streams.values()):
+        rows.append(("Next", "if you know that key to be the board's, use `--key` or `s2s-host keys import`"))
     return rows

@@ -7,7 +7,8 @@ from datetime import datetime
 from itertools import count
 from pathlib import Path
 
-from s2s_host._stream.events import Code, Event, Notice
+from s2s_host._stream.events import Event
+from s2s_host._stream.frames import Deframer, Frame
 from s2s_host._stream.port import Port, PortError
 from s2s_host._stream.recording import RecordingError
 from s2s_host._stream.summary import Summary
@@ -17,6 +18,7 @@ from s2s_host._stream.take import Take
 SILENCE_S = 6.0
 CLOSE_WAIT_S = 6.0
 REOPEN_S = 0.25
+_FIRST_ANSWER_S = 1.0  # a running board greets a new host at once
 _PROMPT = b">>> "
 
 
@@ -49,6 +51,7 @@ class Session:
         self._reopen_at: float | None = None  # set while the port is away
         self._reopen_error = ""
         self._close_by: float | None = None
+        self._deframer = Deframer()  # the take's events will not do: it may hold frames back
         self._last_frame_at = clock()
         self._unframed = b""  # the end of what has come since then
         self._silent = False
@@ -70,8 +73,7 @@ class Session:
         """Ask for the closing frame, and allow it a bounded time to come. Safe to repeat."""
         if self._close_by is None:
             self._take.request_close()
-            can_answer = self._reopen_at is None and not self._silent
-            self._close_by = self._clock() + (CLOSE_WAIT_S if can_answer else 0)
+            self._close_by = self._clock() + self._close_wait_s()
 
     def finish(self) -> list[News]:
         try:
@@ -83,6 +85,11 @@ class Session:
 
     def summary(self) -> Summary:
         return self._take.summary()
+
+    def _close_wait_s(self) -> float:
+        if self._reopen_at is not None or self._silent:
+            return 0
+        return CLOSE_WAIT_S if self.received_bytes else _FIRST_ANSWER_S
 
     def _exchange(self) -> None:
         try:
@@ -98,9 +105,8 @@ class Session:
             return
         self.idle = not data
         self.received_bytes += len(data)
-        events = self._take.receive(data)
-        self._news += events
-        self._watch_for_silence(data, events)
+        self._news += self._take.receive(data)
+        self._watch_for_silence(data)
 
     def _reopen(self) -> None:
         try:
@@ -115,8 +121,8 @@ class Session:
         self._last_frame_at, self._unframed = self._clock(), b""
         self._news.append(LinkNews(f"{self._port.name} is back", healthy=True))
 
-    def _watch_for_silence(self, data: bytes, events: list[Event]) -> None:
-        if any(not is_noise(event) for event in events):
+    def _watch_for_silence(self, data: bytes) -> None:
+        if any(isinstance(item, Frame) for item in self._deframer.feed(data)):
             if self._silent:
                 self._news.append(LinkNews(f"{self._port.name} is sending frames", healthy=True))
             self._last_frame_at, self._unframed, self._silent = self._clock(), b"", False
@@ -131,14 +137,10 @@ class Session:
         return news
 
 
-def is_noise(news: News) -> bool:
-    return isinstance(news, Notice) and news.code in (Code.SKIPPED, Code.LINE_DAMAGE)
-
-
 def _describe_silence(unframed: bytes) -> str:
     if _PROMPT in unframed:
         return "is at the MicroPython prompt, so the firmware is not running: reset the board"
-    what = "has sent no window, only other bytes," if unframed else "has been silent"
+    what = "has sent no frame, only other bytes," if unframed else "has been silent"
     return f"{what} for {SILENCE_S:.0f} s: is it the right port, and is the firmware running?"
 
 

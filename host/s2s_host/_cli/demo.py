@@ -1,0 +1,72 @@
+"""`s2s-host demo`."""
+
+import os
+import secrets
+import shlex
+import subprocess
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from s2s_host._cli.options import positive_seconds
+from s2s_host._cli.output import json_option, note, refusing, say
+from s2s_host._cli.taking import run_take
+from s2s_host._device.keys import ED25519, KEY_BYTES, TrustedKey
+from s2s_host._reference.names import segment_name
+from s2s_host._sim import sources
+from s2s_host._sim.faults import FAULTS
+from s2s_host._sim.wearable import Wearable
+
+_DEFAULT_S = 20
+
+
+@click.command(epilog="\b\nFaults:\n" + "\n".join(f"  {name:18} {f.summary}" for name, f in FAULTS.items()))
+@click.option(
+    "--replay",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Feed it a NAME.imu.csv, with any NAME.emg.csv beside it, or an s2s recording.",
+)
+@click.option("--fault", type=click.Choice(list(FAULTS)), metavar="NAME", help="Break every window this way.")
+@click.option("--segment", metavar="NAME", help="Where the replayed sensor was worn.  [default: forearm]")
+@click.option(
+    "--seconds",
+    type=float,
+    callback=positive_seconds,
+    metavar="N",
+    help=f"How much to stream, to the nearest window.  [default: {_DEFAULT_S}, or all of a replay]",
+)
+@click.option("--fast", is_flag=True, help="Run as fast as possible, not in real time.")
+@click.option("--out", type=click.Path(path_type=Path), metavar="FILE", help="Keep the recording.")
+@json_option
+def demo(
+    replay: Path | None,
+    fault: str | None,
+    segment: str | None,
+    seconds: float | None,
+    fast: bool,
+    out: Path | None,
+    as_json: bool,
+) -> int:
+    """Run the real firmware on a simulated arm, and verify what it sends.
+
+    It signs with a throwaway key, and leaves your key store alone.
+    """
+    with refusing(ValueError, OSError):
+        setup, windows = sources.replayed(replay, fault) if replay else sources.simulated_arm(fault)
+        if segment is not None:
+            setup = replace(setup, segment=segment_name(segment))
+        if seconds or not replay:
+            count = max(round((seconds or _DEFAULT_S) / sources.window_seconds(setup)), 1)
+            windows = (window for _, window in zip(range(count), windows, strict=False))
+        board = Wearable(windows, setup, secrets.token_bytes(KEY_BYTES), fast=fast)
+    trust = {board.identity: TrustedKey("demo", ED25519, board.identity)}.get
+    public_key = board.identity.hex()
+    status = run_take(board, trust, out, as_json, lambda _: board.finished, public_key=public_key)
+    if out:
+        quoted = subprocess.list2cmdline([out]) if os.name == "nt" else shlex.quote(str(out))
+        (note if as_json else say)(f"Verify it again with: s2s-host verify {quoted} --key {public_key}")
+    elif not (as_json or fault or replay):
+        note("Next, try --fault swapped-axes, or keep a recording with --out take.s2s")
+    return status

@@ -1,0 +1,131 @@
+"""The waits and messages of a session, on a clock that the test moves."""
+
+import errno
+from datetime import datetime
+
+import pytest
+import serial
+from serial.tools.list_ports_common import ListPortInfo
+
+from s2s_host._stream import port
+from s2s_host._stream.listen import CLOSE_WAIT_S, SILENCE_S, LinkNews, Session, dated_path
+from s2s_host._stream.messages import HostTime
+from s2s_host._stream.port import PortError
+from s2s_host._stream.take import Take
+from s2s_host._stream.verifier import Verifier
+from support import stream
+
+
+class Bench:
+    """A port, and a session on it."""
+
+    name = "COM7"
+
+    def __init__(self):
+        self.now_s, self.incoming, self.sent, self.error = 0.0, b"", b"", None
+        verifier = Verifier(stream.TRUST, stream.FakeRejudge)
+        take = Take(verifier, clock=lambda: HostTime(0, int(self.now_s * 1e9)))
+        self.session = Session(self, take, lambda: self.now_s)
+
+    def open(self):
+        if self.error:
+            raise self.error
+
+    def read(self):
+        self.open()
+        data, self.incoming = self.incoming, b""
+        return data
+
+    def write(self, command):
+        self.sent += command
+
+    def close(self):
+        pass
+
+    def after(self, seconds):
+        self.now_s += seconds
+        return [news.message for news in self.session.step() if isinstance(news, LinkNews)]
+
+
+@pytest.fixture
+def bench():
+    return Bench()
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (b"", "has been silent"),
+        (b"$GPGGA,1\r\n", "only other bytes"),
+        (b"\r\n>>> #s2s1", "MicroPython prompt"),
+    ],
+)
+def test_silence_is_reported_once_and_so_is_its_end(bench, data, message):
+    bench.incoming = data
+    assert bench.after(SILENCE_S - 0.5) == []
+    assert message in bench.after(0.5)[0]
+    assert bench.after(60) == []
+    bench.incoming = stream.wearable().read()
+    assert bench.after(0) == ["COM7 is sending frames"]
+
+
+def test_the_wait_for_a_closing_frame_is_bounded(bench):
+    bench.incoming = stream.wearable().read()
+    bench.after(0)
+    bench.session.stop()
+    bench.after(CLOSE_WAIT_S - 0.5)
+    bench.session.stop()
+    assert b"close" in bench.sent and not bench.session.done
+    bench.after(0.5)
+    assert bench.session.done
+
+
+def test_a_healthy_stream_is_challenged_again_and_again(bench):
+    board, challenges = stream.wearable(20, fast=False, monotonic=lambda: bench.now_s), set()
+    while not board.finished:
+        challenges.update(bench.sent.splitlines())
+        board.write(bench.sent)
+        bench.sent, bench.incoming = b"", board.read()
+        assert bench.after(0.5) == []
+    assert len(challenges) >= 5
+
+
+def test_a_port_that_returns_busy_is_explained_once(bench):
+    bench.error = PortError("absent")
+    assert "has gone away" in bench.after(0)[0]
+    assert bench.after(1) == []
+    bench.error = PortError("in use", present=True)
+    assert bench.after(1) + bench.after(1) == ["in use"]
+    bench.error = None
+    assert bench.after(1) == ["COM7 is back"]
+
+
+def test_an_unplugged_board_is_not_waited_for(bench):
+    bench.error = PortError("absent")
+    bench.after(0)
+    bench.session.stop()
+    bench.after(0)
+    assert bench.session.done
+
+
+@pytest.mark.parametrize(
+    ("error", "advice"),
+    [
+        (serial.SerialException(errno.ENOENT, ""), "no port COM7. Ports that exist: COM3 (Pico), COM10"),
+        (serial.SerialException("could not open port: FileNotFoundError(2)"), "no port COM7. Ports"),
+        (serial.SerialException(errno.EACCES, ""), "usermod -aG dialout"),
+        (serial.SerialException(errno.EBUSY, ""), "in use. Close"),
+        (serial.SerialException("could not open port: PermissionError(13)"), "in use. Close"),
+    ],
+)
+def test_a_port_that_will_not_open_comes_with_advice(monkeypatch, error, advice):
+    ports = [ListPortInfo("COM10"), ListPortInfo("COM3")]
+    ports[1].description = "Pico"
+    monkeypatch.setattr(port, "comports", lambda: ports)
+    assert advice in port.explain("COM7", error)
+
+
+def test_a_dated_name_is_never_one_in_use(tmp_path):
+    now = datetime(2026, 3, 4, 5, 6, 7)
+    dated_path(now, tmp_path).touch()
+    assert dated_path(now, tmp_path).name == "s2s-2026-03-04-050607_2.s2s"
