@@ -65,7 +65,8 @@ def _rows(summary: Summary, signers: Signers) -> list[tuple[str, str]]:
         damaged = counted(summary.damaged_frames, "damaged or partial frame")
         skipped = f"{counted(summary.skipped_bytes, 'byte')} skipped"
         rows.append(("Line", f"{skipped}, with {damaged}" if summary.damaged_frames else skipped))
-    for problem in summary.problems:
+    # A stream and its windows can fail for one reason, which is worth saying once.
+    for problem in {problem.message: problem for problem in summary.problems}.values():
         more = f" ({problem.count} in all)" if problem.count > 1 else ""
         rows.append(("Problem", f"{problem.code}: {problem.message}{more}"))
     if any(not stream.key_name for stream in signers.streams.values()):
