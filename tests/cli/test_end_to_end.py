@@ -2,6 +2,7 @@
 
 import json
 import os
+import select
 import signal
 import subprocess
 
@@ -16,7 +17,7 @@ from s2s_host._stream.events import WindowChecked
 from s2s_host._stream.recording import read_events
 from s2s_host._stream.verifier import Verifier
 from support.board import board_command
-from support.cli import counts, finish, read_until
+from support.cli import counts, finish, read_until, wait_until
 from support.corpus import corpus_dir
 from support.pty_board import open_pty
 
@@ -39,6 +40,8 @@ def test_every_window_of_an_imu_and_emg_recording_is_verified(cli, micropython, 
     board_end, host_end = open_pty()
     board = subprocess.Popen(command, stdin=board_end, stdout=board_end)
     try:
+        wait_until(lambda: board.poll() is not None or select.select([host_end], [], [], 0)[0])
+        assert board.poll() is None, "the firmware did not start"
         listener = cli.start("listen", os.ttyname(host_end), "--out", "take.s2s", "--json")
         read_until(listener.stderr, f"\nwindow {len(sent) - 1} ")
         listener.send_signal(signal.SIGINT)
