@@ -1,19 +1,13 @@
 """Whose key a stream claims, and whether that key made a signature."""
 
 import hmac
-from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from nacl.exceptions import BadSignatureError
 from nacl.signing import VerifyKey
 
+from s2s_host._device.keys import ED25519, HMAC_SHA256, Trust
 from s2s_host._stream.events import Status
 from s2s_host._stream.messages import Header, Signed
-
-if TYPE_CHECKING:
-    from s2s_host._device.keys import TrustedKey
-
-Trust = Callable[[bytes], "TrustedKey | None"]
 
 
 class Signer:
@@ -33,7 +27,7 @@ class Signer:
                 f"the {header.algorithm} key {label} is not enrolled",
             )
             # A stranger's public key earns no trust, but it still shows which frames were altered.
-            self._material = header.identity if header.algorithm == "ed25519" else None
+            self._material = header.identity if header.algorithm == ED25519 else None
         elif key.algorithm != header.algorithm:
             # Obeying the frame would let anyone use a public key as an HMAC secret.
             self.distrust = Status.WRONG_KEY
@@ -51,7 +45,7 @@ class Signer:
             return False
         if signed.algorithm != self._algorithm:
             return True
-        if self._algorithm == "hmac-sha256":
+        if self._algorithm == HMAC_SHA256:
             expected = hmac.digest(self._material, signed.message, "sha256")
             return not hmac.compare_digest(expected, signed.signature)
         try:

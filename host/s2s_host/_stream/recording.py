@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Self
 
-from s2s_host._stream.authenticity import Trust
+from s2s_host._device.keys import Trust
 from s2s_host._stream.events import Event
 from s2s_host._stream.frames import Deframer, Frame, Noise
 from s2s_host._stream.judging import MakeChecker, reference_checker
@@ -53,8 +53,10 @@ class RecordingWriter:
                 raise self._fail(error) from None
 
     def close(self) -> None:
+        if self._file.closed:
+            return
         with self._file:
-            if not self._file.closed and self._failure is None:
+            if self._failure is None:
                 self.sync()
 
     def __enter__(self) -> Self:

@@ -2,8 +2,9 @@
 
 from collections import deque
 
+from s2s_host._device.keys import Trust
 from s2s_host._stream import messages
-from s2s_host._stream.authenticity import Signer, Trust
+from s2s_host._stream.authenticity import Signer
 from s2s_host._stream.boot import Arrival, Boot
 from s2s_host._stream.events import Code, Event, Notice, Status, StreamStarted, WindowChecked
 from s2s_host._stream.frames import PREFIX_BYTES, VERSION, Cause, Frame, Kind, Noise

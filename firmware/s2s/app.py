@@ -1,0 +1,139 @@
+"""Wires the stages: sample, judge, sign, send. The hardware comes in as arguments."""
+
+from micropython import const
+
+from .link import Commands, Sender
+from .wire import Encoder, status_frame
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Protocol
+
+    from .link import Clock, Link
+    from .window import Setup, Verdict, Window
+    from .wire import Signer
+
+    class Sensors(Protocol):
+        sequence: int  # of the window last taken. It counts every window since boot, dropped ones too
+        fault: str | None  # what is wrong now, in words for the user
+
+        def poll(self) -> None:
+            """Collect samples. Called every few milliseconds, also while a taken window is worked on."""
+
+        def take(self) -> Window | None:
+            """The oldest finished window, which must stay untouched until `release`."""
+
+        def release(self) -> None: ...
+
+    class Judge(Protocol):
+        def judge(self, window: Window, pause: Callable[[], None]) -> Verdict: ...
+
+        def forget(self) -> None: ...
+
+
+_REPEAT_MS = const(4000)  # of the header, and of a fault
+_TAKE_ID_BYTES = const(8)  # the start of every challenge of one take
+
+
+class App:
+    """`description` comes from `lineage.describe`. `verdict` is the latest, for an LED or a gate."""
+
+    def __init__(
+        self,
+        setup: "Setup",
+        description: bytes,
+        laws: "Judge",
+        signer: "Signer",
+        sensors: "Sensors",
+        clock: "Clock",
+        link: "Link",
+    ) -> None:
+        self.verdict: Verdict | None = None
+        self._laws = laws
+        self._sensors = sensors
+        self._clock = clock
+        self._pause = sensors.poll  # bound once: doing so allocates
+        self._encoder = Encoder(setup, signer, description, self._pause)
+        self._commands = Commands(link)
+        self._sender = Sender(link, clock)
+        self._challenge = self._commands.challenge
+        self._first = self._last = -1  # the take's first window, and the latest one
+        self._header_ms = clock.ticks_ms()
+        self._header_due = True
+        self._fault: str | None = None  # as last reported
+        self._seal: bytes | None = None
+
+    def run(self) -> None:
+        while True:
+            if not self.step():
+                self._clock.sleep_ms(1)
+
+    def step(self) -> bool:
+        """Do the next piece of work, and return whether there was any."""
+        self._pause()
+        self._listen()
+        if self._sender.push():
+            return True
+        return not self._sender.busy and self._start_frame()
+
+    def _listen(self) -> None:
+        commands = self._commands
+        commands.poll()
+        if commands.challenge is not self._challenge:
+            if commands.challenge[:_TAKE_ID_BYTES] != self._challenge[:_TAKE_ID_BYTES]:
+                self._first = -1
+                self._header_due = True  # so that a host that has just joined need not wait
+            self._challenge = commands.challenge
+        if commands.seal:
+            self._seal, commands.seal = commands.seal, None
+            self._header_due = True  # a closing frame cannot be checked without one
+
+    def _start_frame(self) -> bool:
+        now_ms = self._clock.ticks_ms()
+        encoder, fault = self._encoder, self._sensors.fault
+        if self._header_due or self._clock.ticks_diff(now_ms, self._header_ms) >= _REPEAT_MS:
+            self._header_due, self._header_ms = False, now_ms
+            self._fault = None  # a fault that lasts is repeated after each header
+            self._sender.start(encoder.header, len(encoder.header))
+        elif self._seal:
+            self._sender.start(
+                encoder.buffer, encoder.closing(self._challenge, self._seal, self._first, self._last)
+            )
+            self._seal = None
+        elif fault and fault != self._fault:
+            self._fault = fault
+            frame = status_frame(fault)
+            self._sender.start(frame, len(frame))
+        else:
+            return self._start_window()
+        return True
+
+    def _start_window(self) -> bool:
+        window = self._sensors.take()
+        if window is None:
+            return False
+        sequence = self._sensors.sequence
+        if sequence != self._last + 1:
+            self._laws.forget()
+        self.verdict = self._laws.judge(window, self._pause)
+        length = self._encoder.window(sequence, self._challenge, window, self.verdict)
+        self._sensors.release()
+        self._last = sequence
+        if self._first < 0:
+            self._first = sequence
+        self._sender.start(self._encoder.buffer, length)
+        return True
+
+
+def report_forever(text: str, clock: "Clock", link: "Link") -> None:
+    """For a board that cannot stream, say for want of a key: tell any host that listens why not."""
+    frame = status_frame(text)
+    commands, sender = Commands(link), Sender(link, clock)
+    while True:
+        sender.start(frame, len(frame))
+        started_ms = clock.ticks_ms()
+        while clock.ticks_diff(clock.ticks_ms(), started_ms) < _REPEAT_MS:
+            commands.poll()
+            sender.push()
+            clock.sleep_ms(10)

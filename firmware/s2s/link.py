@@ -1,0 +1,109 @@
+"""Both directions of the serial link, neither of which ever blocks."""
+
+from binascii import unhexlify
+
+from micropython import const
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Protocol
+
+    class Link(Protocol):
+        def read(self) -> int:
+            """The next byte from the host, or -1."""
+
+        def write(self, buffer: bytes | bytearray, start: int, stop: int) -> int:
+            """Send as much of buffer[start:stop] as goes without waiting, and return how much that was."""
+
+    class Clock(Protocol):
+        """MicroPython's `time` module is one."""
+
+        def ticks_ms(self) -> int: ...
+
+        def ticks_diff(self, later: int, earlier: int) -> int: ...
+
+        def sleep_ms(self, duration: int) -> None: ...
+
+
+_CHALLENGE = b"#s2s1 challenge "
+_CLOSE = b"#s2s1 close "
+_CHALLENGE_BYTES = const(24)
+_SEAL_BYTES = const(32)
+_LINE_BYTES = const(80)
+_READS_PER_POLL = const(256)  # so that a chattering host cannot stop the sampling
+_STALL_MS = const(1000)
+
+
+class Commands:
+    """Reads the host's lines. Anything else is dropped, since unread input would hide a Ctrl-C."""
+
+    def __init__(self, link: "Link") -> None:
+        self.challenge = bytes(_CHALLENGE_BYTES)  # the latest
+        self.seal: bytes | None = None  # of a close request that is not answered yet
+        self._link = link
+        self._line = bytearray(_LINE_BYTES)
+        self._length = 0
+
+    def poll(self) -> None:
+        """Allocates only when a line ends."""
+        for _ in range(_READS_PER_POLL):
+            byte = self._link.read()
+            if byte < 0:
+                return
+            if byte == 0x23:  # "#" starts a command, whatever came before it
+                self._length = 0
+            if byte == 0x0A or byte == 0x0D:
+                self._obey(bytes(self._line[: self._length]))
+                self._length = 0
+            elif self._length < _LINE_BYTES:  # a full buffer is longer than any command
+                self._line[self._length] = byte
+                self._length += 1
+
+    def _obey(self, line: bytes) -> None:
+        self.challenge = _argument(line, _CHALLENGE, _CHALLENGE_BYTES) or self.challenge
+        self.seal = _argument(line, _CLOSE, _SEAL_BYTES) or self.seal
+
+
+def _argument(line: bytes, command: bytes, size: int) -> "bytes | None":
+    if len(line) != len(command) + 2 * size or not line.startswith(command):
+        return None
+    try:
+        return unhexlify(line[len(command) :])
+    except ValueError:
+        return None
+
+
+class Sender:
+    """Sends one frame at a time, in whatever pieces the link takes. Allocates nothing."""
+
+    def __init__(self, link: "Link", clock: "Clock") -> None:
+        self._link = link
+        self._clock = clock
+        self._frame: bytes | bytearray = b""
+        self._sent = self._length = 0
+        self._moved_ms = 0
+        self._stalled = False
+
+    @property
+    def busy(self) -> bool:
+        """False also when nobody has read for a while: the board must judge on, so the frame may be cut."""
+        return self._sent < self._length and not self._stalled
+
+    def start(self, frame: "bytes | bytearray", length: int) -> None:
+        self._frame = frame
+        self._sent = 0
+        self._length = length
+        self._moved_ms = self._clock.ticks_ms()
+
+    def push(self) -> bool:
+        """Return whether the link took anything."""
+        if self._sent == self._length:
+            return False
+        count = self._link.write(self._frame, self._sent, self._length)
+        if count:
+            self._sent += count
+            self._moved_ms = self._clock.ticks_ms()
+            self._stalled = False
+        elif self._clock.ticks_diff(self._clock.ticks_ms(), self._moved_ms) >= _STALL_MS:
+            self._stalled = True
+        return count > 0
