@@ -4,12 +4,17 @@ from array import array
 
 from micropython import const
 
+from s2s import limits
+
 LOST = const(-32768)  # holds the place of a sample that never arrived; real ones stop at -32767
 
 
 def zeros(typecode: str, count: int) -> array:
     """Allocate a cleared array of 'h' or 'i' items. For start-up only."""
-    return array(typecode, bytearray(count * (2 if typecode == "h" else 4)))
+    items = array(typecode, range(count))  # copying from cleared bytes would need twice the room
+    for i in range(count):
+        items[i] = 0
+    return items
 
 
 class Setup:
@@ -38,6 +43,24 @@ class Setup:
         self.imu_samples = 128 * ((imu_rate_mhz + 24_999) // 50_000)
         # An IMU paces the window, and may run a tenth slow.
         self.emg_capacity = self.imu_samples * emg_rate_hz * 1112 // imu_rate_mhz + 2 if emg_channels else 0
+
+    def check(self) -> None:
+        """Raise ValueError if the laws' fixed point is not made for this set-up."""
+        point_mhz = self.imu_rate_mhz * 128 // max(self.imu_samples, 1)
+        if not (48_000 <= point_mhz <= 62_500 and 0 < self.imu_samples <= 2560):
+            raise ValueError("the IMU rate must be 48 to 1000 Hz, and at or just above a multiple of 50")
+        if not 590_000 <= self.accel_scale <= 9_600_000:
+            raise ValueError("the accelerometer's range must be 2 to 32 g")
+        if self.gyro_scale and not 60_000 <= self.gyro_scale <= 1_230_000:
+            raise ValueError("the gyro's range must be 125 to 2300 deg/s")
+        if not 0 <= self.emg_channels <= 3 or self.emg_kind not in ("raw", "envelope"):
+            raise ValueError("EMG must have 0 to 3 channels, raw or envelope")
+        if self.emg_channels and (self.emg_rate_hz % 10 or not 100 <= self.emg_rate_hz <= 2000):
+            raise ValueError("the EMG rate must be 100 to 2000 Hz, in steps of 10")
+        if self.segment not in limits.SEGMENTS:
+            raise ValueError("unknown segment " + repr(self.segment))
+        if self.domain is not None and self.domain not in limits.DOMAINS:
+            raise ValueError("unknown domain " + repr(self.domain))
 
 
 class Window:

@@ -1,1 +1,25 @@
-"""Wearable IMU and EMG data, checked against physics and signed on the chip."""
+"""Wearable IMU and EMG data, checked against physics and signed on the chip.
+
+The names in `__all__` are the whole public interface. Modules that start with an underscore may change.
+"""
+
+import importlib as _importlib
+import typing as _typing
+
+if _typing.TYPE_CHECKING:
+    from s2s_host._engine import PhysicsEngine, certify
+
+__all__ = ["PhysicsEngine", "certify"]
+
+# Loaded at first use, so that the command line starts without numpy.
+_HOMES = {"PhysicsEngine": "_engine", "certify": "_engine"}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(_importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -275,7 +275,8 @@ def _emg_saturated(window: Signals, draw: _Draw) -> Signals:
 def _emg_hum(window: Signals, draw: _Draw) -> Signals:
     """50 or 60 Hz hum, with 1 to 5 times the muscle's amplitude"""
     emg, hertz = _emg(window), draw.rng.choice((50, 60)) + draw.rng.uniform(-0.2, 0.2)
-    hum = np.sqrt(2) * np.sin(2 * np.pi * (hertz * (emg.t[:, None] - emg.t[0]) + draw.rng.uniform()))
+    t = np.linspace(0, emg.t[-1] - emg.t[0], len(emg.t))[:, None]  # when sampled, not when received
+    hum = np.sqrt(2) * np.sin(2 * np.pi * (hertz * t + draw.rng.uniform()))
     return _with_emg(window, emg.channels + hum * emg.channels.std(0) * draw.size * draw.rng.uniform(1.25, 4))
 
 

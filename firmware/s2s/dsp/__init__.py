@@ -1,0 +1,1 @@
+"""Viper kernels: leaf functions over arrays, in 32-bit integers."""

@@ -1,0 +1,80 @@
+"""The laws in fixed point. Every buffer is made at start-up, and judging a window allocates nothing."""
+
+from micropython import const
+
+from s2s import limits
+from s2s.dsp.samples import fill_imu
+from s2s.dsp.scalar import muldiv
+from s2s.dsp.vector import clear
+from s2s.laws import motion
+from s2s.laws.coupling import Coupling
+from s2s.laws.emg import Emg
+from s2s.laws.heartbeat import Heartbeat
+from s2s.laws.integrity import Integrity
+from s2s.laws.lead import Lead
+from s2s.laws.rigid import RigidBody
+from s2s.laws.spectrum import Spectrum
+from s2s.laws.workspace import Workspace, nothing
+from s2s.verdict import Judge, compile_conditions, holds
+from s2s.window import Setup, Verdict, Window
+
+TYPE_CHECKING = const(False)
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+
+class Laws:
+    def __init__(self, setup: Setup) -> None:
+        setup.check()
+        self._verdict = Verdict(len(limits.LAWS), len(limits.MEASUREMENTS))
+        self._space = space = Workspace(setup, self._verdict.measurements)
+        self._integrity = Integrity(space)
+        self._spectrum = Spectrum(space)
+        self._rigid = RigidBody(space)
+        self._coupling = Coupling(space)
+        self._muscle = (Emg(space), Lead(space)) if setup.emg_channels else None
+        self._heartbeat = Heartbeat(space)
+        self._judge = Judge(setup.segment, setup.domain)
+        self._moving = compile_conditions(limits.MOVING)
+        self._resting = compile_conditions(limits.RESTING)
+        self._memory = 0
+
+    def forget(self) -> None:
+        """Call this when the next window does not follow the last one."""
+        self._memory = 0
+
+    def judge(self, window: Window, pause: Callable[[], None] | None = None) -> Verdict:
+        """The same Verdict is returned each time. `pause` is called every few milliseconds."""
+        space, verdict = self._space, self._verdict
+        values = verdict.measurements
+        space.pause = pause or nothing
+        clear(values, 0, len(values))
+        self._load(window)
+        self._integrity.measure()
+        motion.measure(space)
+        self._spectrum.measure()
+        if holds(self._moving, values):
+            self._rigid.measure()
+            self._coupling.measure()
+        if self._muscle:
+            emg, lead = self._muscle
+            lead.measure(emg.measure(window), self._memory)
+        self._heartbeat.measure(holds(self._resting, values), self._memory)
+        space.pause()
+        self._judge.decide(verdict)
+        verdict.memory = self._memory
+        self._memory = min(self._memory + 1, limits.MEMORY_WINDOWS)
+        return verdict
+
+    def _load(self, window: Window) -> None:
+        space = self._space
+        rows, nominal = space.setup.imu_samples, space.setup.imu_rate_mhz
+        # The kernels' bounds rest on the rate, so one that is far off is held to a tenth from nominal.
+        space.rate_mhz = min(max(window.imu_rate_mhz, nominal - nominal // 10), nominal + nominal // 10)
+        space["rate_hz"] = (space.rate_mhz + 500) // 1000
+        space["gyro_ms"] = muldiv(rows, 1_000_000, space.rate_mhz) if space.setup.gyro_scale else 0
+        space["clock_steps"] = window.clock_steps
+        space["lost_permille"] = muldiv(fill_imu(space.samples, window.imu, rows), 1000, rows)
+        space.pause()
+        space.average()
+        space.pause()

@@ -1,0 +1,131 @@
+"""Signs of a broken sensor or a cut signal, taken from the samples at their own rate."""
+
+from s2s import limits
+from s2s.dsp.jumps import add_jumps, jolt, largest_product, next_spike, weigh_jumps
+from s2s.dsp.samples import extremes, frozen_rows, gather
+from s2s.dsp.scalar import muldiv, root
+from s2s.dsp.vector import ROW, UNIT, centre, clear, comb, dot, largest, norm, normalise, subtract
+from s2s.laws.workspace import ACCEL_ONE, GYRO_ONE, Workspace, root_of
+from s2s.window import zeros
+
+
+def _counts(milli: int, scale: int) -> int:
+    """The fewest counts that reach this many thousandths of a unit."""
+    return -(-milli * 1_000_000 // scale) if scale else 1
+
+
+class Integrity:
+    def __init__(self, space: Workspace) -> None:
+        setup = space.setup
+        self._space = space
+        self._clip_ranges = (
+            _counts(limits.CLIP_RANGE_MM_S2, setup.accel_scale),
+            _counts(limits.CLIP_RANGE_MRAD_S, setup.gyro_scale),
+        )
+        self._spike_floor = limits.SPIKE_FLOOR_MM_S2 * 1_000_000 // setup.accel_scale
+        # The other measurements take every few samples, near 100 Hz: 128 to 384 of them.
+        self._count = count = setup.imu_samples // space.stride
+        self._plans = space.plans(space.stride, 1)
+        self._lag = 3 * count // ROW
+        self._step_floors = (
+            limits.STEP_FLOOR_MM_S2 * ACCEL_ONE // 1000,
+            limits.STEP_FLOOR_MRAD_S * GYRO_ONE // 1000,
+        )
+        self._rough_floors = (ACCEL_ONE * root_of(count) // 10_000, 3 * GYRO_ONE * root_of(count) // 100_000)
+        self._tone_floor = ACCEL_ONE * root_of(count - 2 * self._lag) // 20_000
+        self._norms = (zeros("i", 3), zeros("i", 3))
+
+    def measure(self) -> None:
+        space = self._space
+        rows = space.setup.imu_samples
+        space["frozen_permille"] = muldiv(frozen_rows(space.samples, 0, 6 * rows, 1), 1000, rows)
+        space["gyro_frozen_permille"] = muldiv(frozen_rows(space.samples, 3, 6 * rows, 0), 1000, rows)
+        space["clipped_permille"] = muldiv(self._clipped(6 * rows), 1000, rows)
+        space.pause()
+        space["spike_mm_s2"] = self._spike(6 * rows)
+        space["impurity_permille"] = self._impurity()
+        self._steps()
+
+    def _clipped(self, end: int) -> int:
+        found = self._space.small
+        most = 0
+        for axis in range(6):
+            extremes(self._space.samples, axis, end, 6, found)
+            if found[0] - found[2] >= self._clip_ranges[axis // 3]:
+                most = max(most, found[1], found[3])
+        return most
+
+    def _spike(self, end: int) -> int:
+        space = self._space
+        samples, found, scale = space.samples, space.small, space.setup.accel_scale
+        gyro_scale = limits.SPIKE_GYRO_M_S * space.setup.gyro_scale
+        most = 0  # in half counts
+        found[0] = self._spike_floor
+        at = next_spike(samples, 0, end, found)
+        while at >= 0:
+            row = at - at % 6
+            height = 2 * found[1] + jolt(samples, at, end)
+            turning = 0
+            for axis in range(3):
+                height -= jolt(samples, row + axis, end)
+                turning += jolt(samples, row + 3 + axis, end)
+            most = max(most, height - muldiv(turning, gyro_scale, scale))
+            space.pause()
+            at = next_spike(samples, at + 1, end, found)
+        return max(0, int(muldiv(most, scale, 2_000_000)) - limits.SPIKE_FLOOR_MM_S2)
+
+    def _impurity(self) -> int:
+        space, lag = self._space, self._lag
+        middle, sides = space.rows[0], space.rows[3]
+        count = self._count - 2 * lag
+        wholes, rests = self._norms
+        for axis in range(3):
+            gather(middle, space.samples, axis, self._count, self._plans[0])
+            centre(middle, middle, self._count)
+            comb(sides, middle, count, 2 * lag, 1)
+            comb(middle, middle, count, lag, 0)
+            centre(sides, sides, count)
+            centre(middle, middle, count)
+            wholes[axis] = norm(middle, count)
+            length = max(wholes[axis], norm(sides, count)) + 1
+            normalise(middle, middle, count, length)
+            normalise(sides, sides, count, length)
+            product = dot(middle, sides, count, 0)
+            gain = min(muldiv(abs(product), 16384, dot(middle, middle, count, 0) + 1), 32768)
+            subtract(sides, middle, count, gain if product > 0 else -gain)
+            rests[axis] = muldiv(norm(sides, count), length, UNIT)
+            space.pause()
+        return int(muldiv(norm(rests, 3), 1000, norm(wholes, 3) + self._tone_floor))
+
+    def _steps(self) -> None:
+        space, count = self._space, self._count - 1
+        accel_jumps, gyro_jumps = space.rows[6], space.rows[9]
+        roughness = self._weigh_steps(0, accel_jumps)
+        if space.setup.gyro_scale:
+            roughness = min(roughness, self._weigh_steps(1, gyro_jumps))
+            square = largest_product(accel_jumps, gyro_jumps, count)
+        else:
+            square = accel_jumps[largest(accel_jumps, 0, count)] << 8
+        space["roughness_permille"] = roughness
+        space["step_percent"] = max(50, muldiv(root(square), 100, 512))
+
+    def _weigh_steps(self, sensor: int, jumps: memoryview) -> int:
+        """Fill `jumps` for one sensor, and return its roughness."""
+        space, count = self._space, self._count
+        row, sizes = space.rows[0], space.rows[3]
+        wholes, steps = self._norms
+        clear(sizes, 0, count)
+        clear(jumps, 0, count)
+        for axis in range(3):
+            gather(row, space.samples, 3 * sensor + axis, count, self._plans[sensor])
+            centre(row, row, count)
+            wholes[axis] = norm(row, count)
+            comb(row, row, count - 1, 1, -1)
+            steps[axis] = norm(row, count - 1)
+            add_jumps(row, count - 1, sizes, jumps)
+            space.pause()
+        weigh_jumps(jumps, sizes, count - 1, self._step_floors[sensor])
+        # There is one step fewer than there are samples.
+        return int(
+            muldiv(norm(steps, 3), 1000 + 500 // count + 1, norm(wholes, 3) + self._rough_floors[sensor])
+        )

@@ -1,0 +1,54 @@
+"""How much the sensor moves and how smoothly, from the points near 50 Hz."""
+
+from micropython import const
+
+from s2s import limits
+from s2s.dsp.scalar import muldiv
+from s2s.dsp.vector import ROW, centre, comb, largest, lengths, norm, offset
+from s2s.laws.workspace import ACCEL_ONE, GYRO_ONE, Workspace, rms_milli, slope
+
+_PACE_FLOOR = const(9268)  # the length of a row of 0.1 m/s²
+_JERKS = const(124)
+
+
+def measure(space: Workspace) -> None:
+    accel_length = norm(space.axes[0], 3 * ROW)
+    accel_rms = rms_milli(accel_length, ACCEL_ONE)
+    gyro_rms = rms_milli(norm(space.axes[3], 3 * ROW), GYRO_ONE)
+    space["accel_rms_mm_s2"] = accel_rms
+    space["gyro_rms_mrad_s"] = gyro_rms
+    space["motion_permille"] = gyro_rms + (accel_rms + 2) // 4
+
+    comb(space.scratch, space.points, 3 * ROW, 1, -1)
+    space.keep(0, 3, ROW - 1)
+    space["pace_permille"] = muldiv(
+        norm(space.scratch, 3 * ROW), 1004, accel_length + _PACE_FLOOR
+    )  # 127 steps
+    space.pause()
+    _force(space, accel_rms)
+    space.pause()
+    space["jerk_p95_m_s3"] = _jerk_p95(space)
+
+
+def _force(space: Workspace, accel_rms: int) -> None:
+    """However the sensor turned, the mean force in the world's frame lies between `least` and `most`."""
+    force = space.scratch
+    for axis in range(3):
+        offset(space.rows[axis], space.axes[axis], ROW, space.means[axis])
+    lengths(force, force, ROW)
+    most = muldiv(centre(force, force, ROW), 1000, ACCEL_ONE)
+    space["bounce_mm_s2"] = rms_milli(norm(force, ROW), ACCEL_ONE)
+    for axis in range(3):
+        space.rows[axis][0] = space.means[axis]
+    lengths(force, force, 1)
+    least = muldiv(force[0], 1000, ACCEL_ONE)
+    space["force_error_mm_s2"] = max(0, limits.GRAVITY_MM_S2 - most, least - limits.GRAVITY_MM_S2 - accel_rms)
+
+
+def _jerk_p95(space: Workspace) -> int:
+    jerks = space.scratch
+    slope(jerks, space.points)
+    lengths(jerks, jerks, _JERKS)
+    for _ in range(_JERKS // 20):
+        jerks[largest(jerks, 0, _JERKS)] = 0
+    return int(muldiv(space.per_second(jerks[largest(jerks, 0, _JERKS)] >> 3), 1, ACCEL_ONE))

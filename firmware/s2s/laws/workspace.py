@@ -1,0 +1,112 @@
+"""The buffers that the laws share, and the filters and units that several of them use."""
+
+from array import array
+
+from micropython import const
+
+from s2s import limits
+from s2s.dsp.samples import gather
+from s2s.dsp.scalar import muldiv, root
+from s2s.dsp.vector import ROW, centre, clear, comb
+from s2s.window import Setup, zeros
+
+TYPE_CHECKING = const(False)
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+ACCEL_ONE = const(8192)  # 1 m/s². With a range of 32 g, an axis takes 21.3 bits and a sign
+GYRO_ONE = const(32768)  # 1 rad/s. With a range of 2300 °/s, 20.3 bits and a sign
+ROOT_ROW = const(11_314)  # 1000 √128
+_SCRATCH_ROWS = const(12)
+
+
+def nothing() -> None:
+    pass
+
+
+def plan(scale: int, one: int, step_rows: int, block: int) -> array:
+    """How `gather` takes the mean of `block` rows in every `step_rows`, from counts of `scale` nano-units."""
+    shift = 0
+    while (scale * one << (shift + 8)) // (block * 10**9) < 1 << 16 and shift < 20:
+        shift += 1
+    return array("i", (6 * step_rows, block, (scale * one << (shift + 8)) // (block * 10**9), shift))
+
+
+def root_of(count: int) -> int:
+    """1000 √count, for up to 1000."""
+    return int(root(1_000_000 * count))
+
+
+class Workspace:
+    def __init__(self, setup: Setup, measurements: array) -> None:
+        self.setup = setup
+        self.rate_mhz = setup.imu_rate_mhz  # of the window in hand
+        self.pause: Callable[[], None] = nothing
+        self.block = setup.imu_samples // ROW  # samples to a point
+        self.stride = max(1, self.block // 2)  # samples to one near 100 Hz
+        self.samples = zeros(
+            "h", max(6 * setup.imu_samples, setup.emg_capacity)
+        )  # IMU, then each EMG channel
+        self.points = memoryview(zeros("i", 6 * ROW))  # six axes near 50 Hz, less their means
+        self.axes = [self.points[i * ROW :] for i in range(6)]
+        self.means = zeros("i", 6)
+        self.small = zeros("i", 8)
+        self.scratch = memoryview(zeros("i", _SCRATCH_ROWS * ROW))
+        self.rows = [self.scratch[i * ROW :] for i in range(_SCRATCH_ROWS)]  # each runs on to the end
+        self._measurements = measurements
+        self._places = {name: place for place, name in enumerate(limits.MEASUREMENTS)}
+        self._plans = self.plans(self.block, self.block)
+
+    def __setitem__(self, name: str, value: int) -> None:
+        self._measurements[self._places[name]] = value
+
+    def __getitem__(self, name: str) -> int:
+        return int(self._measurements[self._places[name]])
+
+    def plans(self, step_rows: int, block: int) -> tuple[array, array]:
+        """For the accelerometer and the gyro."""
+        return (
+            plan(self.setup.accel_scale, ACCEL_ONE, step_rows, block),
+            plan(self.setup.gyro_scale, GYRO_ONE, step_rows, block),
+        )
+
+    def average(self) -> None:
+        """Make the points from the samples."""
+        for axis in range(6):
+            gather(self.axes[axis], self.samples, axis, ROW, self._plans[axis // 3])
+            self.means[axis] = centre(self.axes[axis], self.axes[axis], ROW)
+
+    def per_second(self, per_point: int) -> int:
+        return int(muldiv(per_point, self.rate_mhz, 1000 * self.block))
+
+    def keep(self, first_row: int, rows: int, count: int) -> None:
+        """Clear all but `count` items of each row. A filter run along several rows mixes their ends."""
+        for row in range(first_row, first_row + rows):
+            clear(self.rows[row], count, ROW)
+
+
+def fine_detail(target: memoryview, source: memoryview, rows: int) -> None:
+    """The filter [1 -1 -1 1], which adds two bits and leaves 125 good items in each row."""
+    comb(target, source, rows * ROW - 1, 1, -1)
+    comb(target, target, rows * ROW - 3, 2, -1)
+
+
+def slope(target: memoryview, source: memoryview) -> None:
+    """8 times the change per point of three rows, by [-1 -2 0 2 1]. Leaves 124 good items in each."""
+    comb(target, source, 3 * ROW - 2, 2, -1)
+    comb(target, target, 3 * ROW - 3, 1, 1)
+    comb(target, target, 3 * ROW - 4, 1, 1)
+
+
+def rise(row: memoryview, count: int, gap: int) -> None:
+    """16 times the change over `gap` points after smoothing. Leaves count - gap - 4 items, centred."""
+    for _ in range(4):
+        count -= 1
+        comb(row, row, count, 1, 1)
+    comb(row, row, count - gap, gap, -1)
+    centre(row, row, count - gap)
+
+
+def rms_milli(length: int, one: int, root_count: int = ROOT_ROW) -> int:
+    """The RMS in thousandths of a unit, of a row of this length. `root_count` is from `root_of`."""
+    return int(muldiv(length, 15_625, (one >> 6) * root_count))

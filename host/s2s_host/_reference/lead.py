@@ -1,0 +1,49 @@
+"""Does muscle activity come before the acceleration that it causes?"""
+
+import numpy as np
+
+from s2s_host._reference.maths import Choice, bin_means, centred, length, rise, slope
+from s2s_host._reference.names import limits
+from s2s_host._reference.window import EmgBlock
+from s2s_host._signals import Floats
+
+_REACH = limits.LEAD_POINTS
+_GAP = limits.LEAD_RISE_POINTS
+# m/s², rad/s per point, and a share of the EMG's mean: so that sensor noise correlates with nothing.
+_FLOORS = (0.02, 0.0025, 0.02)
+
+
+def _activity(emg: EmgBlock, edges: Floats) -> Floats:
+    """The envelopes of all channels, each relative to its own mean, averaged."""
+    low, high = emg.values.min(1, keepdims=True), emg.values.max(1, keepdims=True)
+    envelopes = bin_means(np.abs(centred(emg.values)) if emg.kind == "raw" else emg.values - low, edges)
+    scale = envelopes.sum(1, keepdims=True) / envelopes.shape[1] + (high - low) / 256
+    return np.asarray((envelopes / np.where(high > low, scale, np.inf)).sum(0) / len(envelopes))
+
+
+def correlations(emg: EmgBlock, edges: Floats, points: Floats) -> Floats:
+    """EMG against linear, then angular, acceleration: (2, lags), from EMG latest to EMG earliest."""
+    activity = _activity(emg, edges)
+    # What the accelerometer reads while the muscle is quiet is not the muscle's doing.
+    usual = float(activity.sum()) / len(activity)
+    quiet = np.maximum(usual - activity, 0) + usual / 32 + 1 / 256
+    linear = length(points[:3] - (points[:3] @ quiet / quiet.sum())[:, None])
+    rises = [rise(row, _GAP) for row in (linear[2:-2], length(slope(points[3:])), activity[2:-2])]
+    *motions, muscle = (
+        row / (float(row @ row) ** 0.5 + floor * len(row) ** 0.5)
+        for row, floor in zip(rises, _FLOORS, strict=True)
+    )
+    padded = np.zeros((2, len(muscle) + 2 * _REACH))
+    padded[:, _REACH:-_REACH] = motions
+    return np.array([np.correlate(row, muscle) for row in padded])
+
+
+def match_and_margin(curves: Floats) -> tuple[float, float]:
+    """The best correlation at any lag, and by how much late EMG beats EMG that is not late."""
+    best = curves.max(0)
+    late, timely = best[: _REACH + 1 - limits.LAG_FROM_POINTS].max(), best[_REACH:].max()
+    return 1000 * float(best.max()), 1000 * float(late - timely)
+
+
+def lead_ms(curves: Floats, point_hz: float) -> Choice:
+    return Choice(np.arange(-_REACH, _REACH + 1) * (1000 / point_hz), curves.max(0))
