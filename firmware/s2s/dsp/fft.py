@@ -57,7 +57,7 @@ def transform(signal: ptr32, sines: ptr16):
 
 @micropython.viper
 def add_power(power: ptr32, signal: ptr32, places: ptr8, first: int):
-    """Add the power of each frequency from `first` to 127, with its mirror image. The signal is normalised."""
+    """Add the power of each frequency from `first` to 127, with its mirror image. Needs it normalised."""
     for k in range(first, SIZE >> 1):
         i = places[k]
         j = places[SIZE - k]

@@ -142,7 +142,7 @@ def extremes(source: ptr16, first: int, end: int, step: int, found: ptr32):
 
 @micropython.viper
 def frozen_rows(source: ptr16, at: int, end: int, zero_counts: int) -> int:
-    """The longest run of rows whose three axes, starting at `at`, repeat the row before."""
+    """The longest run of rows whose three axes, from `at`, repeat the row before."""
     longest = 0
     run = 0
     at += 6
@@ -152,9 +152,9 @@ def frozen_rows(source: ptr16, at: int, end: int, zero_counts: int) -> int:
             source[at] != source[at - 6]
             or source[at + 1] != source[at - 5]
             or source[at + 2] != source[at - 4]
+        ) or (
+            not zero_counts and source[at] == _ZERO and source[at + 1] == _ZERO and source[at + 2] == _ZERO
         ):
-            run = 0
-        elif not zero_counts and source[at] == _ZERO and source[at + 1] == _ZERO and source[at + 2] == _ZERO:
             run = 0
         elif run > longest:
             longest = run

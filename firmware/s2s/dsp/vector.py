@@ -118,7 +118,7 @@ def clear(row: ptr32, start: int, stop: int):
 
 @micropython.viper
 def comb(target: ptr32, source: ptr32, count: int, gap: int, sign: int):
-    """target[i] = source[i + gap] + sign * source[i], which adds one bit. Every filter is a chain of these."""
+    """target[i] = source[i + gap] + sign * source[i], which adds one bit. Filters are chains of these."""
     later = ptr32(uint(source) + 4 * gap)
     for i in range(count):
         target[i] = later[i] + sign * source[i]

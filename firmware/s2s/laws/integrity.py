@@ -39,7 +39,8 @@ class Integrity:
         space = self._space
         rows = space.setup.imu_samples
         space["frozen_permille"] = muldiv(frozen_rows(space.samples, 0, 6 * rows, 1), 1000, rows)
-        space["gyro_frozen_permille"] = muldiv(frozen_rows(space.samples, 3, 6 * rows, 0), 1000, rows)
+        if space.setup.gyro_scale:
+            space["gyro_frozen_permille"] = muldiv(frozen_rows(space.samples, 3, 6 * rows, 0), 1000, rows)
         space["clipped_permille"] = muldiv(self._clipped(6 * rows), 1000, rows)
         space.pause()
         space["spike_mm_s2"] = self._spike(6 * rows)
@@ -49,7 +50,7 @@ class Integrity:
     def _clipped(self, end: int) -> int:
         found = self._space.small
         most = 0
-        for axis in range(6):
+        for axis in range(6 if self._space.setup.gyro_scale else 3):
             extremes(self._space.samples, axis, end, 6, found)
             if found[0] - found[2] >= self._clip_ranges[axis // 3]:
                 most = max(most, found[1], found[3])

@@ -41,7 +41,7 @@ class Spectrum:
         return int(muldiv(frequency_bin, self._space.rate_mhz, 100 * SIZE * self._space.stride))
 
     def _power_from(self, low: int) -> int:
-        """Leave each frequency's share of UNIT² in row 8, and return the length of the tapered signal in them."""
+        """Leave each frequency's share of UNIT² in row 8, and return their length as a tapered signal."""
         space, count = self._space, self._count
         signals, rows = space.scratch, space.rows
         clear(signals, 0, 9 * ROW)

@@ -1,1 +1,1 @@
-"""The laws in float64, written from their formulas. They share limits with the firmware, and no arithmetic."""
+"""The laws in float64, written from their formulas. They share only limits with the firmware."""

@@ -37,7 +37,7 @@ def differences(signed: Mapping[str, int], measured: Measured) -> Iterator[tuple
             yield name, distance, tolerances.CHOICES[name]
         elif name in measured.values:
             expected = min(measured.values[name], limits.ANY)
-            yield name, abs(value - expected), tolerances.allowance(name, expected)
+            yield name, abs(value - expected), tolerances.allowance(name, measured.values)
         else:
             yield name, abs(value), 0
 
@@ -100,8 +100,8 @@ def _malformed(setup: BoardSetup, sequence: int, window: BoardWindow, signed: Bo
         return "its samples do not have the shape that its header names"
     if not 0 <= signed.memory <= min(sequence, limits.MEMORY_WINDOWS):
         return f"it claims to draw on {signed.memory} earlier windows, which it cannot have"
-    emg_lost = np.count_nonzero(window.emg[:, 0] == LOST) if window.emg.size else 0
-    if (window.imu_lost, window.emg_lost) != (np.count_nonzero(window.imu[:, 0] == LOST), emg_lost):
+    emg_lost = int(np.count_nonzero(window.emg[:, 0] == LOST)) if window.emg.size else 0
+    if (window.imu_lost, window.emg_lost) != (int(np.count_nonzero(window.imu[:, 0] == LOST)), emg_lost):
         return "its counts of lost samples are not those of its samples"
     return None
 

@@ -45,7 +45,7 @@ def _axes(values: Any, key: str, count: int) -> Floats:
         return rows.reshape(0, 3)
     if rows.shape != (count, 3):
         raise ValueError(
-            f"imu_raw[{key!r}] must have one [x, y, z] for each of the {count} timestamps, not shape {rows.shape}"
+            f"imu_raw[{key!r}] must have shape ({count}, 3), like the timestamps, not {rows.shape}"
         )
     return rows
 

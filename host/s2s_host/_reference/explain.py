@@ -48,7 +48,8 @@ def _check(reading: Reading) -> dict[str, Any]:
 
 def _failure(check: Mapping[str, Any]) -> str:
     value, limit = (f"{check[key]:g} {check['unit']}".strip() for key in ("value", "limit"))
-    return f"{FAILURES[check['code']][0]} ({check['measurement'].replace('_', ' ')} {value}; {check['bound']} {limit})"
+    measurement = check["measurement"].replace("_", " ")
+    return f"{FAILURES[check['code']][0]} ({measurement} {value}; {check['bound']} {limit})"
 
 
 def _findings(law: int, passed: bool, values: Mapping[str, int]) -> dict[str, Any]:
@@ -94,7 +95,7 @@ def _assemble(tier: int, score: int, domain: str | None, segment: str, details: 
 
 
 def result(parts: Sequence[Judged], segment: str) -> Result:
-    """One result for the parts of a window. A law fails if it fails in any, else passes if it passes in any."""
+    """One result for the parts of a window. A failure in any part counts, and otherwise a pass in any."""
     details, outcomes = {}, []
     for law, name in enumerate(limits.LAWS):
         verdict, values = max(reversed(parts), key=lambda part: part[0].outcomes[law])

@@ -1,5 +1,6 @@
 """Small array operations that several laws use. Time runs along the last axis."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,7 +30,7 @@ def centred(rows: Floats) -> Floats:
 
 def rms(rows: Floats) -> float:
     """Of the vector that the rows form."""
-    return float(np.vdot(rows, rows) / rows.shape[-1]) ** 0.5
+    return math.sqrt(np.vdot(rows, rows) / rows.shape[-1])
 
 
 def length(rows: Floats) -> Floats:

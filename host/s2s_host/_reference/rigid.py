@@ -1,6 +1,6 @@
 """Rigid-body kinematics: does turning about a pivot explain the sensor's velocity?
 
-In the world's frame, the integral of R·a is gravity's ramp, the pivot's slow velocity and R·(ω × r).
+In the world's frame, the integral of R·a is gravity's ramp, the pivot's slow velocity and R (ω x r).
 The lever arm r is fitted with the gyro as recorded, and with each way of wiring it wrong.
 """
 
@@ -15,7 +15,7 @@ from s2s_host._signals import Floats
 
 _SAME = np.eye(3)
 _WIRINGS = np.array([_SAME, -_SAME, _SAME[[1, 0, 2]], _SAME[[2, 1, 0]], _SAME[[0, 2, 1]]])
-_CROSS = np.cross(_SAME[:, None], _SAME).transpose(0, 2, 1).reshape(3, 9)  # w @ _CROSS is the matrix of w ×
+_CROSS = np.cross(_SAME[:, None], _SAME).transpose(0, 2, 1).reshape(3, 9)  # w @ _CROSS is the matrix of w x
 
 
 @dataclass(frozen=True)

@@ -37,7 +37,7 @@ def _clock_steps(signals: Signals) -> int:
 
 def _too_little(t: np.ndarray) -> str | None:
     if len(t) < _LEAST_SAMPLES or t[-1] - t[0] < _LEAST_S:
-        return f"a window needs {_LEAST_SAMPLES} samples and {_LEAST_S} s; check that timestamps are in nanoseconds"
+        return f"a window needs {_LEAST_SAMPLES} samples and {_LEAST_S} s (timestamps are in nanoseconds)"
     rate_hz = (len(t) - 1) / (t[-1] - t[0])
     if rate_hz > _MOST_RATE_HZ or (rate_hz < _LEAST_RATE_HZ and np.median(np.diff(t)) > 1 / _LEAST_RATE_HZ):
         return f"the rate is {rate_hz:.3g} Hz, and the laws need 25 Hz or more"

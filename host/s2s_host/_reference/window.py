@@ -91,7 +91,7 @@ def from_signals(signals: Signals) -> Window:
         rows[3:] = signals.gyro.T
     slots, lost = _slots(t)
     count = int(slots[-1]) + 1
-    rate_hz = float(slots[-1] / (t[-1] - t[0]))
+    rate_hz = max(float(slots[-1] / (t[-1] - t[0])), 20.0)  # lower only if a vast gap was left unfilled
     block = max(1, round(rate_hz / POINT_HZ))
     whole = count % (2 * block) == 0 and abs(rate_hz / block / POINT_HZ - 1) < 0.12
     points = count // block if whole else 2 * round(min(count / rate_hz * POINT_HZ, 4 * count) / 2)

@@ -96,7 +96,7 @@ def _with_moments_of(real: Floats, shape: Floats) -> Floats:
 def _delayed(t: Floats, values: Floats, seconds: float) -> Floats:
     """Shift later in time. The start is mirrored, so that no seam or flat run gives the fault away."""
     rows = round(seconds * (len(t) - 1) / (t[-1] - t[0]))
-    return values[np.abs(np.arange(len(t)) - rows) % len(t)]
+    return np.asarray(values[np.abs(np.arange(len(t)) - rows) % len(t)])
 
 
 def _clip(values: Floats, share: float, high: bool) -> Floats:
