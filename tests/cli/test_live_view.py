@@ -60,3 +60,15 @@ def test_closing_the_terminal_still_closes_the_take(cli, board):
     process.terminate()
     finish(process)
     cli.run("verify", "take.s2s", "--key", board.key)
+
+
+@pytest.mark.parametrize("rows", [16, 20])
+def test_a_short_terminal_keeps_the_failures_and_the_totals(cli, terminal, rows):
+    screen, streams = terminal
+    args = ("demo", "--fast", "--seconds", 1, "--fault", "swapped-axes")
+    process = cli.start(*args, env={**TERMINAL, "COLUMNS": "80", "LINES": str(rows)}, **streams)
+    text = re.sub(r"\x1b\[[0-9;?]*[a-zA-Z]", "", read_until(screen, "Tiers"))
+    finish(process)
+    panel = text[text.rindex("╭") : text.rindex("╰")]
+    assert len(panel.splitlines()) + 1 < rows
+    assert "FAIL  rigid_body_kinematics" in panel and "History" in panel

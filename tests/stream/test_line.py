@@ -235,6 +235,11 @@ def test_a_take_holds_one_key(session):
     assert codes(session.run(wearable(1, algorithm=ED25519, boot_count=2))) == {"key-changed"}
 
 
+def test_a_replayed_header_cannot_put_another_keys_name_on_a_take(session):
+    session.receive(wearable(0, algorithm=ED25519).read())
+    assert codes(session.run(wearable(2))) == {"key-changed"}
+
+
 def test_an_oversized_frame_costs_no_window(session):
     session.receive(b"\x81" * (MAX_FRAME_BYTES + 5), b"\x81" * 10)
     summary = session.run(wearable(2))

@@ -1,14 +1,16 @@
 """The recording file: edits with every CRC put right, cuts, and a disk that fills."""
 
 import errno
+import io
 import tracemalloc
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from s2s_host._stream import recording
 from s2s_host._stream.events import WindowChecked
-from s2s_host._stream.frames import Frame, Kind
+from s2s_host._stream.frames import Deframer, Frame, Kind
 from s2s_host._stream.recording import (
     MAGIC,
     RecordingError,
@@ -206,3 +208,29 @@ def test_a_full_disk_is_named_and_keeps_what_was_written(session, monkeypatch):
     session.take.finish()
     on_disk = verify_file(session.path, TRUST, FakeRejudge)
     assert counts(on_disk) == counts(session.take.summary()) == {"verified": 2}
+
+
+def test_a_disk_that_is_already_full_is_left_without_a_file(tmp_path, monkeypatch):
+    class Full(io.FileIO):
+        def write(self, data):
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(recording, "open", lambda path, mode, buffering: Full(path, mode), raising=False)
+    with pytest.raises(RecordingError, match=r"cannot create .*: the disk is full$"):
+        RecordingWriter(tmp_path / "take.s2s")
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_header_of_another_boot_cannot_be_slipped_in_after_the_seal(frames, verify):
+    header = Deframer().feed(wearable(0, boot_count=7).read())[0]
+    assert header.kind == Kind.HEADER
+    assert codes(verify([*frames[:-1], header, frames[-1]])) == {"edited"}
+
+
+def test_a_window_lost_to_file_damage_is_not_blamed_on_the_board(original, frames, tmp_path):
+    data = bytearray(original.read_bytes())
+    at = data.index(next(frame for frame in frames if sequence_of(frame) == 2).encode()) + 200
+    data[at] ^= 0xFF
+    (tmp_path / "damaged.s2s").write_bytes(data)
+    problems = verify_file(tmp_path / "damaged.s2s", TRUST, FakeRejudge).problems
+    assert "in the file" in next(problem.message for problem in problems if problem.code == "missing")

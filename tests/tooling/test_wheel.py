@@ -1,5 +1,6 @@
 """The wheel is built from the sdist, as pip does, so this checks both."""
 
+import json
 import os
 import subprocess
 import sys
@@ -53,6 +54,12 @@ def test_the_wheel_carries_the_firmware_and_the_boards(site):
 def test_the_installed_package_loads_its_own_firmware(site):
     code = "from s2s_host._firmware import load; print(load('s2s.crypto.ed25519').__file__)"
     assert Path(python(site, "-c", code).strip()).is_relative_to(site.resolve())
+
+
+def test_the_installed_demo_runs_outside_the_checkout(site):
+    summary = json.loads(python(site, "-m", "s2s_host", "demo", "--fast", "--seconds", "5", "--json"))
+    assert summary["ok"]
+    assert summary["windows"]["verified"] == 2
 
 
 def test_an_editable_install_uses_the_live_source():

@@ -54,7 +54,7 @@ def sample_losses(window: BoardWindow) -> dict[str, int]:
 
 def _describe_window(event: WindowChecked) -> str:
     line = f"window {'?' if event.sequence is None else event.sequence:<4} {event.status.value:11}"
-    remarks = [event.reason] if event.reason else []
+    remarks = [event.reason.replace(f"window {event.sequence} ", "it ", 1)] if event.reason else []
     if event.result:
         line += f" {event.result['tier']:10} {event.result['physical_law_score']:3}"
         remarks += _failures(event.result)

@@ -6,6 +6,7 @@ from collections import Counter, deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from enum import IntEnum
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +35,13 @@ _HISTORY = 48  # two minutes
 _WIDEST = 110
 
 
+class _Detail(IntEnum):
+    ONE_LINE_EACH = 0
+    FAILURES = 1
+    FAILURES_WITH_ADVICE = 2
+    EVERYTHING = 3
+
+
 class _Terminal(Console):
     def on_broken_pipe(self) -> None:
         raise BrokenPipeError  # rich would exit
@@ -50,7 +58,7 @@ class LiveView:
         self._title = f"{source}, recording to {path}" if path else source
         self._unicode = console.encoding.startswith("utf")
         self._started = time.monotonic()
-        self._drawn: tuple[int, int] | None = None  # the second and the width on screen
+        self._drawn: tuple[int, int, int] | None = None  # the second, width and height on screen
         self._window: WindowChecked | None = None
         self._summary: Summary | None = None
         self._trouble = ""  # why no windows are coming
@@ -73,14 +81,14 @@ class LiveView:
             self._log(item)
 
     def refresh(self) -> None:
-        state = int(time.monotonic() - self._started), self._console.width
+        state = int(time.monotonic() - self._started), self._console.width, self._console.height
         if state != self._drawn:
             self._drawn = state
             # The hint also leaves room for the terminal's own ^C, which would wrap after a full line.
             hint = [] if self._closed else [Text("Ctrl-C to finish ", "dim")]
             with _surviving_hangup():
                 self._live.start()
-                self._live.update(Group(self._panel(state[0]), *hint), refresh=True)
+                self._live.update(Group(self._fitting_panel(state[0]), *hint), refresh=True)
 
     def close(self) -> None:
         self._closed, self._drawn = True, None
@@ -106,13 +114,21 @@ class LiveView:
         with _surviving_hangup():
             self._console.print(line)
 
-    def _panel(self, elapsed_s: int) -> Panel:
+    def _fitting_panel(self, elapsed_s: int) -> Panel:
+        """The fullest panel that fits, since a terminal would cut off the totals at its foot."""
+        for detail in sorted(_Detail, reverse=True):
+            panel = self._panel(elapsed_s, detail)
+            if len(self._console.render_lines(panel)) < self._console.height:
+                break
+        return panel
+
+    def _panel(self, elapsed_s: int, detail: _Detail) -> Panel:
         event = self._window
         parts: list[RenderableType] = []
         if self._trouble:
             parts.append(self._text(self._trouble, "bold yellow"))
         if event and event.result:
-            parts += [self._verdict(event, event.result), Text(), self._laws(event.result), Text()]
+            parts += [self._verdict(event, event.result), Text(), self._laws(event.result, detail), Text()]
         elif not event and not self._trouble:
             parts.append(
                 Text("No window came." if self._closed else "Waiting for the first window...", "dim")
@@ -140,6 +156,8 @@ class LiveView:
         cells = min(round(score * _BAR_CELLS / 100), _BAR_CELLS)
         domain = str(result["domain"]).lower().replace("_", " ")
         claim = "" if event.status.accepted else ", only a claim"
+        if event.status is Status.DISAGREEING:
+            claim = ", as the reference judges it"
         return Text.assemble(
             self._text(f" {tier:^10} ", f"bold reverse {colour}"),
             (f"  {score:3}/100 ", "bold"),
@@ -148,7 +166,7 @@ class LiveView:
             self._text(f"  window {event.sequence}, {domain}{claim}"),
         )
 
-    def _laws(self, result: dict[str, Any]) -> Table:
+    def _laws(self, result: dict[str, Any], detail: _Detail) -> Table:
         table = Table.grid(padding=(0, 2))
         table.add_column(no_wrap=True)
         table.add_column(no_wrap=True)
@@ -156,10 +174,12 @@ class LiveView:
         for law, details in result["law_details"].items():
             word, style = _OUTCOMES[details["outcome"]]
             failed = details["outcome"] == "failed"
+            if not failed and detail in (_Detail.FAILURES_WITH_ADVICE, _Detail.FAILURES):
+                continue
             reason = self._text(details["reason"], "red" if failed else "dim")
-            if not failed:  # one line each, so that the panel holds still and fits 24 rows
+            if not failed or detail is _Detail.ONE_LINE_EACH:  # so that the panel holds still
                 reason.no_wrap, reason.overflow = True, "ellipsis" if self._unicode else "crop"
-            elif details["advice"]:
+            elif details["advice"] and detail >= _Detail.FAILURES_WITH_ADVICE:
                 reason = Text("\n").join([reason, self._text(details["advice"], "default")])
             table.add_row(Text(word, style), self._text(law), reason)
         return table

@@ -49,8 +49,11 @@ def describe_key(stream: StreamStarted) -> str:
 
 def _headline(summary: Summary) -> str:
     total, verified = sum(summary.windows.values()), summary.windows["verified"]
+    if not total:
+        return "FAILED: there are no windows"
     if not summary.ok:
-        return f"FAILED: {verified} of {counted(total, 'window')} verified"
+        but = ", but the take as a whole did not" if verified == total else ""
+        return f"FAILED: {verified} of {counted(total, 'window')} verified{but}"
     return f"OK: {counted(total, 'window')}, authentic, complete and in agreement with the reference"
 
 
@@ -59,6 +62,8 @@ def _rows(summary: Summary, signers: Signers) -> list[tuple[str, str]]:
     rows += [("Windows", listed(summary.windows)), ("Tiers", listed(summary.tiers))]
     if summary.windows["unchecked"]:
         rows.append(("Note", "an unchecked window agrees, except for a law that used windows not received"))
+    if summary.ok and summary.tiers["REJECTED"]:
+        rows.append(("Note", "REJECTED windows are authentic, but their samples break the physics"))
     if summary.streams > 1:
         rows.append(("Streams", f"{summary.streams}, one for each boot"))
     if summary.skipped_bytes:

@@ -20,7 +20,7 @@ class Arrival:
     start: WindowStart
     received: HostTime | None
     answers: bool  # it signs a challenge that this take sent
-    damage: int  # damaged frames on the line so far
+    damage: int  # damaged frames so far
 
 
 class Boot:
@@ -119,7 +119,9 @@ class Boot:
             self._not_live(arrival)
             return
         damaged, self._damage = arrival.damage > self._damage, arrival.damage
-        cause = "a frame was damaged on the line" if damaged else "dropped by the board, lost or removed"
+        cause = "dropped by the board, lost or removed"
+        if damaged:
+            cause = "a frame was damaged on the line or in the file"
         self._report_gap(self.order.extend(sequence), cause)
         if early:
             self._report(arrival, Status.REORDERED, f"came after window {seen.stop - 1}")

@@ -75,7 +75,7 @@ class WindowChecked:
     header: Header | None = None
     window: BoardWindow | None = None  # None without a header, or when the signature fails
     verdict: BoardVerdict | None = None
-    result: dict[str, Any] | None = None  # the signed verdict, in the shape that certify() returns
+    result: dict[str, Any] | None = None  # as certify() returns: the signed verdict, or ours if they disagree
     authentic: bool = False  # an enrolled, unrevoked key signed exactly these bytes
     key_name: str | None = None
     received: HostTime | None = None  # when its last byte reached the host

@@ -4,6 +4,7 @@ import errno
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
@@ -28,7 +29,7 @@ class RecordingWriter:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._failure: RecordingError | None = None
+        self._cause: str | None = None  # of the first failed write
         try:
             self._file = open(path, "xb", buffering=0)  # noqa: SIM115
         except FileExistsError:
@@ -39,7 +40,9 @@ class RecordingWriter:
             self._write(MAGIC)
         except RecordingError:
             self._file.close()
-            raise
+            with suppress(OSError):
+                path.unlink()  # it holds nothing, and would block the next try
+            raise RecordingError(f"cannot create {path}: {self._cause}") from None
 
     def append(self, frame: Frame) -> None:
         self._write(frame.encode())
@@ -56,7 +59,7 @@ class RecordingWriter:
         if self._file.closed:
             return
         with self._file:
-            if self._failure is None:
+            if self._cause is None:
                 self.sync()
 
     def __enter__(self) -> Self:
@@ -66,8 +69,8 @@ class RecordingWriter:
         self.close()
 
     def _write(self, data: bytes) -> None:
-        if self._failure:  # space may have come free, but the file must stay a prefix of the take
-            raise self._failure
+        if self._cause:  # space may have come free, but the file must stay a prefix of the take
+            raise self._failure()
         try:
             while data:
                 data = data[self._file.write(data) :]
@@ -75,9 +78,11 @@ class RecordingWriter:
             raise self._fail(error) from None
 
     def _fail(self, error: OSError) -> RecordingError:
-        cause = "the disk is full" if error.errno == errno.ENOSPC else error.strerror
-        self._failure = RecordingError(f"cannot write {self.path}: {cause}. What it already holds is intact")
-        return self._failure
+        self._cause = "the disk is full" if error.errno == errno.ENOSPC else error.strerror or str(error)
+        return self._failure()
+
+    def _failure(self) -> RecordingError:
+        return RecordingError(f"cannot write {self.path}: {self._cause}. What it already holds is intact")
 
 
 def read_records(path: Path) -> Iterator[Frame | Noise]:

@@ -36,7 +36,7 @@ class Seal:
     def request(self, seal: bytes) -> None:
         self._requests.append(CloseRequest(seal, seal == self.digest()))
 
-    def note_window(self, stream_id: bytes) -> None:
+    def note_stream(self, stream_id: bytes) -> None:
         for request in self._requests:
             if len(request.streams_since) < 2:  # enough to show a stream other than the closing one
                 request.streams_since.add(stream_id)

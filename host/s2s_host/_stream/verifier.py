@@ -31,6 +31,7 @@ class Verifier:
         self._events: list[Event] = []
         self._boots: dict[bytes, Boot] = {}
         self._current: Boot | None = None  # the latest trusted boot that proved live
+        self._identity: bytes | None = None  # of the first enrolled key that signed a header
         self._retired: set[bytes] = set()  # grows only with real reboots of the trusted board
         self._held: deque[Arrival] = deque()
         self._challenges: deque[bytes] = deque(maxlen=_REMEMBERED_CHALLENGES)
@@ -44,6 +45,7 @@ class Verifier:
         if self.closed:
             self._notify(Code.APPENDED, "there is more after the closing frame: something was appended")
         if isinstance(record, Noise):
+            self._damage += 1
             self._notify(Code.FILE_DAMAGE, f"{record.size} bytes of the file are damaged or cut short")
         else:
             self._dispatch(record)
@@ -118,6 +120,7 @@ class Verifier:
 
     def _on_header(self, frame: Frame) -> None:
         signed = messages.split_signed(frame)
+        self.seal.note_stream(signed.digest)
         if signed.digest in self._retired:
             return
         boot = self._boots.get(signed.digest)
@@ -139,6 +142,12 @@ class Verifier:
     def _register(self, boot: Boot) -> None:
         if boot.signer.distrust:
             self._notify(Code.UNTRUSTED_STREAM, boot.signer.reason)
+        elif boot.key_proven:
+            self._identity = self._identity or boot.header.identity
+            if boot.header.identity != self._identity:
+                # Any enrolled board could be asked to seal an edited take of another. And one replayed
+                # header would put a key's name on a take that it did not sign.
+                self._notify(Code.KEY_CHANGED, "the take changes from one enrolled key to another")
         if len(self._boots) == MAX_STREAMS:
             # A flood of made-up headers must neither displace the live stream nor reopen an old one.
             oldest = next(other for other in self._boots.values() if other is not self._current)
@@ -157,7 +166,7 @@ class Verifier:
         signed = messages.split_signed(frame)
         start = messages.parse_window_start(signed)
         arrival = Arrival(signed, start, self._now, start.challenge in self._challenges, self._damage)
-        self.seal.note_window(start.stream_id)
+        self.seal.note_stream(start.stream_id)
         if boot := self._boots.get(start.stream_id):
             self._deliver(boot, arrival)
         elif start.stream_id in self._retired:
@@ -195,9 +204,6 @@ class Verifier:
         else:
             before.superseded, self._current = True, boot
             self._notify(Code.REBOOT, "the board restarted: a new stream begins")
-        if before and before.header.identity != boot.header.identity:
-            # Otherwise any enrolled board could be asked to seal an edited take of another.
-            self._notify(Code.KEY_CHANGED, "the take changes from one enrolled key to another")
         boot.go_live(sequence)
 
     def _on_closing(self, frame: Frame) -> None:
