@@ -2,15 +2,22 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 INSTALLED_DEV := .venv/installed-dev
+INSTALLED_BENCH := .venv/installed-bench
 STUBS := build/stubs/installed
 
-.PHONY: demo test lint types micropython format
+.PHONY: accuracy demo test lint types micropython format
+
+# The matrices are tiny, and each process already has a core.
+export OPENBLAS_NUM_THREADS ?= 1
 
 demo: $(INSTALLED)
 	$(BIN)/s2s-host demo $(ARGS)
 
 test: lint types micropython
 	$(BIN)/pytest -n 2 $(ARGS)
+
+accuracy: $(INSTALLED_BENCH) micropython
+	PYTHONPATH=tests $(BIN)/python -m accuracy $(ARGS)
 
 lint: $(INSTALLED_DEV)
 	$(BIN)/ruff check
@@ -38,6 +45,10 @@ $(INSTALLED): pyproject.toml | $(BIN)/pip
 $(INSTALLED_DEV): pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
 	touch $@ $(INSTALLED)
+
+$(INSTALLED_BENCH): $(INSTALLED_DEV)
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[bench]'
+	touch $@
 
 # Kept out of .venv, where they would hide CPython's own library from mypy.
 $(STUBS): tools/typing/stubs.txt tools/typing/viper-builtins.pyi | $(BIN)/pip

@@ -136,6 +136,9 @@ _STIRRED = (("accel_rms_mm_s2", 250, ANY),)
 _WITH_GYRO = (("gyro_ms", 1, ANY),)
 # Smooth or periodic motion, such as tremor, matches itself at any delay. A good fit vouches for it instead.
 _UNVOUCHED = MOVING + (("unexplained_permille", 250, ANY), ("coupling_permille", 0, 450))
+_UNEXPLAINED = (("unexplained_permille", 500, ANY),)
+# Below 45 Hz little fine detail is left, so the fit must speak against the window too.
+_SLOW_UNVOUCHED = MOVING + _UNEXPLAINED + (("coupling_permille", 0, 450), ("rate_hz", 0, 44))
 
 # A planted leg is an upside-down pendulum, which is how a hanging one looks with its gyro negated. Corpus
 _NEGATED_PERCENT = (140, 140, 140, 140, 140, 140, 140, 190, 190)
@@ -153,9 +156,11 @@ CHECKS = (
     ("gyro_range", 0, "gyro_rms_mrad_s", 8000, 20_000, ()),  # over three turns a second, throughout
     ("clipped", 0, "clipped_permille", 0, 130, ()),  # an impact may touch the rail; this much is distortion
     ("spike", 0, "spike_mm_s2", 0, 20_000, ()),
-    ("splice", 0, "step_percent", 50, 300, ()),  # Corpus
-    ("noise", 0, "roughness_permille", 500, 1250, ()),  # white noise gives 1414
+    ("splice", 0, "step_percent", 50, 350, ()),  # Corpus
+    # White noise gives 1414. Running sampled at 25 Hz comes close, but both sensors feel it together.
+    ("noise", 0, "roughness_permille", 500, 1250, (("synchrony_percent", 0, 199),)),
     ("tone", 0, "impurity_permille", 80, 12, _STIRRED),  # Corpus
+    ("near_tone", 0, "impurity_permille", 160, 70, _STIRRED + _UNEXPLAINED),  # Corpus
     ("emg_missing", 0, "emg_lost_permille", 0, 150, ()),
     ("emg_flat", 0, "emg_flat_permille", 10, 500, ()),
     ("emg_saturated", 0, "emg_clipped_permille", 0, 50, ()),
@@ -163,7 +168,7 @@ CHECKS = (
     ("force", 1, "force_error_mm_s2", 0, 1500, ()),  # uncalibrated sensors read up to a tenth off
     ("gravity", 1, "gravity_error_mm_s2", 0, 1000, MOVING),
     ("uncoupled", 1, "synchrony_percent", 400, 145, _UNVOUCHED + (("rate_hz", 45, ANY),)),
-    ("uncoupled_slow", 1, "synchrony_percent", 400, 95, _UNVOUCHED + (("rate_hz", 0, 44),)),
+    ("uncoupled_slow", 1, "synchrony_percent", 400, 85, _SLOW_UNVOUCHED),
     ("negated", 2, "negated_percent", 50, _NEGATED_PERCENT, MOVING),
     ("swapped", 2, "swapped_percent", 50, 160, MOVING),
     ("jerk", 3, "jerk_p95_m_s3", 0, JERK_LIMIT, ()),

@@ -57,6 +57,11 @@ class BoardSetup:
     def imu_samples(self) -> int:
         return 128 * ((self.imu_rate_mhz + 24_999) // 50_000)
 
+    @property
+    def window_s(self) -> float:
+        """At the nominal rate."""
+        return self.imu_samples * 1000 / self.imu_rate_mhz
+
 
 @dataclass(frozen=True)
 class BoardWindow:

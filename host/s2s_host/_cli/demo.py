@@ -58,7 +58,7 @@ def demo(
         if segment is not None:
             setup = replace(setup, segment=segment_name(segment))
         if seconds or not replay:
-            count = max(round((seconds or _DEFAULT_S) / sources.window_seconds(setup)), 1)
+            count = max(round((seconds or _DEFAULT_S) / setup.window_s), 1)
             windows = (window for _, window in zip(range(count), windows, strict=False))
         board = Wearable(windows, setup, secrets.token_bytes(KEY_BYTES), fast=fast)
     trust = {board.identity: TrustedKey("demo", ED25519, board.identity)}.get

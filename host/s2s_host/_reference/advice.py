@@ -47,6 +47,10 @@ FAILURES = {
         "the acceleration is a pure sine",
         "Record from a person: this is a signal generator or a shaker.",
     ),
+    "near_tone": (
+        "the acceleration is nearly a pure sine, and rotation does not explain it",
+        "Record from a person: this is a signal generator or a shaker.",
+    ),
     "emg_missing": ("EMG samples are missing", "Lower the EMG rate or the number of channels."),
     "emg_flat": ("an EMG channel is flat", "Check the EMG sensor's power, its electrodes and the ADC pin."),
     "emg_saturated": (
@@ -110,5 +114,5 @@ OTHERWISE = {
     "jerk_bounds": ("jerk is within the domain's budget", ""),
     "resonance_frequency": ("vibration lies in the body's own band", "no vibration stands out"),
     "newton_second_law": ("EMG comes before the motion", "it needs EMG whose bursts match the motion"),
-    "ballistocardiography": ("a heartbeat shows", "it needs 10 s of rest with a heartbeat that shows"),
+    "ballistocardiography": ("a heartbeat shows", "it needs 10 s of rest and a clear beat"),
 }

@@ -72,7 +72,7 @@ class Rejudge:
         self._traces.append(trace)
 
         for name, distance, allowed in differences(values, measured):
-            if distance > allowed and (remembers or name not in REMEMBERED):
+            if not distance <= allowed and (remembers or name not in REMEMBERED):
                 ours = measured.rounded()
                 return self._disagree(
                     f"it signed {name} = {values[name]}, and the samples give {ours[name]}", ours

@@ -60,7 +60,7 @@ def _emg(raw: Raw, origin_ns: int) -> Emg:
         channels = channels.reshape(1, 0)
     if channels.ndim != 2 or channels.shape[1] != len(t) or not len(channels):
         raise ValueError(
-            f"emg_raw['channels'] must be one list per channel, each with {len(t)} values like the timestamps, "
+            f"emg_raw['channels'] must be one list per channel, each of {len(t)} values, "
             f"not shape {channels.shape}"
         )
     return Emg(t + (emg_origin_ns - origin_ns) / 1e9, channels.T, "raw" if kind == "raw" else "envelope")

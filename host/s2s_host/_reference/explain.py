@@ -49,6 +49,7 @@ def _check(reading: Reading) -> dict[str, Any]:
 def _failure(check: Mapping[str, Any]) -> str:
     value, limit = (f"{check[key]:g} {check['unit']}".strip() for key in ("value", "limit"))
     measurement = check["measurement"].replace("_", " ")
+    measurement = {"negated": "better by", "swapped": "better by"}.get(measurement, measurement)
     return f"{FAILURES[check['code']][0]} ({measurement} {value}; {check['bound']} {limit})"
 
 

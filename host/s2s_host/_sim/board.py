@@ -78,6 +78,21 @@ def digitise(window: Signals, setup: BoardSetup, emg_scale: EmgScale | None = No
     return taken.quantised(setup, emg_scale or _scale(window), max(round(start_s * 1e6), 0))
 
 
+def to_signals(window: BoardWindow, setup: BoardSetup) -> Signals:
+    """The inverse of `digitise`, on the board's nominal clock. EMG stays in counts."""
+    start_s, seconds = window.start_us / 1e6, setup.window_s
+    rows = np.flatnonzero((window.imu != LOST).all(axis=1))
+    imu = window.imu[rows] / 1e9
+    emg = None
+    if setup.emg_channels:
+        emg_rows = np.flatnonzero((window.emg != LOST).all(axis=1))
+        emg_t = start_s + emg_rows * np.float64(seconds / max(len(window.emg), 1))
+        emg = Emg(emg_t, window.emg[emg_rows].astype(np.float64), setup.emg_kind)
+    t = start_s + rows * np.float64(seconds / setup.imu_samples)
+    gyro = imu[:, 3:] * setup.gyro_scale if setup.gyro_scale else None
+    return Signals(t, imu[:, :3] * setup.accel_scale, gyro, emg)
+
+
 def board_windows(
     signals: Signals | Iterable[Signals], setup: BoardSetup, fault: str | None = None, seed: int = 0
 ) -> Iterator[BoardWindow]:
@@ -105,10 +120,6 @@ def _check_fault(name: str, setup: BoardSetup) -> None:
 
 def _scale(signals: Signals, headroom: float = 1.0) -> EmgScale:
     return EmgScale(1.0, 0.0) if signals.emg is None else EmgScale.fitting(signals.emg, headroom)
-
-
-def _seconds(setup: BoardSetup) -> float:
-    return setup.imu_samples * 1000 / setup.imu_rate_mhz
 
 
 @dataclass(frozen=True)
@@ -170,7 +181,7 @@ class _Sensors:
 
     def take(self, start_s: float, emg_origin_s: float) -> _Taken:
         """The EMG is sampled in step with `emg_origin_s`, which need not lie in the window."""
-        setup, stop_s = self._setup, start_s + _seconds(self._setup)
+        setup, stop_s = self._setup, start_s + self._setup.window_s
         imu = self.imu.sample(start_s, setup.imu_samples, setup.imu_rate_mhz / 1000)
         emg_start_s, rows = start_s, 0
         if setup.emg_channels:
@@ -189,7 +200,7 @@ class _Sensors:
 def _windows(
     pieces: Iterable[Signals], headroom: float, setup: BoardSetup, fault: str | None, seed: int
 ) -> Iterator[BoardWindow]:
-    rng, seconds = np.random.default_rng(seed), _seconds(setup)
+    rng, seconds = np.random.default_rng(seed), setup.window_s
     upcoming = iter(pieces)
     held = next(upcoming, None)
     if held is None or not len((sensors := _Sensors(held, setup)).imu.t):
@@ -227,7 +238,7 @@ def _donor(setup: BoardSetup, scale: EmgScale, rng: np.random.Generator) -> Sign
     """A window of another, simulated, wearer, with its EMG in our recording's unit."""
     start_s = rng.uniform(1, 6)
     donor = simulate(
-        start_s + _seconds(setup),
+        start_s + setup.window_s,
         seed=int(rng.integers(1 << 32)),
         imu_rate_hz=setup.imu_rate_mhz / 1000,
         emg_rate_hz=setup.emg_rate_hz,
