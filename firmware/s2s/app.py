@@ -2,7 +2,7 @@
 
 from micropython import const
 
-from .link import Commands, Sender
+from .link import REPEAT_MS, Commands, Sender
 from .wire import Encoder, status_frame
 
 TYPE_CHECKING = False
@@ -32,12 +32,11 @@ if TYPE_CHECKING:
         def forget(self) -> None: ...
 
 
-_REPEAT_MS = const(4000)  # of the header, and of a fault
 _TAKE_ID_BYTES = const(8)  # the start of every challenge of one take
 
 
 class App:
-    """`description` comes from `lineage.describe`. `verdict` is the latest, for an LED or a gate."""
+    """`description` comes from `lineage.describe`. `on_tier` hears of each verdict, for an LED or a gate."""
 
     def __init__(
         self,
@@ -49,14 +48,14 @@ class App:
         clock: "Clock",
         link: "Link",
     ) -> None:
-        self.verdict: Verdict | None = None
+        self.on_tier: Callable[[int], None] | None = None
         self._laws = laws
         self._sensors = sensors
         self._clock = clock
         self._pause = sensors.poll  # bound once: doing so allocates
         self._encoder = Encoder(setup, signer, description, self._pause)
         self._commands = Commands(link)
-        self._sender = Sender(link, clock)
+        self.sender = Sender(link, clock)
         self._challenge = self._commands.challenge
         self._first = self._last = -1  # the take's first window, and the latest one
         self._header_ms = clock.ticks_ms()
@@ -73,9 +72,9 @@ class App:
         """Do the next piece of work, and return whether there was any."""
         self._pause()
         self._listen()
-        if self._sender.push():
+        if self.sender.push():
             return True
-        return not self._sender.busy and self._start_frame()
+        return not self.sender.busy and self._start_frame()
 
     def _listen(self) -> None:
         commands = self._commands
@@ -92,19 +91,19 @@ class App:
     def _start_frame(self) -> bool:
         now_ms = self._clock.ticks_ms()
         encoder, fault = self._encoder, self._sensors.fault
-        if self._header_due or self._clock.ticks_diff(now_ms, self._header_ms) >= _REPEAT_MS:
+        if self._header_due or self._clock.ticks_diff(now_ms, self._header_ms) >= REPEAT_MS:
             self._header_due, self._header_ms = False, now_ms
             self._fault = None  # a fault that lasts is repeated after each header
-            self._sender.start(encoder.header, len(encoder.header))
+            self.sender.start(encoder.header, len(encoder.header))
         elif self._seal:
-            self._sender.start(
+            self.sender.start(
                 encoder.buffer, encoder.closing(self._challenge, self._seal, self._first, self._last)
             )
             self._seal = None
         elif fault and fault != self._fault:
             self._fault = fault
             frame = status_frame(fault)
-            self._sender.start(frame, len(frame))
+            self.sender.start(frame, len(frame))
         else:
             return self._start_window()
         return True
@@ -116,24 +115,13 @@ class App:
         sequence = self._sensors.sequence
         if sequence != self._last + 1:
             self._laws.forget()
-        self.verdict = self._laws.judge(window, self._pause)
-        length = self._encoder.window(sequence, self._challenge, window, self.verdict)
+        verdict = self._laws.judge(window, self._pause)
+        if self.on_tier:
+            self.on_tier(verdict.tier)
+        length = self._encoder.window(sequence, self._challenge, window, verdict)
         self._sensors.release()
         self._last = sequence
         if self._first < 0:
             self._first = sequence
-        self._sender.start(self._encoder.buffer, length)
+        self.sender.start(self._encoder.buffer, length)
         return True
-
-
-def report_forever(text: str, clock: "Clock", link: "Link") -> None:
-    """For a board that cannot stream, say for want of a key: tell any host that listens why not."""
-    frame = status_frame(text)
-    commands, sender = Commands(link), Sender(link, clock)
-    while True:
-        sender.start(frame, len(frame))
-        started_ms = clock.ticks_ms()
-        while clock.ticks_diff(clock.ticks_ms(), started_ms) < _REPEAT_MS:
-            commands.poll()
-            sender.push()
-            clock.sleep_ms(10)

@@ -4,8 +4,11 @@ from binascii import unhexlify
 
 from micropython import const
 
+from .wire import status_frame
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Protocol
 
     class Link(Protocol):
@@ -32,6 +35,7 @@ _SEAL_BYTES = const(32)
 _LINE_BYTES = const(80)
 _READS_PER_POLL = const(256)  # so that a chattering host cannot stop the sampling
 _STALL_MS = const(1000)
+REPEAT_MS = const(4000)  # of the header, and of a fault
 
 
 class Commands:
@@ -107,3 +111,16 @@ class Sender:
         elif self._clock.ticks_diff(self._clock.ticks_ms(), self._moved_ms) >= _STALL_MS:
             self._stalled = True
         return count > 0
+
+
+def report(text: str, clock: "Clock", link: "Link", meanwhile: "Callable[[], None]") -> None:
+    """For a board that cannot stream, as for want of a key: say why, and wait until that is due again."""
+    frame = status_frame(text)
+    commands, sender = Commands(link), Sender(link, clock)
+    sender.start(frame, len(frame))
+    started_ms = clock.ticks_ms()
+    while clock.ticks_diff(clock.ticks_ms(), started_ms) < REPEAT_MS:
+        commands.poll()
+        sender.push()
+        meanwhile()
+        clock.sleep_ms(10)

@@ -128,7 +128,8 @@ def test_a_board_without_a_key_says_so_until_interrupted():
     board = Board()
     board.incoming.extend(b"unread input would hide Ctrl-C")
     with pytest.raises(KeyboardInterrupt):
-        _firmware.load("s2s.app").report_forever("no key", board, board)
+        while True:
+            _firmware.load("s2s.link").report("no key", board, board, lambda: None)
     assert Deframer().feed(bytes(board.outgoing)) == [Frame.unsigned(Kind.STATUS, b"no key")] * 3
     assert not board.incoming
 

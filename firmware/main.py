@@ -1,0 +1,3 @@
+from s2s.boot import main
+
+main()
