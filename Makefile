@@ -3,9 +3,11 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 INSTALLED_DEV := .venv/installed-dev
 INSTALLED_BENCH := .venv/installed-bench
+INSTALLED_PICO := .venv/installed-pico
+RP2040JS := tools/pico/node_modules/installed
 STUBS := build/stubs/installed
 
-.PHONY: accuracy demo test lint types micropython format
+.PHONY: pico test-pico accuracy demo test lint types micropython format
 
 # The matrices are tiny, and each process already has a core.
 export OPENBLAS_NUM_THREADS ?= 1
@@ -18,6 +20,11 @@ test: lint types micropython
 
 accuracy: $(INSTALLED_BENCH) micropython
 	PYTHONPATH=tests $(BIN)/python -m accuracy $(ARGS)
+
+pico: $(INSTALLED_PICO) $(RP2040JS)
+
+test-pico: pico
+	S2S_UF2="$(UF2)" $(BIN)/pytest --quiet --capture=no tests/pico $(ARGS)
 
 lint: $(INSTALLED_DEV)
 	$(BIN)/ruff check
@@ -48,6 +55,14 @@ $(INSTALLED_DEV): pyproject.toml | $(BIN)/pip
 
 $(INSTALLED_BENCH): $(INSTALLED_DEV)
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[bench]'
+	touch $@
+
+$(INSTALLED_PICO): $(INSTALLED_DEV)
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[pico]'
+	touch $@
+
+$(RP2040JS): tools/pico/package.json
+	cd tools/pico && npm install --silent --no-audit --no-fund --ignore-scripts
 	touch $@
 
 # Kept out of .venv, where they would hide CPython's own library from mypy.

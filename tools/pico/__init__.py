@@ -1,0 +1,1 @@
+"""An emulated Raspberry Pi Pico that runs a real MicroPython image."""

@@ -1,0 +1,100 @@
+// An emulated Pico: power-up, the run loop, USB serial and watchdog resets.
+import { RP2040, USBCDC } from 'rp2040js';
+import { installCounters } from './counters.js';
+import { answerForCore1, correctAdc, correctI2c } from './errata.js';
+import { installRom } from './rom.js';
+import { createFastPath } from './thumb.js';
+import { FLASH_BASE } from './uf2.js';
+
+const NANOS_PER_CYCLE = 8; // 125 MHz
+const WATCHDOG = 0x40058;
+const ignore = () => {};
+const fail = (part, message) => { throw new Error(`${part}: ${message}`); };
+
+export class Pico {
+  /** Cycles in which the core was awake, over all resets. */
+  busyCycles = 0;
+  /** Cycles skipped in WFE or WFI. */
+  idleCycles = 0;
+  /** Receives what the board writes to USB serial. */
+  onSerial = ignore;
+
+  #rom; #wire; #cdc; #runFast; #connected; #resetDue;
+  #input = Buffer.alloc(0);
+
+  /** `wire(mcu, pico)` attaches sensors. It runs again after a reset, which makes a new `mcu`. */
+  constructor(flash, romBytes, wire = ignore) {
+    this.#rom = romBytes;
+    this.#wire = wire;
+    this.#powerUp(flash);
+  }
+
+  get cycles() { return this.busyCycles + this.idleCycles; }
+  /** Unlike `mcu.clock.nanos`, this runs on through a reset. */
+  get nanos() { return this.cycles * NANOS_PER_CYCLE; }
+
+  /** Queues bytes for the board's USB serial. */
+  write(bytes) { this.#input = Buffer.concat([this.#input, bytes]); }
+
+  /** Advances emulated time. Queued input is handed over between calls, so keep them near 1 ms. */
+  run(nanos) {
+    this.#feedSerial();
+    const { core, clock } = this.mcu;
+    const end = clock.nanos + nanos;
+    while (clock.nanos < end && !this.#resetDue) {
+      const until = Math.min(end, clock.nextAlarm?.nanos ?? end);
+      const budget = Math.min(Math.ceil((until - clock.nanos) / NANOS_PER_CYCLE), 1 << 24) | 0;
+      if (core.interruptsUpdated && core.checkForInterrupts()) core.waiting = false;
+      let cycles = budget;
+      if (core.waiting) {
+        this.idleCycles += cycles;
+      } else {
+        cycles = this.#runFast(budget) || core.executeInstruction();
+        this.busyCycles += cycles;
+      }
+      clock.tick(cycles * NANOS_PER_CYCLE);
+    }
+    if (this.#resetDue) this.#reset();
+  }
+
+  // rp2040js silently drops what does not fit its FIFO.
+  #feedSerial() {
+    let sent = 0;
+    while (this.#connected && sent < this.#input.length && !this.#cdc.txFIFO.full) {
+      this.#cdc.sendSerialByte(this.#input[sent++]);
+    }
+    if (sent) this.#input = this.#input.subarray(sent);
+  }
+
+  // rp2040js cannot reset its peripherals, so a new chip takes over what survives a reset.
+  #reset() {
+    const { reason, scratchData } = this.mcu.peripherals[WATCHDOG];
+    this.#powerUp(this.mcu.flash);
+    Object.assign(this.mcu.peripherals[WATCHDOG], { reason, scratchData });
+  }
+
+  #powerUp(flash) {
+    const mcu = (this.mcu = new RP2040());
+    // Warnings are about unmodelled registers that every boot touches; errors are real faults.
+    mcu.logger = { debug: ignore, info: ignore, warn: ignore, error: fail };
+    installRom(mcu, this.#rom);
+    mcu.flash.set(flash);
+    mcu.core.PC = FLASH_BASE;
+    correctAdc(mcu.adc);
+    mcu.i2c.forEach(correctI2c);
+    answerForCore1(mcu.sio);
+    installCounters(mcu, this);
+    this.#connected = this.#resetDue = false;
+    const watchdog = mcu.peripherals[WATCHDOG];
+    watchdog.onWatchdogTrigger = () => {
+      // Left running, the expired alarm fires again at the same instant, for ever.
+      watchdog.alarm.enable = watchdog.timer.enable = false;
+      this.#resetDue = true;
+    };
+    this.#cdc = new USBCDC(mcu.usbCtrl);
+    this.#cdc.onDeviceConnected = () => { this.#connected = true; };
+    this.#cdc.onSerialData = (bytes) => this.onSerial(Buffer.from(bytes));
+    this.#runFast = createFastPath(mcu);
+    this.#wire(mcu, this);
+  }
+}
