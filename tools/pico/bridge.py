@@ -41,14 +41,17 @@ def _relay(pty: int, to_board: int, from_board: int, stop: threading.Event) -> N
     """Copies both ways. As on USB, what the board says while nobody has the port open is lost."""
     port = select.poll()
     port.register(pty, select.POLLIN)
-    unsent = b""
+    unsent, was_closed = b"", True
     while not stop.is_set():
         events = dict(port.poll(0)).get(pty, 0)
-        closed = events & select.POLLHUP
+        closed = bool(events & select.POLLHUP)
         # A client may close the port between the poll and the transfer.
         with suppress(OSError):
+            if closed != was_closed:
+                os.write(to_board, b"close\n" if closed else b"open\n")
+                was_closed = closed
             if events & select.POLLIN:
-                os.write(to_board, os.read(pty, 4096))
+                os.write(to_board, os.read(pty, 1024).hex().encode() + b"\n")
             if unsent:
                 unsent = b"" if closed else unsent[os.write(pty, unsent) :]
         watched = [] if closed else [pty]

@@ -8,6 +8,8 @@ import { FLASH_BASE } from './uf2.js';
 
 const NANOS_PER_CYCLE = 8; // 125 MHz
 const WATCHDOG = 0x40058;
+const DTR_AND_RTS = 3;
+const SETUP_NANOS = 3e6; // ample for the board to take in a USB control request
 const ignore = () => {};
 const fail = (part, message) => { throw new Error(`${part}: ${message}`); };
 
@@ -18,8 +20,10 @@ export class Pico {
   idleCycles = 0;
   /** Receives what the board writes to USB serial. */
   onSerial = ignore;
+  /** Whether a program on the host has the port open, which the board sees as DTR. */
+  portOpen = false;
 
-  #rom; #wire; #cdc; #runFast; #connected; #resetDue;
+  #rom; #wire; #cdc; #runFast; #connected; #resetDue; #dtr; #settledNanos;
   #input = Buffer.alloc(0);
 
   /** `wire(mcu, pico)` attaches sensors. It runs again after a reset, which makes a new `mcu`. */
@@ -57,13 +61,23 @@ export class Pico {
     if (this.#resetDue) this.#reset();
   }
 
-  // rp2040js silently drops what does not fit its FIFO.
   #feedSerial() {
+    if (!this.#connected || this.nanos < this.#settledNanos) return;
+    if (this.#dtr !== this.portOpen) {
+      this.#cdc.cdcSetControlLineState(this.portOpen ? DTR_AND_RTS : 0);
+      return this.#lineChanged(this.portOpen);
+    }
+    // rp2040js silently drops what does not fit its FIFO.
     let sent = 0;
-    while (this.#connected && sent < this.#input.length && !this.#cdc.txFIFO.full) {
+    while (sent < this.#input.length && !this.#cdc.txFIFO.full) {
       this.#cdc.sendSerialByte(this.#input[sent++]);
     }
     if (sent) this.#input = this.#input.subarray(sent);
+  }
+
+  #lineChanged(dtr) {
+    this.#dtr = dtr;
+    this.#settledNanos = this.nanos + SETUP_NANOS;
   }
 
   // rp2040js cannot reset its peripherals, so a new chip takes over what survives a reset.
@@ -92,7 +106,10 @@ export class Pico {
       this.#resetDue = true;
     };
     this.#cdc = new USBCDC(mcu.usbCtrl);
-    this.#cdc.onDeviceConnected = () => { this.#connected = true; };
+    this.#cdc.onDeviceConnected = () => {
+      this.#connected = true;
+      this.#lineChanged(true); // rp2040js raises DTR unasked
+    };
     this.#cdc.onSerialData = (bytes) => this.onSerial(Buffer.from(bytes));
     this.#runFast = createFastPath(mcu);
     this.#wire(mcu, this);

@@ -1,5 +1,7 @@
 // Runs a Pico with its USB serial on standard input and output, until the input closes.
+// Each line of input is `open` or `close`, for the host's end of the port, or bytes in hex.
 import { readFileSync } from 'node:fs';
+import { createInterface } from 'node:readline';
 import { setImmediate, setTimeout } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
 import { Pico } from './pico.js';
@@ -22,7 +24,11 @@ async function serve() {
   const sliceMs = SLICE_NANOS / 1e6 / Number(values['max-speed'] ?? 1);
   let open = true;
   pico.onSerial = (bytes) => process.stdout.write(bytes);
-  process.stdin.on('data', (bytes) => pico.write(bytes)).on('end', () => { open = false; });
+  const obey = (line) => {
+    if (line === 'open' || line === 'close') pico.portOpen = line === 'open';
+    else pico.write(Buffer.from(line, 'hex'));
+  };
+  createInterface({ input: process.stdin }).on('line', obey).on('close', () => { open = false; });
   for (let dueMs = performance.now(); open; ) {
     pico.run(SLICE_NANOS);
     const nowMs = performance.now();

@@ -1,0 +1,54 @@
+// Wires an MPU-6050 to I2C 0 and EMG to the ADC. Both replay a feed from feed.py, in a loop, from power-up.
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { Mpu6050 } from './mpu6050.js';
+
+const ADDRESS = 0x68, SDA = 4, SCL = 5;
+
+function wireImu(mcu, chip) {
+  for (const pin of [SDA, SCL]) mcu.gpio[pin].setInputValue(true); // the pull-ups
+  const [i2c] = mcu.i2c;
+  let register = 0, addressed = false;
+  i2c.onConnect = (address) => {
+    addressed = false;
+    chip.catchUp();
+    i2c.completeConnect(address === ADDRESS);
+  };
+  i2c.onWriteByte = (byte) => {
+    if (addressed) chip.write(register, byte);
+    register = addressed ? chip.after(register) : byte;
+    addressed = true;
+    i2c.completeWrite(true);
+  };
+  i2c.onReadByte = () => {
+    const byte = chip.read(register);
+    register = chip.after(register);
+    i2c.completeRead(byte);
+  };
+}
+
+function wireEmg({ adc }, rows, feed, now) {
+  const convert = adc.onADCRead;
+  adc.onADCRead = (channel) => {
+    const row = Math.round((now() * feed.emg_rate_hz) / 1e9);
+    if (channel < feed.emg_channels) {
+      adc.channelValues[channel] = rows[(row * feed.emg_channels + channel) % rows.length];
+    }
+    convert(channel);
+  };
+}
+
+/** Returns a Pico's `wire`. The sensors keep their power, settings and place in the feed through a reset. */
+export function createSensors(folder) {
+  const feed = JSON.parse(readFileSync(join(folder, 'feed.json')));
+  const counts = (name) => new Int16Array(Uint8Array.from(readFileSync(join(folder, name))).buffer);
+  let clock, resetNanos;
+  const now = () => resetNanos + clock.nanos;
+  const chip = new Mpu6050(counts('imu.bin'), feed, now), emg = counts('emg.bin');
+  return (mcu, pico) => {
+    ({ clock } = mcu);
+    resetNanos = pico.nanos;
+    wireImu(mcu, chip);
+    wireEmg(mcu, emg, feed, now);
+  };
+}
