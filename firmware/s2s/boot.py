@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 _FORMAT = const(1)
 _BOOTS = "s2s_boots"
+_START_UP_GARBAGE_BYTES = const(8192)
 _SENDING_MS = const(2)  # between tries, while a frame waits for the link
 
 
@@ -102,12 +103,15 @@ def _assemble(config: dict, key: dict, capture: Capture, link: Link) -> App:
 
 def _stream(config: dict, link: Link, outputs: Outputs) -> None:
     key = load_json("s2s_key.json")
+    # Garbage left between the things that stay would cut the free heap into pieces too small for a frame.
+    gc.threshold(_START_UP_GARBAGE_BYTES)
     capture = _open_sensors(config, link, outputs)
     watchdog = None
     try:
         app = _assemble(config, key, capture, link)
         app.on_tier = outputs.judged
         watchdog = Watchdog(config["chip"])
+        gc.threshold(-1)
         gc.collect()
         capture.start()
         while True:
