@@ -1,0 +1,153 @@
+"""From stock MicroPython to verified windows, with the real commands, on an emulated Pico."""
+
+import json
+import signal
+import subprocess
+import sys
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+
+from s2s_host._device.keys import parse_public_key
+from s2s_host._device.store import KeyStore
+from s2s_host._stream.events import WindowChecked
+from s2s_host._stream.recording import read_events
+from s2s_host._stream.verifier import Verifier
+from support.cli import Cli, codes, finish, read_until
+
+WINDOWS = 20
+FLASH_PATIENCE_S = 600  # the emulator runs a busy core several times slower than real time
+
+
+@dataclass
+class Take:
+    result: dict  # what `listen --json` printed
+    events: list[WindowChecked]
+
+    @property
+    def windows(self):
+        return [event.window for event in self.events]
+
+
+class Bench:
+    """One Pico with its sensors, and one user's computer."""
+
+    def __init__(self, cli, port, feed):
+        self.cli, self.port, self.feed = cli, port, feed
+
+    def flash(self):
+        process = self.cli.start("flash", self.port, "--board", "pico")
+        stdout, stderr = process.communicate(timeout=FLASH_PATIENCE_S)
+        assert process.returncode == 0, stdout + stderr
+
+    def keys(self):
+        return [key["public_key"] for key in self.cli.json("keys", "list")["keys"]]
+
+    def listen(self, name, verified):
+        process = self.cli.start("listen", self.port, "--out", name, "--json")
+        said = ""
+        while said.count(" verified ") < verified:
+            said += read_until(process.stderr, "\n")
+            assert said.count("\n") < 3 * verified + 10, said
+        process.send_signal(signal.SIGINT)
+        result = json.loads(finish(process).stdout)
+        trust = KeyStore().trust(only=[parse_public_key(key) for key in self.keys()])
+        events = read_events(self.cli.folder / name, Verifier(trust))
+        return Take(result, [event for event in events if isinstance(event, WindowChecked)])
+
+
+@pytest.fixture(scope="module")
+def bench(uf2, tmp_path_factory):
+    from pico.bridge import emulated_pico
+    from pico.feed import recordings, write_feed
+
+    folder = tmp_path_factory.mktemp("pico")
+    source, pieces = recordings()
+    feed = write_feed(folder, pieces)
+    cli = Cli(folder)
+    with emulated_pico(uf2, feed=folder) as port:
+        version = on_board(port, "import sys; print(sys.version.split('; ')[1].split(' on ')[0])")
+        say(f"Emulated Pico, {version}, MPU-6050 at {feed.true_imu_rate_hz:g} Hz and ADC fed from {source}")
+        yield Bench(cli, port, feed)
+        cli.end_all()
+
+
+@pytest.fixture(scope="module")
+def take(bench):
+    bench.flash()
+    return bench.listen("first.s2s", WINDOWS)
+
+
+def say(line):
+    print(f"\n{line}", end=" ", flush=True)
+
+
+def on_board(port, code):
+    command = [sys.executable, "-m", "mpremote", "connect", port, "exec", code]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=FLASH_PATIENCE_S)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout.strip()
+
+
+def place(fed, received):
+    """The one row of the looping feed from which `received` follows, with nothing changed or left out."""
+    starts = np.arange(len(fed))
+    for number, row in enumerate(received):
+        starts = starts[(fed[(starts + number) % len(fed)] == row).all(axis=1)]
+        assert len(starts), f"row {number} of {len(received)} is {row}, which is not what was fed"
+    assert len(starts) == 1
+    return int(starts[0])
+
+
+def places(feed, windows):
+    imu, emg = np.vstack([w.imu for w in windows]), np.vstack([w.emg for w in windows])
+    return place(feed.imu, imu), place(feed.emg[:, : emg.shape[1]], emg)
+
+
+def test_windows_verify(take):
+    assert take.result["ok"] and not codes(take.result), take.result
+    assert take.result["windows"]["verified"] >= WINDOWS
+    counts, tiers = (
+        ", ".join(f"{count} {name}" for name, count in take.result[key].items() if count)
+        for key in ("windows", "tiers")
+    )
+    say(f"flash, then listen: {counts} ({tiers})")
+
+
+def test_samples_are_those_fed_and_none_is_lost(bench, take):
+    assert {(w.imu_lost, w.emg_lost, w.emg_late, w.clock_steps) for w in take.windows} == {(0, 0, 0, 0)}
+    places(bench.feed, take.windows)
+    imu, emg = sum(len(w.imu) for w in take.windows), sum(len(w.emg) for w in take.windows)
+    say(f"samples: {imu} IMU and {emg} EMG rows equal to those fed in; none lost or late")
+
+
+def test_emg_is_on_the_imus_timeline(bench, take):
+    feed, errors_s = bench.feed, []
+    imu_row, emg_row = places(feed, take.windows)
+    loop_s = len(feed.emg) / feed.emg_rate_hz
+    for window in take.windows:
+        for i, j in (0, 0), (len(window.imu) - 1, len(window.emg) - 1):
+            true_s = (emg_row + j) / feed.emg_rate_hz - (imu_row + i) / feed.true_imu_rate_hz
+            signed_s = window.emg_offset_us / 1e6 + j / feed.emg_rate_hz - i * 1000 / window.imu_rate_mhz
+            errors_s.append((signed_s - true_s + loop_s / 2) % loop_s - loop_s / 2)
+        imu_row, emg_row = imu_row + len(window.imu), emg_row + len(window.emg)
+    # The ADC is fed the nearest row, so a sample's true time is known to half a period.
+    worst_ms = 1000 * (np.abs(errors_s).max() + 0.5 / feed.emg_rate_hz)
+    assert worst_ms <= 5, np.round(errors_s, 4)
+    say(f"timing: EMG within {worst_ms:.1f} ms of the IMU, at both ends of every window")
+
+
+def test_a_streaming_board_keeps_its_key_through_a_flash(bench, take):
+    keys = bench.keys()
+    bench.flash()
+    again = bench.listen("second.s2s", 2)
+    before, after = take.events[0].header, again.events[-1].header
+    assert bench.keys() == keys == [before.identity.hex()] == [after.identity.hex()]
+    assert after.flash_id != before.flash_id
+    say(f"re-flash while streaming: same key, {again.result['windows']['verified']} more windows verified")
+
+
+def test_the_watchdog_spares_a_board_stopped_by_mpremote(bench, take):
+    assert on_board(bench.port, "import time; time.sleep(9); print('alive')") == "alive"
+    say("watchdog: mpremote stops the stream and holds the board for 9 s with no reset")
