@@ -1,4 +1,4 @@
-"""When each of the IMU's samples was taken. The chip has its own clock, and shows only how many it has made."""
+"""When each of the IMU's samples was taken. The chip has its own clock, and shows only a count."""
 
 from micropython import const
 
@@ -28,7 +28,7 @@ class Timeline:
         return int(muldiv(256_000, 1_000_000, self._period))
 
     def survey(self, imu: Any) -> bool:
-        """Time two arrivals in a FIFO that has just started, so that even the first window's rate is right."""
+        """Time two arrivals in a FIFO that has just started, so that the first window's rate is right."""
         clock = self._clock
         first = self._await_sample(imu)
         first_us = clock.ticks_us()
@@ -50,10 +50,13 @@ class Timeline:
     def due(self, now_us: int) -> int:
         """How many samples without a row the chip should have made by now."""
         elapsed_us = self._clock.ticks_diff(now_us, self.next_us)
-        return 0 if elapsed_us < 0 else int(muldiv(elapsed_us, 256, self._period)) + 1
+        if elapsed_us < 0:
+            return 0
+        nearest = int(muldiv(elapsed_us, 256, self._period))
+        return nearest + (self.span_us(nearest) <= elapsed_us)
 
     def observe(self, waiting: int, before_us: int, after_us: int) -> None:
-        """The FIFO held `waiting` samples between two times. Move the grid the least that agrees with that."""
+        """The FIFO held `waiting` samples between two times. Move the grid as little as agrees."""
         clock = self._clock
         move_us = clock.ticks_diff(before_us, self.next_us) - self.span_us(waiting)
         if move_us <= 0:
