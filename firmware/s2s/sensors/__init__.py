@@ -41,6 +41,9 @@ class Imu:
 
     def recover(self, i2c: "I2C") -> None:
         """Reset the chip and set it up, with the FIFO stopped. Sleeps for about a quarter of a second."""
+        chip_id = _read_id(i2c, self.address)
+        if chip_id != self.chip_id:  # the signed header names the chip and its scales
+            raise SensorError(f"the IMU's id changed from 0x{self.chip_id:02X} to 0x{chip_id:02X}")
         self._i2c = i2c
         self._set_up()
 
@@ -53,7 +56,11 @@ class Imu:
         raise NotImplementedError
 
     def read(self, imu: "array", row: int, count: int) -> int:
-        """Move up to `count` waiting samples to `imu` from `row` on. Return how many, or -1 as above."""
+        """Move up to `count` waiting samples to `imu` from `row` on. Return how many, or -1 as above.
+
+        After -1 those rows hold nonsense. A short status read follows the data, and a branch lies between
+        the two, since that is where MicroPython runs a waiting timer callback.
+        """
         raise NotImplementedError
 
     def temperature_cdeg(self) -> int:
@@ -111,10 +118,11 @@ def range_index(config: dict, key: str, ranges: tuple[int, ...]) -> int:
 
 def find_imu(i2c: "I2C", config: dict, clock: "Any" = time) -> Imu:
     """Set up the first supported chip. Others share these addresses, so nothing is written to them."""
-    problem = "no IMU answers on I2C"
+    wiring = f"check the wiring of power, SDA (GPIO {config['sda']}) and SCL (GPIO {config['scl']})"
+    problem = "no IMU answers on I2C: " + wiring
     for address in (0x68, 0x69, 0x6A, 0x6B):
         try:
-            chip_id = i2c.readfrom_mem(address, 0x75 if address < 0x6A else 0x0F, 1)[0]
+            chip_id = _read_id(i2c, address)
         except OSError:
             continue
         driver = _driver(address, chip_id)
@@ -123,15 +131,15 @@ def find_imu(i2c: "I2C", config: dict, clock: "Any" = time) -> Imu:
             try:
                 imu.recover(i2c)
             except OSError:
-                problem = f"the IMU with id 0x{chip_id:02X} stopped answering"
-                break
+                raise SensorError(f"the IMU with id 0x{chip_id:02X} stopped answering: {wiring}")
             return imu
-        problem = f"the chip at address 0x{address:02X} has id 0x{chip_id:02X}"
-        if chip_id not in (0x00, 0xFF):
-            problem += ", which is not a supported IMU"
-    if not problem.endswith("IMU"):
-        problem += f": check the wiring of power, SDA (GPIO {config['sda']}) and SCL (GPIO {config['scl']})"
+        advice = wiring if chip_id in (0x00, 0xFF) else "that is not a supported IMU"
+        problem = f"the chip at address 0x{address:02X} has id 0x{chip_id:02X}: {advice}"
     raise SensorError(problem)
+
+
+def _read_id(i2c: "I2C", address: int) -> int:
+    return i2c.readfrom_mem(address, 0x75 if address < 0x6A else 0x0F, 1)[0]
 
 
 def _driver(address: int, chip_id: int) -> "Any":

@@ -1,5 +1,4 @@
 """The MPU-6050, the MPU-6500 family, and the clones sold under their names."""
-# mypy: allow-untyped-defs, allow-incomplete-defs
 
 import micropython
 from micropython import const
@@ -32,12 +31,13 @@ _RECORD = const(12)
 
 
 @micropython.viper
-def _unpack(target: ptr16, row: int, source: ptr8, count: int):
+def _unpack(target: ptr16, row: int, source: ptr8, count: int) -> int:
     """Big-endian, and already in our order. -32768 would read as a lost sample."""
     at = 6 * row
     for i in range(6 * count):
         value = source[2 * i] << 8 | source[2 * i + 1]
         target[at + i] = 0x8001 if value == 0x8000 else value
+    return count
 
 
 class Mpu(Imu):
@@ -86,8 +86,11 @@ class Mpu(Imu):
     def waiting(self) -> int:
         pair = self._pair
         self._i2c.readfrom_mem_into(self.address, _FIFO_COUNT, pair)
-        count = (pair[0] << 8 | pair[1]) // _RECORD
-        return count if count < self.capacity else -1
+        level = pair[0] << 8 | pair[1]
+        # Part of a record may be the chip still writing it. If it is there again, the axes have shifted.
+        if level % _RECORD and self._get_int16(_FIFO_COUNT, 0) % _RECORD:
+            return -1
+        return level // _RECORD if level < self.capacity * _RECORD else -1
 
     def read(self, imu: "array", row: int, count: int) -> int:
         count = min(count, BURST)
@@ -96,9 +99,8 @@ class Mpu(Imu):
         view = self._views[count]
         self._i2c.readfrom_mem_into(self.address, _FIFO_DATA, view)
         # An overflow since `waiting` shifts the axes, and nothing in the records shows it.
-        if self._get(_INT_STATUS) & _OVERFLOW:
+        if _unpack(imu, row, view, count) and self._get(_INT_STATUS) & _OVERFLOW:
             return -1
-        _unpack(imu, row, view, count)
         return count
 
     def temperature_cdeg(self) -> int:
