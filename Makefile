@@ -6,8 +6,9 @@ INSTALLED_BENCH := .venv/installed-bench
 INSTALLED_PICO := .venv/installed-pico
 RP2040JS := tools/pico/node_modules/installed
 STUBS := build/stubs/installed
+BOARD ?= pico
 
-.PHONY: pico test-pico accuracy demo test lint types micropython format
+.PHONY: firmware ulab pico test-pico accuracy demo test lint types micropython format
 
 # The matrices are tiny, and each process already has a core.
 export OPENBLAS_NUM_THREADS ?= 1
@@ -15,7 +16,10 @@ export OPENBLAS_NUM_THREADS ?= 1
 demo: $(INSTALLED)
 	$(BIN)/s2s-host demo $(ARGS)
 
-test: lint types micropython
+firmware: $(INSTALLED)
+	$(BIN)/python tools/make_firmware.py "$(BOARD)" build/firmware
+
+test: lint types micropython ulab
 	$(BIN)/pytest -n 2 $(ARGS)
 
 accuracy: $(INSTALLED_BENCH) micropython
@@ -41,6 +45,11 @@ format: $(INSTALLED_DEV)
 # Off Debian this may fail. The tests that need it then skip, or fail if CI is set.
 micropython: $(INSTALLED_DEV)
 	-$(BIN)/python tools/fetch_micropython.py
+
+# MicroPython with ulab, for Node.js. If this fails, its tests too skip, or fail if CI is set.
+ulab:
+	-test -d build/ulab/node_modules/@micropython || npm install --silent --no-save --no-package-lock \
+		--ignore-scripts --prefix build/ulab @micropython/micropython-webassembly-pyscript@1.29.0-6
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -10,6 +10,8 @@ from s2s_host._cli.output import UNUSABLE, note
 # The summaries live here so that `--help` imports none of the modules.
 _COMMANDS = {
     "demo": "Run the firmware as a simulated wearable, and listen to it.",
+    "boards": "List the boards that can be flashed, or print one's file.",
+    "flash": "Install the firmware on a board, and enrol its key.",
     "listen": "Verify and record a board's live stream.",
     "verify": "Verify a recording.",
     "keys": "Make, list, import, export and revoke the keys you trust.",

@@ -34,12 +34,30 @@ def keys(ctx: click.Context) -> None:
 @keys.command()
 @click.argument("name", required=False)
 @click.option("--algorithm", type=click.Choice([ED25519, HMAC_SHA256]), default=ED25519, show_default=True)
+@click.option(
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="Also write DIR/s2s_key.json, to copy to a board with mpremote.",
+)
 @json_option
-def new(name: str | None, algorithm: str, as_json: bool) -> None:
+def new(name: str | None, algorithm: str, out: Path | None, as_json: bool) -> None:
     """Make a key and enrol it."""
+    from s2s_host._device.image import KEY, write_key_file  # slow to import, and only this needs it
+
     store = KeyStore()
-    _show(store.create(name, algorithm), as_json)
+    if out:
+        if os.path.lexists(out / KEY):
+            raise UnusableKey(f"{out / KEY} already exists, and a key file is never replaced")
+        with refusing(OSError):
+            out.mkdir(mode=0o700, parents=True, exist_ok=True)
+    entry = store.create(name, algorithm)
     note(f"Enrolled. The secret is in {store.path}, which only you can read.")
+    if out and entry.secret:
+        with refusing(OSError):
+            write_key_file(out, entry.algorithm, entry.secret)
+        note(f"Wrote {out / KEY}. It holds the secret too: copy it to one board, then delete it.")
+    _show(entry, as_json)
 
 
 @keys.command("list")

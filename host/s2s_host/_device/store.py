@@ -76,13 +76,13 @@ class KeyStore:
 
     def create(self, name: str | None, algorithm: str = ED25519) -> Entry:
         secret = secrets.token_bytes(KEY_BYTES)
-        return self._enrol(name, algorithm, _identity(algorithm, secret), secret)
+        return self._enrol(name, algorithm, identity_of(algorithm, secret), secret)
 
     def import_public_key(self, name: str | None, public_key: bytes) -> Entry:
         return self._enrol(name, ED25519, parse_public_key(public_key.hex()), None)
 
     def import_hmac_secret(self, name: str | None, secret: bytes) -> Entry:
-        return self._enrol(name, HMAC_SHA256, _identity(HMAC_SHA256, secret), secret)
+        return self._enrol(name, HMAC_SHA256, identity_of(HMAC_SHA256, secret), secret)
 
     def revoke(self, wanted: str) -> Entry:
         """Revoke an enrolled key, or any public key given in full, since `--key` needs no enrolment."""
@@ -90,9 +90,9 @@ class KeyStore:
             if re.fullmatch("[0-9a-fA-F]{64}", wanted) and not _matches(entries, wanted):
                 public_key = parse_public_key(wanted)
                 _refuse_secret(entries, public_key)
-                entries.append(Entry(_free_name(entries, public_key), ED25519, public_key, None, _now()))
+                entries.append(Entry(_free_name(entries, public_key), ED25519, public_key, None, utc_now()))
             entry = _find(entries, wanted)
-            revoked = replace(entry, revoked_at=entry.revoked_at or _now())
+            revoked = replace(entry, revoked_at=entry.revoked_at or utc_now())
             entries[entries.index(entry)] = revoked
         return revoked
 
@@ -113,7 +113,9 @@ class KeyStore:
                 return entry  # so that a set-up script can be run twice
             if any(entry.name == name for entry in entries):
                 raise UnusableKey(f"there is already a key named '{name}'; choose another name")
-            entries.append(Entry(name or _free_name(entries, identity), algorithm, identity, secret, _now()))
+            entries.append(
+                Entry(name or _free_name(entries, identity), algorithm, identity, secret, utc_now())
+            )
         return entries[-1]
 
     @contextmanager
@@ -129,11 +131,11 @@ class KeyStore:
             ) from None
 
 
-def _now() -> str:
+def utc_now() -> str:
     return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
-def _identity(algorithm: str, secret: bytes) -> bytes:
+def identity_of(algorithm: str, secret: bytes) -> bytes:
     return public_key_of(secret) if algorithm == ED25519 else TrustedKey("", algorithm, secret).identity
 
 
@@ -198,7 +200,7 @@ def _decode_entry(item: dict[str, Any]) -> Entry:
     if secret is None and algorithm == ED25519:
         identity = parse_public_key(item["identity"])
     elif secret is not None and algorithm in (ED25519, HMAC_SHA256):
-        identity = _identity(algorithm, secret)
+        identity = identity_of(algorithm, secret)
     else:
         raise ValueError("unknown algorithm, or an HMAC key without its secret")
     if identity.hex() != item["identity"] or not _NAME.fullmatch(item["name"]):

@@ -1,0 +1,102 @@
+"""`s2s-host flash`."""
+
+from dataclasses import replace
+from typing import Any
+
+import click
+
+from s2s_host._cli.output import FAILED, OK, note, refusing, say
+from s2s_host._device.boards import Board, UnusableBoard, load_board
+from s2s_host._device.flashing import Outcome, flash_board
+from s2s_host._device.keys import ED25519, HMAC_SHA256, UnusableKey
+from s2s_host._device.remote import RemoteError
+from s2s_host._device.store import UnusableStore
+from s2s_host._firmware.mpy import CompileError
+from s2s_host._reference.names import domain_name, segment_name
+
+_SLOWEST_RAW_HZ = 500
+
+
+@click.command()
+@click.argument("port")
+@click.option(
+    "--board", "name", required=True, metavar="NAME", help="One of `s2s-host boards`, or your own .toml file."
+)
+@click.option("--segment", metavar="S", help="Where it is worn, such as forearm or shank.")
+@click.option("--domain", metavar="D", help="Judge every window as this kind of activity, such as sport.")
+@click.option("--emg-channels", type=click.IntRange(0, 3), metavar="N", help="0 to 3; 0 with no EMG sensor.")
+@click.option(
+    "--emg-kind", type=click.Choice(["raw", "envelope"]), help="Which output of the sensor is wired."
+)
+@click.option("--emg-rate", type=int, metavar="HZ", help="Samples a second, on each EMG channel.")
+@click.option("--gate", type=int, metavar="GPIO", help="A pin that is high while windows are accepted.")
+@click.option(
+    "--algorithm",
+    type=click.Choice([ED25519, HMAC_SHA256]),
+    help="Of a new key.  [default: the board's, or ed25519]",
+)
+@click.option("--rotate-key", is_flag=True, help="Give the board a new key, even if it has one.")
+def flash(port: str, name: str, algorithm: str | None, rotate_key: bool, **options: Any) -> int:
+    """Install the firmware on the MicroPython board at PORT, enrol its key, test it and start it.
+
+    Options that you leave out come from the board's file. It is safe to run again at any time.
+    """
+    with refusing(ValueError):
+        board = _adjust(load_board(name), **options)
+        board.check()
+    for warning in _warnings(board):
+        note(f"Warning: {warning}")
+    with refusing(UnusableBoard, UnusableKey, UnusableStore, RemoteError, CompileError, OSError):
+        outcome = flash_board(port, board, algorithm, rotate_key, note)
+    return _report(port, board, outcome)
+
+
+def _adjust(
+    board: Board,
+    segment: str | None,
+    domain: str | None,
+    emg_channels: int | None,
+    emg_kind: str | None,
+    emg_rate: int | None,
+    gate: int | None,
+) -> Board:
+    emg: dict[str, Any] = {"channels": emg_channels, "kind": emg_kind, "rate_hz": emg_rate}
+    return replace(
+        board,
+        segment=board.segment if segment is None else segment_name(segment),
+        domain=board.domain if domain is None else domain_name(domain),
+        gate=board.gate if gate is None else gate,
+        emg=replace(board.emg, **{key: value for key, value in emg.items() if value is not None}),
+    )
+
+
+def _warnings(board: Board) -> list[str]:
+    warnings = []
+    if board.emg.channels and board.emg.kind == "raw" and board.emg.rate_hz < _SLOWEST_RAW_HZ:
+        warnings.append(f"{board.emg.rate_hz} Hz is too slow for raw EMG; see --emg-rate and --emg-kind.")
+    if board.emg.channels and board.chip.startswith("esp32") and board.emg.rate_hz >= _SLOWEST_RAW_HZ:
+        warnings.append(f"an ESP32 cannot pace {board.emg.rate_hz} Hz evenly, so expect late EMG samples.")
+    return warnings
+
+
+def _report(port: str, board: Board, outcome: Outcome) -> int:
+    for check in outcome.checks:
+        say(f"{check.state}  {check.name:9}  {check.detail}")
+    if not outcome.started:
+        say("The firmware failed its self-test, so it was not started. Flash again.")
+        say("If it fails again, reinstall stock MicroPython, and report these lines.")
+        return FAILED
+    pins = ", ".join(map(str, board.emg_pins))
+    emg = f"{board.emg.kind} EMG at {board.emg.rate_hz} Hz on GPIO {pins}" if pins else "no EMG"
+    say(f"Flashed {board.name} as {outcome.flash.flash_id}: {board.segment}, {emg}")
+    say(f"Key {outcome.key.name}  {outcome.key.algorithm}  {outcome.key.identity.hex()}")
+    if any(check.state == "FAIL" for check in outcome.checks):
+        say(
+            f"The firmware is installed, but has no IMU. Check 3.3 V, ground, SDA on GPIO {board.imu.sda} "
+            f"and SCL on GPIO {board.imu.scl}, then reset the board. There is no need to flash again."
+        )
+        return FAILED
+    if board.emg_pins:
+        note("Before electrodes touch skin, run this computer on its battery or use a USB isolator.")
+    note(f"Next: s2s-host listen {port}")
+    return OK

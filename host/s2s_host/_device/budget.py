@@ -1,0 +1,67 @@
+"""Whether a set-up fits the serial link and the heap."""
+
+import math
+
+from s2s_host._device.boards import Board, UnusableBoard
+from s2s_host._device.keys import ED25519
+from s2s_host._firmware import load
+
+# A UART sends ten bits a byte. The USB figure is under the slowest that users report for an RP2040.
+_LINK_BYTES_S = {"uart": 11_520, "usb": 100_000}
+_LINK_NAMES = {"uart": "a 115200-baud link", "usb": "USB serial"}
+_LINK_SHARE = 0.75  # nothing is sent while a window is judged and signed, and an IMU may run fast
+_HEADER_BYTES_S = 200  # up to 800 bytes every 4 s
+_FIELD_BYTES = 3 + 56 + 50 + 4  # prefix, stream id and challenge, fields, CRC
+
+_FIXED_HEAP_BYTES = 110_000  # code, tables and scratch, and room to collect garbage in
+_WINDOW_COPIES = 3  # one being filled, one being judged, and the frame
+
+
+def frame_bytes(board: Board, algorithm: str = ED25519) -> int:
+    """The most that one window takes on the wire, at the nominal rates."""
+    limits = load("s2s.limits")
+    rows = board.setup().imu_samples
+    emg_rows = math.ceil(rows * board.emg.rate_hz / board.imu.rate_hz)
+    verdict = len(limits.LAWS) + 4 * len(limits.MEASUREMENTS)
+    signature = 64 if algorithm == ED25519 else 32
+    payload: int = _FIELD_BYTES + verdict + 12 * rows + 2 * board.emg.channels * emg_rows + signature
+    return payload + payload // 254 + 3
+
+
+def link_bytes_s(board: Board) -> int:
+    rows: int = board.setup().imu_samples
+    return math.ceil(frame_bytes(board) * board.imu.rate_hz / rows) + _HEADER_BYTES_S
+
+
+def check_link(board: Board) -> None:
+    needed, capacity = link_bytes_s(board), _LINK_BYTES_S[board.link]
+    if needed <= capacity * _LINK_SHARE:
+        return
+    imu, emg = 12 * board.imu.rate_hz, 2 * board.emg.channels * board.emg.rate_hz
+    raise UnusableBoard(
+        f"the link cannot carry this set-up. IMU {board.imu.rate_hz} Hz x 12 B = {imu} B/s, "
+        f"EMG {board.emg.channels} x {board.emg.rate_hz} Hz x 2 B = {emg} B/s, "
+        f"verdicts, signatures and headers {needed - imu - emg} B/s: {needed} B/s in all. "
+        f"The limit is {_LINK_SHARE:.0%} of the {capacity} B/s of {_LINK_NAMES[board.link]}, "
+        f"or {capacity * _LINK_SHARE:.0f} B/s. Lower a rate, or use fewer EMG channels"
+    )
+
+
+def buffer_bytes(board: Board) -> int:
+    """The part of the heap that grows with the rates and channels."""
+    setup = board.setup()
+    window = 12 * setup.imu_samples + 2 * setup.emg_channels * setup.emg_capacity
+    return int(_WINDOW_COPIES * window + 2 * max(6 * setup.imu_samples, setup.emg_capacity))
+
+
+def heap_bytes(board: Board) -> int:
+    return _FIXED_HEAP_BYTES + buffer_bytes(board)
+
+
+def check_heap(board: Board, free_bytes: int) -> None:
+    if heap_bytes(board) > free_bytes:
+        raise UnusableBoard(
+            f"this set-up does not fit the board's memory. Code and tables {_FIXED_HEAP_BYTES} B + "
+            f"sample buffers {buffer_bytes(board)} B = {heap_bytes(board)} B, and {free_bytes} B are free. "
+            "Lower a rate, or use fewer EMG channels"
+        )

@@ -1,0 +1,67 @@
+"""The files that go on a board, laid out in a folder as they will lie there."""
+
+import json
+import os
+import secrets
+import shutil
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from s2s_host._device.boards import Board
+from s2s_host._device.keys import ED25519, HMAC_SHA256, UnusableKey, parse_hex
+from s2s_host._firmware import load, source_dir
+from s2s_host._firmware.mpy import compile_firmware
+
+PACKAGE = "lib/s2s"
+MAIN = "main.py"
+CONFIG = "s2s_board.json"
+KEY = "s2s_key.json"
+KEY_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Image:
+    folder: Path
+    architecture: str
+    config: dict[str, Any]
+    firmware_sha256: str  # these two as the board's header will give them
+    limits_sha256: str
+
+    def code(self) -> dict[str, bytes]:
+        paths = sorted((self.folder / PACKAGE).rglob("*.mpy"))
+        return {path.relative_to(self.folder).as_posix(): path.read_bytes() for path in paths}
+
+
+def build_image(board: Board, architecture: str, folder: Path) -> Image:
+    """Everything but the key, under a new flash id."""
+    with tempfile.TemporaryDirectory() as scratch:
+        compiled = compile_firmware(architecture, Path(scratch))
+        shutil.rmtree(folder / PACKAGE, ignore_errors=True)
+        shutil.copytree(compiled / "s2s", folder / PACKAGE)
+    shutil.copyfile(source_dir() / MAIN, folder / MAIN)
+    config = board.config(flash_id=secrets.token_hex(8))
+    (folder / CONFIG).write_text(json.dumps(config) + "\n")
+    return Image(folder, architecture, config, *load("s2s.lineage").digests(str(folder / PACKAGE)))
+
+
+def write_key_file(folder: Path, algorithm: str, secret: bytes) -> None:
+    """Only the owner can read it, and an existing one is never replaced."""
+    content = json.dumps({"version": KEY_VERSION, "algorithm": algorithm, "secret": secret.hex()}) + "\n"
+    with open(folder / KEY, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        file.write(content.encode())
+
+
+def parse_key_file(content: bytes) -> tuple[str, bytes]:
+    """The algorithm and the secret."""
+    try:
+        document = json.loads(content)
+        version = int(document["version"])
+        if version == KEY_VERSION and document["algorithm"] in (ED25519, HMAC_SHA256):
+            return document["algorithm"], parse_hex(document["secret"], "a secret")
+    except (ValueError, LookupError, TypeError, AttributeError, OverflowError):
+        version = KEY_VERSION
+    if version == KEY_VERSION:
+        raise UnusableKey(f"{KEY} is damaged")
+    raise UnusableKey(f"{KEY} has version {version}, and this s2s-host reads version {KEY_VERSION}")
