@@ -47,13 +47,14 @@ class App:
         sensors: "Sensors",
         clock: "Clock",
         link: "Link",
+        buffer: bytearray | None = None,  # for frames; the laws may use the same memory
     ) -> None:
         self.on_tier: Callable[[int], None] | None = None
         self._laws = laws
         self._sensors = sensors
         self._clock = clock
         self._pause = sensors.poll  # bound once: doing so allocates
-        self._encoder = Encoder(setup, signer, description, self._pause)
+        self._encoder = Encoder(setup, signer, description, self._pause, buffer)
         self._commands = Commands(link)
         self.sender = Sender(link, clock)
         self._challenge = self._commands.challenge

@@ -9,6 +9,7 @@ from binascii import unhexlify
 from struct import pack
 
 import machine
+import uctypes
 from micropython import const
 
 from s2s.link import report
@@ -76,6 +77,8 @@ def _open_sensors(config: dict, link: Link, outputs: Outputs) -> Capture:
 
 
 def _assemble(config: dict, key: dict, capture: Capture, link: Link) -> App:
+    gc.collect()
+    arena = capture.setup.arena()  # before the imports cut up the heap
     from s2s import crypto, limits, lineage
     from s2s.app import App
     from s2s.laws import Laws
@@ -85,7 +88,7 @@ def _assemble(config: dict, key: dict, capture: Capture, link: Link) -> App:
     except (KeyError, TypeError, ValueError):
         raise SetupError("the board's signing key is damaged: run s2s-host flash --rotate-key")
     gc.collect()
-    laws = Laws(capture.setup)
+    laws = Laws(capture.setup, arena)
     gc.collect()
     nonce = os.urandom(12) + pack("<i", time.ticks_us())
     description = lineage.describe(
@@ -97,8 +100,12 @@ def _assemble(config: dict, key: dict, capture: Capture, link: Link) -> App:
         _count_boot(),
         nonce,
     )
-    gc.collect()
-    return App(capture.setup, description, laws, signer, capture, time, link)
+    # Both are needed only at start-up, and hold 10 kB.
+    for name in ("limits", "lineage"):
+        delattr(sys.modules["s2s"], name)
+        del sys.modules["s2s." + name]
+    frames = uctypes.bytearray_at(uctypes.addressof(arena), 4 * len(arena))  # `laws` keeps it alive
+    return App(capture.setup, description, laws, signer, capture, time, link, frames)
 
 
 def _stream(config: dict, link: Link, outputs: Outputs) -> None:
@@ -113,6 +120,7 @@ def _stream(config: dict, link: Link, outputs: Outputs) -> None:
         watchdog = Watchdog(config["chip"])
         gc.threshold(-1)
         gc.collect()
+        gc.threshold(-1)
         capture.start()
         while True:
             worked = app.step()
@@ -129,6 +137,7 @@ def _stream(config: dict, link: Link, outputs: Outputs) -> None:
 
 
 def main() -> None:
+    gc.threshold(8192)  # while starting, so that garbage does not scatter what stays
     link: Link = UsbLink() if sys.platform == "rp2" else UartLink()
     outputs = Outputs(None, None)
     try:

@@ -55,8 +55,9 @@ def _store_crc(state: ptr32, out: ptr8):
 class Stuffer:
     """Builds one frame at a time in `buffer`, with a zero byte on both sides. Allocates nothing."""
 
-    def __init__(self, payload_bytes: int) -> None:
-        self.buffer = bytearray(payload_bytes + payload_bytes // 254 + 10)
+    def __init__(self, payload_bytes: int, buffer: bytearray | None = None) -> None:
+        size = payload_bytes + payload_bytes // 254 + 10
+        self.buffer = buffer if buffer and len(buffer) >= size else bytearray(size)
         self._room = self._payload_bytes = payload_bytes
         self._crc = bytearray(4)
         self._state = zeros("i", 259)

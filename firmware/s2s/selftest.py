@@ -27,7 +27,7 @@ _HMAC = "67e840259ed578c26bc66c275362de98856990fd43145d0818d9ad62237ff6a2"  # sa
 
 # CRC-32 of the results on CPython. The tests hold those results against the float64 reference.
 KERNELS_CRC = 0xDC4AE5EF
-LAWS_CRC = 0xD6B3A5DF
+LAWS_CRC = 0x60BE24CB
 
 _SIZE = const(256)
 
@@ -125,7 +125,7 @@ def kernel_results() -> tuple[list[int], array, array, array]:
     fft.transform(spectrum, fft.SINES)
     numbers = [
         length,
-        vector.dot(signal, signal, 300, 18),
+        vector.dot(signal, signal[18:], 300),
         scalar.root(length),
         scalar.muldiv(length, 987_654, 12_345),
     ]

@@ -4,9 +4,8 @@ from array import array
 
 from micropython import const
 
-from s2s import limits
-
 LOST = const(-32768)  # holds the place of a sample that never arrived; real ones stop at -32767
+LAWS_WORDS = const(18 * 128)  # of the arena, besides a copy of the samples
 
 
 def zeros(typecode: str, count: int) -> array:
@@ -46,6 +45,8 @@ class Setup:
 
     def check(self) -> None:
         """Raise ValueError if the laws' fixed point is not made for this set-up."""
+        from s2s import limits
+
         point_mhz = self.imu_rate_mhz * 128 // max(self.imu_samples, 1)
         if not (48_000 <= point_mhz <= 62_500 and 0 < self.imu_samples <= 2560):
             raise ValueError("the IMU rate must be 48 to 1000 Hz, and at or just above a multiple of 50")
@@ -61,6 +62,13 @@ class Setup:
             raise ValueError("unknown segment " + repr(self.segment))
         if self.domain is not None and self.domain not in limits.DOMAINS:
             raise ValueError("unknown domain " + repr(self.domain))
+
+    def arena(self) -> array:
+        """Room for the laws' work on a window, and afterwards for the frame that carries it."""
+        imu, emg = 6 * self.imu_samples, self.emg_capacity
+        laws = 4 * LAWS_WORDS + 2 * max(imu, emg)
+        frame = (2 * (imu + self.emg_channels * emg) + 1500) * 255 // 254
+        return zeros("i", max(laws, frame) // 4 + 1)
 
 
 class Window:

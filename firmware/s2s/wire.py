@@ -53,7 +53,12 @@ class Encoder:
     """
 
     def __init__(
-        self, setup: "Setup", signer: "Signer", description: bytes, pause: "Callable[[], None]"
+        self,
+        setup: "Setup",
+        signer: "Signer",
+        description: bytes,
+        pause: "Callable[[], None]",
+        buffer: bytearray | None = None,
     ) -> None:
         self._signer = signer
         self._pause = pause
@@ -61,7 +66,7 @@ class Encoder:
         self._emg_channels = setup.emg_channels
         self._emg_capacity = setup.emg_capacity
         samples = self._imu_items + setup.emg_channels * setup.emg_capacity
-        self._stuffer = Stuffer(_WINDOW_EXTRA_BYTES + max(2 * samples, len(description)))
+        self._stuffer = Stuffer(_WINDOW_EXTRA_BYTES + max(2 * samples, len(description)), buffer)
         self.buffer = self._stuffer.buffer
         self._prefix = bytearray((_VERSION, 0, _ED25519 if signer.size == 64 else _HMAC_SHA256))
         self._fields = bytearray(_FIELD_BYTES)

@@ -67,8 +67,8 @@ def near_a_limit(values, judged, setup):
     )
 
 
-def assert_tiers_match(micropython, runs, folder):
-    verdicts = on_micropython(micropython, runs, folder)
+def assert_tiers_match(micropython, runs, folder, **options):
+    verdicts = on_micropython(micropython, runs, folder, **options)
     mismatches = sum(map(tier_mismatches, runs, verdicts))
     assert mismatches <= 0.005 * sum(map(len, verdicts))
 
@@ -86,10 +86,15 @@ def test_extreme_windows_agree(micropython, tmp_path):
     assert_tiers_match(micropython, [windows.extreme_run(seed) for seed in range(300)], tmp_path)
 
 
+def test_extreme_windows_agree_at_1_khz(micropython, tmp_path):
+    runs = [windows.extreme_run(seed, fastest=True) for seed in range(20)]
+    assert_tiers_match(micropython, runs, tmp_path, heap="300k")
+
+
 @settings(max_examples=25, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 @given(st.integers(0, 2**32))
 def test_no_kernel_overflows_or_strays_on_any_input(seed):
-    run = windows.extreme_run(seed)
+    run = windows.extreme_run(seed, fastest=seed % 8 == 0)
     tier_mismatches(run, list(on_cpython(run, checked=True)))
 
 

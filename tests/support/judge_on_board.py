@@ -7,14 +7,18 @@ import sys
 
 import micropython
 
-from s2s.laws import Laws
-from s2s.window import Setup, Window
+gc.threshold(4096)  # or the compiler's garbage would scatter the modules over the whole heap
+
+from s2s.laws import Laws  # noqa: E402
+from s2s.window import Setup, Window  # noqa: E402
+
+gc.threshold(-1)
 
 
 def run(file, fields, count):
     setup = Setup(**fields)
-    window = Window(setup)
     laws = Laws(setup)
+    window = Window(setup)
     for _ in range(count):
         window.imu_rate_mhz, window.emg_count, window.clock_steps = struct.unpack("<3i", file.read(12))
         file.readinto(window.imu)

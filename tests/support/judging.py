@@ -6,9 +6,10 @@ from dataclasses import asdict
 from pathlib import Path
 
 from s2s_host._signals import BoardVerdict
+from support.micropython import HEAP
 
 
-def on_micropython(micropython, runs, folder):
+def on_micropython(micropython, runs, folder, heap=HEAP):
     """One list of verdicts for each run."""
     path = folder / "windows.bin"
     with path.open("wb") as file:
@@ -17,7 +18,7 @@ def on_micropython(micropython, runs, folder):
             for window in run.windows:
                 file.write(struct.pack("<3i", window.imu_rate_mhz, len(window.emg), window.clock_steps))
                 file.write(window.imu.astype("<i2").tobytes() + window.emg.astype("<i2").tobytes())
-    lines = iter(micropython.run(Path(__file__).with_name("judge_on_board.py"), path).splitlines())
+    lines = iter(micropython.run(Path(__file__).with_name("judge_on_board.py"), path, heap=heap).splitlines())
     return [[_verdict(*json.loads(next(lines))) for _ in run.windows] for run in runs]
 
 

@@ -47,12 +47,13 @@ def corpus_runs(streams, per_stream, faulted_per_stream):
 
 
 def random_setup(rng):
+    emg_rate_hz = int(rng.choice([100, 200, 500, 1000, 2000]))
     return BoardSetup(
         imu_rate_mhz=int(rng.choice([48_000, 52_083, 100_000, 104_167, 125_000, 150_000, 200_000, 416_667])),
         accel_scale=int(rng.choice([598_550, 2_394_202, 4_788_403, 9_600_000])),
         gyro_scale=int(rng.choice([0, 76_358, 532_113, 1_064_225, 1_221_730, 1_230_000])),
-        emg_channels=int(rng.integers(4)),
-        emg_rate_hz=int(rng.choice([100, 200, 500, 1000, 2000])),
+        emg_channels=int(rng.integers(4 if emg_rate_hz < 2000 else 2)),
+        emg_rate_hz=emg_rate_hz,
         emg_kind=str(rng.choice(["raw", "envelope"])),
         segment=str(rng.choice(limits.SEGMENTS)),
         domain=rng.choice([None, None, None, *limits.DOMAINS]),
@@ -112,11 +113,11 @@ def _lose(rng, rows):
     return int((rows == LOST).any(axis=1).sum())
 
 
-def extreme_run(seed):
+def extreme_run(seed, fastest=False):
     """Windows that no body gives, on any board, with any measured rate and any losses."""
     rng = np.random.default_rng(seed)
     setup = random_setup(rng)
-    if seed % 16 == 0:
+    if fastest:
         setup = replace(setup, imu_rate_mhz=1_000_000, emg_channels=min(setup.emg_channels, 1))
     quiet, windows = rng.uniform() < 0.25, []
     for _ in range(5):

@@ -70,3 +70,13 @@ def add_neighbours(power: ptr32):
     """Make item k the power of the three frequencies around k + 1, which hold a pure tone under Hann."""
     for k in range((SIZE >> 1) - 2):
         power[k] += power[k + 1] + power[k + 2]
+
+
+@micropython.viper
+def silence(signals: ptr32, places: ptr8, stop: int):
+    """In two transformed signals, clear the frequencies under `stop` and the one at half the rate."""
+    for first in range(0, 4 * SIZE, SIZE):
+        signals[first + places[SIZE >> 1]] = 0
+        for k in range(stop):
+            signals[first + places[k]] = 0
+            signals[first + places[(SIZE - k) & 255]] = 0

@@ -8,11 +8,13 @@ SIDE = const(6)
 
 
 @micropython.viper
-def cholesky(matrix: ptr32, size: int):
-    """Replace the lower triangle by L, where L times its transpose gives the matrix.
+def cholesky(matrix: ptr32, size: int, ridged: int, ridge: int):
+    """Add `ridge` to the first `ridged` items of the diagonal. Replace the lower triangle by its factor.
 
     Each partial sum is itself a product of two rows, less their projections, and so is under 2^30.
     """
+    for i in range(ridged):
+        matrix[i * SIDE + i] += ridge
     for i in range(0, size * SIDE, SIDE):
         column = 0
         for j in range(0, i + 1, SIDE):
@@ -38,11 +40,16 @@ def cholesky(matrix: ptr32, size: int):
 
 
 @micropython.viper
-def solve(vector: ptr32, lower: ptr32, size: int, first: int, step: int, gain: int):
-    """Replace the items first, first + step... by y, where L y = gain * items. Bounded as `cholesky` is."""
-    for i in range(size):
-        rest = vector[first + i * step] * gain
-        for k in range(i):
-            rest -= lower[i * SIDE + k] * vector[first + k * step]
-        pivot = lower[i * SIDE + i]
-        vector[first + i * step] = (rest + (pivot >> 1)) // pivot
+def solve(items: ptr32, lower: ptr32, size: int, vectors: int, step: int, gain: int):
+    """Replace each vector v by y, where L y = gain * v. Bounded as `cholesky` is.
+
+    With a `step` of 1 the vectors follow one another. Otherwise they are columns of rows that long.
+    """
+    for vector in range(vectors):
+        first = vector * size if step == 1 else vector
+        for i in range(size):
+            rest = items[first + i * step] * gain
+            for k in range(i):
+                rest -= lower[i * SIDE + k] * items[first + k * step]
+            pivot = lower[i * SIDE + i]
+            items[first + i * step] = (rest + (pivot >> 1)) // pivot

@@ -106,11 +106,11 @@ def integrate(rows: ptr32, means: ptr32):
 
 
 @micropython.viper
-def detrend(rows: ptr32, count: int, eighths: int):
-    """From each of `count` normalised rows take its line, and `eighths` of its parabola.
+def detrend(rows: ptr32, count: int, gain: int):
+    """From each of `count` normalised rows take its line, and gain / 1442 of its parabola.
 
     The line is 2i - 63, of length 296, and the parabola (line² - 1365) / 4, of length 2441. So the sums
-    stay under 2^23.2 and 2^26.3 before they are scaled by 64 and by at most 16.
+    stay under 2^23.2 and 2^26.3 before they are scaled by 3 and by at most 1442 / 64.
     """
     for first in range(0, count * STEPS, STEPS):
         mean = STEPS >> 1
@@ -124,8 +124,8 @@ def detrend(rows: ptr32, count: int, eighths: int):
             bend += value * ((line * line - 1365) >> 2)
             line += 2
         mean <<= 6  # Q12, with the half that rounds
-        tilt = ((tilt << 6) + 682) // 1365  # Q12
-        bend = (2 * eighths * bend + 11636) // 23273  # Q12
+        tilt = (3 * tilt + 32) >> 6  # Q12
+        bend = ((bend >> 6) * gain + 16384) >> 15  # Q12
         line = -63
         for i in range(first, first + STEPS):
             rows[i] -= (mean + tilt * line + bend * ((line * line - 1365) >> 2)) >> 12

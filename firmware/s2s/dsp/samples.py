@@ -13,36 +13,13 @@ _EMG_TOP = const(4095)
 
 
 @micropython.viper
-def fill_imu(target: ptr16, source: ptr16, rows: int) -> int:
-    """Copy rows of six, drawing straight lines across lost ones, and return how many were lost.
+def fill_emg(target: ptr16, source: ptr16, rows: int, layout: int) -> int:
+    """Copy one channel, holding its value across lost rows, and return how many were lost.
 
-    A 16-bit rise times at most 2^12 rows fits.
+    `layout` is four times the number of channels, plus the one to copy.
     """
-    at = 0
-    lost = 0
-    last = -6
-    end = 6 * rows
-    while at <= end:
-        if at < end and source[at] == _LOST:
-            lost += 1
-        else:
-            if at < end:
-                for i in range(at, at + 6):
-                    target[i] = source[i] ^ _ZERO
-            if at - last > 6:
-                for axis in range(6):
-                    before = target[last + axis] if last >= 0 else target[at + axis] if at < end else _ZERO
-                    rise = target[at + axis] - before if at < end else 0
-                    for i in range(6, at - last, 6):
-                        target[last + i + axis] = before + rise * i // (at - last)
-            last = at
-        at += 6
-    return lost
-
-
-@micropython.viper
-def fill_emg(target: ptr16, source: ptr16, rows: int, channels: int, channel: int) -> int:
-    """Copy one channel, holding its value across lost rows, and return how many were lost."""
+    channels = layout >> 2
+    channel = layout & 3
     at = 0
     lost = 0
     value = 0
@@ -62,8 +39,8 @@ def fill_emg(target: ptr16, source: ptr16, rows: int, channels: int, channel: in
 
 
 @micropython.viper
-def gather(target: ptr32, source: ptr16, first: int, count: int, plan: ptr32):
-    """Turn one axis into physical units. `plan` is (step, block, gain, shift).
+def gather(target: ptr32, source: ptr16, first: int, plan: ptr32):
+    """Turn one axis into physical units. `plan` is (step, block, gain, shift, count).
 
     Each item sums `block` rows, at most 20 bits, and is multiplied by an 18-bit gain in two parts.
     """
@@ -73,7 +50,7 @@ def gather(target: ptr32, source: ptr16, first: int, count: int, plan: ptr32):
     gain = plan[2]
     shift = plan[3]
     half = (1 << shift) >> 1
-    for i in range(count):
+    for i in range(plan[4]):
         value = 0 - zero
         for at in range(first, first + span, 6):
             value += source[at]
@@ -82,18 +59,13 @@ def gather(target: ptr32, source: ptr16, first: int, count: int, plan: ptr32):
 
 
 @micropython.viper
-def widen(target: ptr32, source: ptr16, first: int, count: int):
-    """Copy EMG samples into Q8, which takes 20 bits."""
-    for i in range(count):
-        target[i] = source[first + i] << 8
-
-
-@micropython.viper
-def extremes(source: ptr16, first: int, end: int, step: int, found: ptr32):
+def extremes(source: ptr16, first: int, end: int, found: ptr32):
     """Give `found` the highest value, its pile-up, the lowest value, its pile-up, and the sum.
 
     The pile-up is the count at the extreme value less twice the count at the next, or 0 without a next.
+    found[5] is the step between samples.
     """
+    step = found[5]
     high = -1
     next_high = -1
     low = 65536
@@ -141,28 +113,6 @@ def extremes(source: ptr16, first: int, end: int, step: int, found: ptr32):
 
 
 @micropython.viper
-def frozen_rows(source: ptr16, at: int, end: int, zero_counts: int) -> int:
-    """The longest run of rows whose three axes, from `at`, repeat the row before."""
-    longest = 0
-    run = 0
-    at += 6
-    while at < end:
-        run += 1
-        if (
-            source[at] != source[at - 6]
-            or source[at + 1] != source[at - 5]
-            or source[at + 2] != source[at - 4]
-        ) or (
-            not zero_counts and source[at] == _ZERO and source[at + 1] == _ZERO and source[at + 2] == _ZERO
-        ):
-            run = 0
-        elif run > longest:
-            longest = run
-        at += 6
-    return longest
-
-
-@micropython.viper
 def flat_samples(source: ptr16, count: int, resting: int) -> int:
     """The longest run of samples that repeat the one before, other than at the value `resting`."""
     longest = 0
@@ -179,13 +129,13 @@ def flat_samples(source: ptr16, count: int, resting: int) -> int:
 
 @micropython.viper
 def rectify(target: ptr32, source: ptr16, count: int, level: int):
-    """128 bins of the mean distance from `level`, both in Q8. A bin adds under 2^6 items of 20 bits."""
+    """128 sums of the distance from `level`, both in Q8. Each adds under 2^6 items of 20 bits."""
     start = 0
     for point in range(128):
         stop = ((point + 1) * count) >> 7
-        added = (stop - start) >> 1
+        added = 0
         for i in range(start, stop):
             value = (source[i] << 8) - level
             added += value if value > 0 else 0 - value
-        target[point] = added // (stop - start)
+        target[point] = added
         start = stop

@@ -13,20 +13,33 @@ ROW = const(128)  # items from one axis to the next
 
 
 @micropython.viper
-def dot(a: ptr32, b: ptr32, count: int, lag: int) -> int:
-    """The sum of a[i] * b[i + lag], for normalised rows."""
-    b = ptr32(uint(b) + 4 * lag)
+def dot(a: ptr32, b: ptr32, count: int) -> int:
+    """Of two normalised rows."""
     total = 0
-    while count >= 8:
-        total += a[0] * b[0] + a[1] * b[1] + a[2] * b[2] + a[3] * b[3]
-        total += a[4] * b[4] + a[5] * b[5] + a[6] * b[6] + a[7] * b[7]
-        a = ptr32(uint(a) + 32)
-        b = ptr32(uint(b) + 32)
-        count -= 8
     while count:
         count -= 1
         total += a[count] * b[count]
     return total
+
+
+@micropython.viper
+def dots(a: ptr32, b: ptr32, out: ptr32, plan: ptr32):
+    """Each of several normalised rows times each of several others. `plan` is from `pairing`."""
+    first_a = uint(a) + 4 * plan[0]
+    first_b = uint(b) + 4 * plan[3]
+    for i in range(plan[1]):
+        for j in range(plan[4] or i + 1):
+            a = ptr32(first_a + 4 * i * plan[2])
+            b = ptr32(first_b + 4 * j * plan[5])
+            total = 0
+            eights = plan[9]
+            while eights:
+                total = a[0] * b[0] + a[1] * b[1] + a[2] * b[2] + a[3] * b[3] + total
+                total = a[4] * b[4] + a[5] * b[5] + a[6] * b[6] + a[7] * b[7] + total
+                a = ptr32(uint(a) + 32)
+                b = ptr32(uint(b) + 32)
+                eights -= 1
+            out[plan[6] + i * plan[7] + j * plan[8]] = total
 
 
 @micropython.viper
@@ -111,17 +124,31 @@ def offset(target: ptr32, source: ptr32, count: int, amount: int):
 
 
 @micropython.viper
-def clear(row: ptr32, start: int, stop: int):
-    for i in range(start, stop):
-        row[i] = 0
+def clear(row: ptr32, start: int, stop: int, rows: int):
+    """Clear these items, and the same ones of the rows that follow."""
+    for first in range(0, rows * ROW, ROW):
+        for i in range(first + start, first + stop):
+            row[i] = 0
 
 
 @micropython.viper
-def comb(target: ptr32, source: ptr32, count: int, gap: int, sign: int):
-    """target[i] = source[i + gap] + sign * source[i], which adds one bit. Filters are chains of these."""
-    later = ptr32(uint(source) + 4 * gap)
+def differences(target: ptr32, source: ptr32, count: int, gap: int):
+    """target[i] = source[i + gap] - source[i], which adds one bit."""
     for i in range(count):
-        target[i] = later[i] + sign * source[i]
+        target[i] = source[i + gap] - source[i]
+
+
+@micropython.viper
+def pair_sums(target: ptr32, source: ptr32, count: int, gap: int):
+    """target[i] = source[i + gap] + source[i], which adds one bit."""
+    for i in range(count):
+        target[i] = source[i + gap] + source[i]
+
+
+@micropython.viper
+def copy(target: ptr32, source: ptr32, count: int, first: int):
+    for i in range(count):
+        target[i] = source[i + first]
 
 
 @micropython.viper
@@ -129,23 +156,6 @@ def subtract(target: ptr32, source: ptr32, count: int, gain: int):
     """Take gain * source from target. `source` has 15 bits, and `gain` is Q14 and at most 2."""
     for i in range(count):
         target[i] -= (source[i] * gain + 8192) >> 14
-
-
-@micropython.viper
-def add_share(target: ptr32, source: ptr32, count: int, whole: int):
-    """Add source / whole, in Q19. No item may be negative or larger than `whole`.
-
-    Both are first brought to 18 bits, so each dividend is under 2^30.
-    """
-    down = 0
-    up = 0
-    while whole >> down >= 1 << 18:
-        down += 1
-    while whole << up < 1 << 17:
-        up += 1
-    whole = (((whole >> down) << up) + 64) >> 7
-    for i in range(count):
-        target[i] += ((((source[i] >> down) << up) << 12) + (whole >> 1)) // whole
 
 
 @micropython.viper

@@ -2,8 +2,7 @@
 
 from micropython import const
 
-from s2s import limits
-from s2s.dsp.samples import fill_imu
+from s2s.dsp.gaps import fill_imu
 from s2s.dsp.scalar import muldiv
 from s2s.dsp.vector import clear
 from s2s.laws import motion
@@ -15,19 +14,22 @@ from s2s.laws.lead import Lead
 from s2s.laws.rigid import RigidBody
 from s2s.laws.spectrum import Spectrum
 from s2s.laws.workspace import Workspace, nothing
-from s2s.verdict import Judge, compile_conditions, holds
+from s2s.limits import LAWS, MEASUREMENTS, MEMORY_WINDOWS
+from s2s.verdict import MOVING, RESTING, Judge
 from s2s.window import Setup, Verdict, Window
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
+    from array import array
     from collections.abc import Callable
 
 
 class Laws:
-    def __init__(self, setup: Setup) -> None:
+    def __init__(self, setup: Setup, arena: array | None = None) -> None:
+        """`arena` comes from `setup.arena`, and is free for other uses between windows."""
         setup.check()
-        self._verdict = Verdict(len(limits.LAWS), len(limits.MEASUREMENTS))
-        self._space = space = Workspace(setup, self._verdict.measurements)
+        self._verdict = Verdict(len(LAWS), len(MEASUREMENTS))
+        self._space = space = Workspace(setup, self._verdict.measurements, arena or setup.arena())
         self._integrity = Integrity(space)
         self._spectrum = Spectrum(space)
         self._rigid = RigidBody(space)
@@ -35,8 +37,6 @@ class Laws:
         self._muscle = (Emg(space), Lead(space)) if setup.emg_channels else None
         self._heartbeat = Heartbeat(space)
         self._judge = Judge(setup.segment, setup.domain)
-        self._moving = compile_conditions(limits.MOVING)
-        self._resting = compile_conditions(limits.RESTING)
         self._memory = 0
 
     def forget(self) -> None:
@@ -48,22 +48,23 @@ class Laws:
         space, verdict = self._space, self._verdict
         values = verdict.measurements
         space.pause = pause or nothing
-        clear(values, 0, len(values))
+        clear(values, 0, len(values), 1)
         self._load(window)
         self._integrity.measure()
         motion.measure(space)
         self._spectrum.measure()
-        if holds(self._moving, values):
+        state = self._judge.state(values)
+        if state == MOVING:
             self._rigid.measure()
             self._coupling.measure()
         if self._muscle:
             emg, lead = self._muscle
             lead.measure(emg.measure(window), self._memory)
-        self._heartbeat.measure(holds(self._resting, values), self._memory)
+        self._heartbeat.measure(state == RESTING, self._memory)
         space.pause()
         self._judge.decide(verdict)
         verdict.memory = self._memory
-        self._memory = min(self._memory + 1, limits.MEMORY_WINDOWS)
+        self._memory = min(self._memory + 1, MEMORY_WINDOWS)
         return verdict
 
     def _load(self, window: Window) -> None:

@@ -4,71 +4,72 @@ from array import array
 
 from micropython import const
 
-from s2s import limits
 from s2s.dsp.matrix import SIDE, cholesky, solve
 from s2s.dsp.scalar import muldiv
-from s2s.dsp.vector import ROW, UNIT, comb, dot, norm, normalise
-from s2s.laws.workspace import Workspace, fine_detail
-from s2s.window import zeros
+from s2s.dsp.vector import ROW, UNIT, clear, copy, differences, dots, norm, normalise
+from s2s.laws.workspace import Workspace, fine_detail, pairing
+from s2s.limits import CHANCE_FLOOR_PERMILLE, COUPLING_LAGS, COUPLING_RIDGE
 
-_COUNT = const(123)  # good items in each row
-_FLOOR = const(355)  # the length of a row of 1/256 m/s², and of 1/1024 rad/s
+_COUNT = const(122)  # items in each row; the rest are zero
+_FLOOR = const(353)  # the length of a row of 1/256 m/s², and of 1/1024 rad/s
 
 
 class Coupling:
-    """Scratch rows 0 to 2 hold acceleration, 3 to 5 angular rate, and 6 to 8 angular acceleration."""
+    """Scratch rows 0 to 2 hold acceleration, 3 to 5 angular rate, and 6 to 8 angular acceleration.
+
+    Row 9 holds their products: for each axis of acceleration, six at each lag.
+    """
 
     def __init__(self, space: Workspace) -> None:
         self._space = space
-        self._accel_factor = zeros("i", 3 * SIDE)
-        self._gyro_factor = zeros("i", 6 * SIDE)
-        self._cross = zeros("i", 3 * SIDE)
+        lags = [0] + [side * lag for lag in COUPLING_LAGS for side in (1, -1)]
+        self._width = width = 6 * len(lags)
+        self._lagged = [
+            pairing(
+                (max(-lag, 0), 3, ROW), (3 * ROW + max(lag, 0), 6, ROW), (6 * i, width, 1), _COUNT - abs(lag)
+            )
+            for i, lag in enumerate(lags)
+        ]
+        self._own = [pairing((0, rows, ROW), (0, 0, ROW), (0, SIDE, 1), _COUNT) for rows in (3, 6)]
 
     def measure(self) -> None:
-        space = self._space
-        fine_detail(space.scratch, space.points, 6)
-        comb(space.rows[6], space.rows[3], 3 * ROW - 5, 2, -1)
-        comb(space.scratch, space.scratch, 6 * ROW - 4, 1, 0)
-        space.keep(0, 9, _COUNT)
-        self._factor(self._accel_factor, 0, 3)
-        self._factor(self._gyro_factor, 3, 6)
-        now = self._at(0)
-        others = 0
-        for lag in limits.COUPLING_LAGS:
-            others += self._at(lag) + self._at(-lag)
-        chance = others // (2 * len(limits.COUPLING_LAGS)) + 1000 * limits.CHANCE_FLOOR_PERMILLE
+        space, width = self._space, self._width
+        scratch, rows = space.scratch, space.rows
+        cross, accel_factor, gyro_factor = rows[9], rows[10], rows[11]
+        fine_detail(scratch, space.points, 6)
+        differences(rows[6], rows[3], 3 * ROW - 5, 2)
+        copy(scratch, scratch, 6 * ROW - 4, 1)
+        clear(scratch, _COUNT, ROW, 9)
+        self._factor(accel_factor, scratch, 3, self._own[0])
+        self._factor(gyro_factor, rows[3], 6, self._own[1])
+        for plan in self._lagged:
+            dots(scratch, scratch, cross, plan)
+        space.pause()
+        solve(cross, gyro_factor, 6, width // 2, 1, 1)
+        solve(cross, accel_factor, 3, width, width, UNIT)
+        every = _mean_square(cross, 3 * width)
+        for axis in range(3):
+            clear(cross, axis * width + 6, (axis + 1) * width, 1)
+        now = _mean_square(cross, 3 * width)
+        chance = max(0, every - now) // (len(self._lagged) - 1) + 1000 * CHANCE_FLOOR_PERMILLE
         space["coupling_permille"] = (now + 500) // 1000
         space["synchrony_percent"] = muldiv(now, 100, chance)
 
-    def _factor(self, factor: array, first: int, size: int) -> None:
+    def _factor(self, factor: memoryview, rows: memoryview, size: int, plan: array) -> None:
         """Normalise a set of rows, and factor their products with each other."""
-        rows = self._space.rows
         self._space.pause()
-        length = norm(rows[first], size * ROW)
+        length = norm(rows, size * ROW)
         length += (length >> 6) + _FLOOR
-        normalise(rows[first], rows[first], size * ROW, length)
+        normalise(rows, rows, size * ROW, length)
+        dots(rows, rows, factor, plan)
         power = 0
         for i in range(size):
-            for j in range(i + 1):
-                factor[i * SIDE + j] = dot(rows[first + i], rows[first + j], _COUNT, 0)
             power += factor[i * SIDE + i]
         floor = muldiv(_FLOOR, UNIT, length)
-        for i in range(size):
-            factor[i * SIDE + i] += power // limits.COUPLING_RIDGE + floor * floor
-        cholesky(factor, size)
+        cholesky(factor, size, size, power // COUPLING_RIDGE + floor * floor)
 
-    def _at(self, lag: int) -> int:
-        """The mean squared canonical correlation in millionths, with the gyro read `lag` points later."""
-        rows, cross = self._space.rows, self._cross
-        self._space.pause()
-        for i in range(3):
-            for j in range(6):
-                if lag >= 0:
-                    cross[i * SIDE + j] = dot(rows[i], rows[3 + j], _COUNT - lag, lag)
-                else:
-                    cross[i * SIDE + j] = dot(rows[3 + j], rows[i], _COUNT + lag, -lag)
-            solve(cross, self._gyro_factor, 6, i * SIDE, 1, 1)
-        for j in range(6):
-            solve(cross, self._accel_factor, 3, j, SIDE, UNIT)
-        length = norm(cross, 3 * SIDE)
-        return int(muldiv(length, length, 3 * 1024))  # UNIT² is 1024 million
+
+def _mean_square(correlations: memoryview, count: int) -> int:
+    """A third of the sum of their squares, in millionths. UNIT² is 1024 million."""
+    length = norm(correlations, count)
+    return muldiv(length, length, 3 * 1024)

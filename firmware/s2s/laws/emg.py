@@ -5,43 +5,45 @@ from array import array
 
 from micropython import const
 
-from s2s import limits
-from s2s.dsp.samples import extremes, fill_emg, flat_samples, rectify, widen
-from s2s.dsp.scalar import muldiv
-from s2s.dsp.vector import ROW, UNIT, add_share, centre, clear, comb, dot, norm, normalise, total
-from s2s.laws.workspace import Workspace
+from s2s.dsp.envelope import add_share, bin_means, fold
+from s2s.dsp.samples import extremes, fill_emg, flat_samples, rectify
+from s2s.dsp.scalar import muldiv, root
+from s2s.dsp.vector import ROW, UNIT, clear, dots, norm, normalise, total
+from s2s.laws.workspace import Workspace, pairing
 from s2s.window import Window, zeros
 
 ACTIVITY_ROW = const(11)  # of the scratch; a channel at its mean adds 4096 / channels
 _LEAST_HUM_RATE_HZ = const(130)
-_MOST_BLOCKS = const(8)
+_MOST_BLOCKS = const(7)
 
 
-def _tone(cycles: int, count: int, phase: float) -> array:
-    """A row of length UNIT."""
-    peak = UNIT * math.sqrt(2 / count)
-    return array(
-        "i", (round(peak * math.cos(2 * math.pi * (cycles * i / count - phase))) for i in range(count))
-    )
+def _tones(period: int, step: int) -> array:
+    """Cosine and sine at 50 Hz, then at 60 Hz, as rows of length UNIT."""
+    tones, peak = zeros("i", 4 * step), UNIT * math.sqrt(2 / period)
+    for row in range(4):
+        for i in range(period):
+            turns = (5 + row // 2) * i / period - row % 2 / 4
+            tones[row * step + i] = round(peak * math.cos(2 * math.pi * turns))
+    return tones
 
 
 class Emg:
     def __init__(self, space: Workspace) -> None:
         self._space = space
-        # 50 Hz and 60 Hz both repeat every 100 ms, so a block is folded to that length first.
-        self._fold = space.setup.emg_rate_hz // 10
-        self._block = space.setup.emg_rate_hz * limits.HUM_BLOCK_MS // 1000
-        self._tones = [_tone(cycles, self._fold, phase) for cycles in (5, 6) for phase in (0, 0.25)]
-        self._lines = (zeros("i", 2 * _MOST_BLOCKS), zeros("i", 2 * _MOST_BLOCKS))
-        self._lengths = zeros("i", _MOST_BLOCKS)
+        # 50 Hz and 60 Hz both repeat every 100 ms, so each block of 400 ms is folded to that length.
+        self._period = space.setup.emg_rate_hz // 10
+        self._step = step = (self._period + 7) // 8 * 8
+        self._tones = _tones(self._period, step)
+        self._pairs = pairing((0, 0, step), (0, 2, step), (0, 2, 1), step)
+        self._lines = zeros("i", 2 * _MOST_BLOCKS)
 
     def measure(self, window: Window) -> bool:
         """Return whether there was any EMG to measure."""
         space, count = self._space, window.emg_count
-        clear(space.rows[ACTIVITY_ROW], 0, ROW)
+        clear(space.rows[ACTIVITY_ROW], 0, ROW, 1)
         for channel in range(space.setup.emg_channels):
             space.pause()
-            lost = fill_emg(space.samples, window.emg, count, space.setup.emg_channels, channel)
+            lost = fill_emg(space.samples, window.emg, count, 4 * space.setup.emg_channels + channel)
             if count < ROW or lost == count:
                 space["emg_lost_permille"] = 1000
                 return False
@@ -57,7 +59,8 @@ class Emg:
         samples, found, envelope = space.samples, space.small, space.scratch
         raw = space.setup.emg_kind == "raw"
         space.pause()
-        extremes(samples, 0, count, 1, found)
+        found[5] = 1
+        extremes(samples, 0, count, found)
         high, low = found[0], found[2]
         # An envelope may rest at its lowest value, but is stuck if it never leaves one above zero.
         resting = -1 if raw or high == low > 0 else low
@@ -68,26 +71,23 @@ class Emg:
             return
         space.pause()
         rectify(envelope, samples, count, muldiv(found[4], 256, count) if raw else low << 8)
+        bin_means(envelope, count)
         whole = (total(envelope, ROW) + (high - low) * ROW) * space.setup.emg_channels
         add_share(space.rows[ACTIVITY_ROW], envelope, ROW, whole)
-        if space.setup.emg_rate_hz >= _LEAST_HUM_RATE_HZ:
-            self._hum(min(count // self._block, _MOST_BLOCKS))
+        blocks = min(count // (4 * self._period), _MOST_BLOCKS)
+        if blocks and space.setup.emg_rate_hz >= _LEAST_HUM_RATE_HZ:
+            self._hum(blocks)
 
     def _hum(self, blocks: int) -> None:
-        space, fold = self._space, self._fold
-        row = space.scratch
-        for block in range(blocks):
-            space.pause()
-            widen(row, space.samples, block * self._block, self._block)
-            centre(row, row, self._block)
-            length = self._lengths[block] = norm(row, self._block)
-            comb(row, row, 2 * fold, 2 * fold, 1)
-            comb(row, row, fold, fold, 1)
-            normalise(row, row, fold, 2 * length + 1)
-            for tone in range(4):
-                share = abs(dot(row, self._tones[tone], fold, 0))
-                self._lines[tone >> 1][2 * block + (tone & 1)] = muldiv(share, length, UNIT * UNIT)
-        whole = norm(self._lengths, blocks) + 1
-        for lines in self._lines:
-            amplitude = muldiv(norm(lines, 2 * blocks), 10_000, whole)
+        space, pairs = self._space, self._pairs
+        folds, count = space.scratch, blocks * self._step
+        rest = fold(folds, space.samples, self._period, blocks, self._step)
+        space.small[0] = root(rest >> 5 << 6) << ((rest & 31) + 1)
+        space.small[1] = norm(folds, count)
+        normalise(folds, folds, count, norm(space.small, 2) + 1)
+        pairs[1] = blocks
+        for mains in range(2):
+            pairs[3] = 2 * mains * self._step
+            dots(folds, self._tones, self._lines, pairs)
+            amplitude = muldiv(norm(self._lines, 2 * blocks), 10_000, UNIT * UNIT)
             self._at_least("emg_hum_permille", muldiv(amplitude, amplitude, 100_000))

@@ -1,11 +1,32 @@
 """Signs of a broken sensor or a cut signal, taken from the samples at their own rate."""
 
-from s2s import limits
+from s2s.dsp.gaps import frozen_rows
 from s2s.dsp.jumps import add_jumps, jolt, largest_product, next_spike, weigh_jumps
-from s2s.dsp.samples import extremes, frozen_rows, gather
+from s2s.dsp.samples import extremes, gather
 from s2s.dsp.scalar import muldiv, root
-from s2s.dsp.vector import ROW, UNIT, centre, clear, comb, dot, largest, norm, normalise, subtract
+from s2s.dsp.vector import (
+    ROW,
+    UNIT,
+    centre,
+    clear,
+    copy,
+    differences,
+    dot,
+    largest,
+    norm,
+    normalise,
+    pair_sums,
+    subtract,
+)
 from s2s.laws.workspace import ACCEL_ONE, GYRO_ONE, Workspace, root_of
+from s2s.limits import (
+    CLIP_RANGE_MM_S2,
+    CLIP_RANGE_MRAD_S,
+    SPIKE_FLOOR_MM_S2,
+    SPIKE_GYRO_M_S,
+    STEP_FLOOR_MM_S2,
+    STEP_FLOOR_MRAD_S,
+)
 from s2s.window import zeros
 
 
@@ -19,17 +40,17 @@ class Integrity:
         setup = space.setup
         self._space = space
         self._clip_ranges = (
-            _counts(limits.CLIP_RANGE_MM_S2, setup.accel_scale),
-            _counts(limits.CLIP_RANGE_MRAD_S, setup.gyro_scale),
+            _counts(CLIP_RANGE_MM_S2, setup.accel_scale),
+            _counts(CLIP_RANGE_MRAD_S, setup.gyro_scale),
         )
-        self._spike_floor = limits.SPIKE_FLOOR_MM_S2 * 1_000_000 // setup.accel_scale
+        self._spike_floor = SPIKE_FLOOR_MM_S2 * 1_000_000 // setup.accel_scale
         # The other measurements take every few samples, near 100 Hz: 128 to 384 of them.
         self._count = count = setup.imu_samples // space.stride
-        self._plans = space.plans(space.stride, 1)
+        self._plans = space.plans(space.stride, 1, count)
         self._lag = 3 * count // ROW
         self._step_floors = (
-            limits.STEP_FLOOR_MM_S2 * ACCEL_ONE // 1000,
-            limits.STEP_FLOOR_MRAD_S * GYRO_ONE // 1000,
+            STEP_FLOOR_MM_S2 * ACCEL_ONE // 1000,
+            STEP_FLOOR_MRAD_S * GYRO_ONE // 1000,
         )
         self._rough_floors = (ACCEL_ONE * root_of(count) // 10_000, 3 * GYRO_ONE * root_of(count) // 100_000)
         self._tone_floor = ACCEL_ONE * root_of(count - 2 * self._lag) // 20_000
@@ -49,9 +70,10 @@ class Integrity:
 
     def _clipped(self, end: int) -> int:
         found = self._space.small
+        found[5] = 6
         most = 0
         for axis in range(6 if self._space.setup.gyro_scale else 3):
-            extremes(self._space.samples, axis, end, 6, found)
+            extremes(self._space.samples, axis, end, found)
             if found[0] - found[2] >= self._clip_ranges[axis // 3]:
                 most = max(most, found[1], found[3])
         return most
@@ -59,7 +81,7 @@ class Integrity:
     def _spike(self, end: int) -> int:
         space = self._space
         samples, found, scale = space.samples, space.small, space.setup.accel_scale
-        gyro_scale = limits.SPIKE_GYRO_M_S * space.setup.gyro_scale
+        gyro_scale = SPIKE_GYRO_M_S * space.setup.gyro_scale
         most = 0  # in half counts
         found[0] = self._spike_floor
         at = next_spike(samples, 0, end, found)
@@ -73,7 +95,7 @@ class Integrity:
             most = max(most, height - muldiv(turning, gyro_scale, scale))
             space.pause()
             at = next_spike(samples, at + 1, end, found)
-        return max(0, int(muldiv(most, scale, 2_000_000)) - limits.SPIKE_FLOOR_MM_S2)
+        return max(0, int(muldiv(most, scale, 2_000_000)) - SPIKE_FLOOR_MM_S2)
 
     def _impurity(self) -> int:
         space, lag = self._space, self._lag
@@ -81,18 +103,18 @@ class Integrity:
         count = self._count - 2 * lag
         wholes, rests = self._norms
         for axis in range(3):
-            gather(middle, space.samples, axis, self._count, self._plans[0])
+            gather(middle, space.samples, axis, self._plans[0])
             centre(middle, middle, self._count)
-            comb(sides, middle, count, 2 * lag, 1)
-            comb(middle, middle, count, lag, 0)
+            pair_sums(sides, middle, count, 2 * lag)
+            copy(middle, middle, count, lag)
             centre(sides, sides, count)
             centre(middle, middle, count)
             wholes[axis] = norm(middle, count)
             length = max(wholes[axis], norm(sides, count)) + 1
             normalise(middle, middle, count, length)
             normalise(sides, sides, count, length)
-            product = dot(middle, sides, count, 0)
-            gain = min(muldiv(abs(product), 16384, dot(middle, middle, count, 0) + 1), 32768)
+            product = dot(middle, sides, count)
+            gain = min(muldiv(abs(product), 16384, dot(middle, middle, count) + 1), 32768)
             subtract(sides, middle, count, gain if product > 0 else -gain)
             rests[axis] = muldiv(norm(sides, count), length, UNIT)
             space.pause()
@@ -115,13 +137,13 @@ class Integrity:
         space, count = self._space, self._count
         row, sizes = space.rows[0], space.rows[3]
         wholes, steps = self._norms
-        clear(sizes, 0, count)
-        clear(jumps, 0, count)
+        clear(sizes, 0, count, 1)
+        clear(jumps, 0, count, 1)
         for axis in range(3):
-            gather(row, space.samples, 3 * sensor + axis, count, self._plans[sensor])
+            gather(row, space.samples, 3 * sensor + axis, self._plans[sensor])
             centre(row, row, count)
             wholes[axis] = norm(row, count)
-            comb(row, row, count - 1, 1, -1)
+            differences(row, row, count - 1, 1)
             steps[axis] = norm(row, count - 1)
             add_jumps(row, count - 1, sizes, jumps)
             space.pause()

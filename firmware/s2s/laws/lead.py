@@ -1,69 +1,49 @@
 """Does muscle activity come before the acceleration that it causes?"""
-# mypy: allow-untyped-defs, allow-incomplete-defs
 
-from array import array
-
-import micropython
 from micropython import const
 
-from s2s import limits
+from s2s.dsp.envelope import best_of, quietness
 from s2s.dsp.scalar import muldiv
-from s2s.dsp.vector import ROW, UNIT, clear, comb, dot, largest, lengths, norm, normalise, offset, total
+from s2s.dsp.vector import ROW, UNIT, clear, copy, dot, dots, largest, lengths, norm, normalise, offset, total
 from s2s.laws.emg import ACTIVITY_ROW
-from s2s.laws.workspace import Workspace, rise, slope
+from s2s.laws.workspace import Workspace, pairing, rise, slope
+from s2s.limits import LAG_FROM_POINTS, LEAD_POINTS, LEAD_RISE_POINTS, MEMORY_WINDOWS
 from s2s.window import zeros
 
-_REACH = limits.LEAD_POINTS
+_REACH = LEAD_POINTS
 _LAGS = 2 * _REACH + 1
-_COUNT = 120 - limits.LEAD_RISE_POINTS
+_ITEMS = (MEMORY_WINDOWS + 1) * 2 * _LAGS
+_COUNT = 120 - LEAD_RISE_POINTS
 # Lengths, after `rise`, of rows of 0.02 m/s², of 0.0025 rad/s per point after `slope`, and of 0.02 activity.
 _LINEAR_FLOOR = const(27_743)
 _ANGULAR_FLOOR = const(110_971)
 _MUSCLE_FLOOR = const(13_871)
 
 
-@micropython.viper
-def _quietness(target: ptr32, activity: ptr32, usual: int):
-    """How far each point's activity lies under the usual, plus a little for all. Activity has 19 bits."""
-    for i in range(128):
-        target[i] = (usual >> 5) + 16 + (usual - activity[i] if activity[i] < usual else 0)
-
-
-@micropython.viper
-def _best_of(best: ptr32, curves: ptr32, lags: int, windows: int, newest: int, slots: int):
-    """Sum the newest windows' two curves, of 20 bits each, and keep the higher at each lag."""
-    for lag in range(lags):
-        linear = 0
-        angular = 0
-        for age in range(windows):
-            at = (newest + slots - age) % slots * 2 * lags + lag
-            linear += curves[at]
-            angular += curves[at + lags]
-        best[lag] = linear if linear > angular else angular
-
-
 class Lead:
     def __init__(self, space: Workspace) -> None:
         self._space = space
-        self._slots = limits.MEMORY_WINDOWS + 1
-        self._curves = zeros("i", self._slots * 2 * _LAGS)  # in millionths; a window without EMG leaves zeros
-        self._present = bytearray(self._slots)
-        self._newest = 0
+        self._curves = zeros("i", _ITEMS)  # two to a window, oldest first. One without EMG leaves zeros
+        self._present = 0  # a bit for each window, newest lowest
+        self._pairs = [
+            pairing((0, 1, 0), (0, _REACH + 1, 1), (_ITEMS - curve * _LAGS + _REACH, 0, side), _COUNT)
+            for curve in (2, 1)
+            for side in (1, -1)
+        ]
 
     def measure(self, has_emg: bool, memory: int) -> None:
         space = self._space
-        self._newest = (self._newest + 1) % self._slots
-        self._present[self._newest] = has_emg
-        first = self._newest * 2 * _LAGS
-        clear(self._curves, first, first + 2 * _LAGS)
+        self._present = (self._present << 1 | has_emg) & ((2 << memory) - 1)
+        copy(self._curves, self._curves, _ITEMS - 2 * _LAGS, 2 * _LAGS)
+        clear(self._curves, _ITEMS - 2 * _LAGS, _ITEMS, 1)
         if has_emg:
-            self._correlate(first)
+            self._correlate()
             peak = self._weigh(1, 1, "emg_match_permille", "emg_lag_margin_permille") - _REACH
             lead_ms = muldiv(abs(peak), 1_000_000 * space.block, space.rate_mhz)
             space["emg_lead_ms"] = lead_ms if peak > 0 else -lead_ms
         present = 0
         for age in range(memory + 1):
-            present += self._present[(self._newest - age) % self._slots]
+            present += self._present >> age & 1
         if present:
             space["pooled_windows"] = present
             self._weigh(memory + 1, present, "pooled_match_permille", "pooled_lag_margin_permille")
@@ -71,59 +51,58 @@ class Lead:
     def _weigh(self, windows: int, present: int, match: str, margin: str) -> int:
         """Record the best correlation and by how much late EMG beats timely EMG. Return the best lag."""
         best = self._space.scratch
-        _best_of(best, self._curves, _LAGS, windows, self._newest, self._slots)
+        best_of(best, self._curves, _LAGS, _ITEMS - windows * 2 * _LAGS, _ITEMS)
         peak = largest(best, 0, _LAGS)
-        late = best[largest(best, 0, _REACH + 1 - limits.LAG_FROM_POINTS)]
+        late = best[largest(best, 0, _REACH + 1 - LAG_FROM_POINTS)]
         timely = best[largest(best, _REACH, _LAGS)]
         self._space[match] = (best[peak] // present + 500) // 1000
         self._space[margin] = ((late - timely) // present + 500) // 1000
         return int(peak)
 
-    def _correlate(self, first: int) -> None:
+    def _correlate(self) -> None:
         space = self._space
         motion, muscle = space.scratch, space.rows[ACTIVITY_ROW]
         space.pause()
         floor = self._linear(motion, muscle)
-        comb(muscle, muscle, 124, 2, 0)
+        copy(muscle, muscle, 124, 2)
         _onsets(muscle, _MUSCLE_FLOOR)
         _onsets(motion, floor)
-        self._curve(self._curves, first)
+        self._curve(0)
         _onsets(motion, self._angular(motion))
-        self._curve(self._curves, first + _LAGS)
+        self._curve(2)
 
     def _linear(self, motion: memoryview, activity: memoryview) -> int:
         """Fill `motion` with the distance from what was read while the muscle was quiet. Return its floor."""
         space = self._space
         quiet = space.rows[3]
-        _quietness(quiet, activity, (total(activity, ROW) + 64) >> 7)
+        quietness(quiet, activity, (total(activity, ROW) + 64) >> 7)
         normalise(quiet, quiet, ROW, total(quiet, ROW))
         length = norm(space.points, 3 * ROW) + _LINEAR_FLOOR
         normalise(motion, space.points, 3 * ROW, length)
         for axis in range(3):
             row = space.rows[axis]
-            offset(row, row, ROW, -((dot(row, quiet, ROW, 0) + UNIT // 2) // UNIT))
+            offset(row, row, ROW, -((dot(row, quiet, ROW) + UNIT // 2) // UNIT))
         lengths(motion, motion, ROW)
-        comb(motion, motion, 124, 2, 0)
+        copy(motion, motion, 124, 2)
         return int(muldiv(_LINEAR_FLOOR, UNIT, length))
 
     def _angular(self, motion: memoryview) -> int:
         space = self._space
         space.pause()
         slope(motion, space.axes[3])
-        space.keep(0, 3, 124)
+        clear(motion, 124, ROW, 3)
         length = norm(motion, 3 * ROW) + _ANGULAR_FLOOR
         normalise(motion, motion, 3 * ROW, length)
         lengths(motion, motion, 124)
         return int(muldiv(_ANGULAR_FLOOR, UNIT, length))
 
-    def _curve(self, curves: array, first: int) -> None:
+    def _curve(self, plan: int) -> None:
         motion, muscle = self._space.scratch, self._space.rows[ACTIVITY_ROW]
-        self._space.pause()
-        for lag in range(_REACH + 1):
-            curves[first + _REACH + lag] = dot(muscle, motion, _COUNT - lag, lag) >> 10
-            curves[first + _REACH - lag] = dot(motion, muscle, _COUNT - lag, lag) >> 10
+        dots(muscle, motion, self._curves, self._pairs[plan])
+        dots(motion, muscle, self._curves, self._pairs[plan + 1])
 
 
 def _onsets(row: memoryview, floor: int) -> None:
-    rise(row, 124, limits.LEAD_RISE_POINTS)
+    rise(row, 124, LEAD_RISE_POINTS)
     normalise(row, row, _COUNT, norm(row, _COUNT) + floor + 1)
+    clear(row, _COUNT, ROW, 1)

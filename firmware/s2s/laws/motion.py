@@ -2,10 +2,10 @@
 
 from micropython import const
 
-from s2s import limits
 from s2s.dsp.scalar import muldiv
-from s2s.dsp.vector import ROW, centre, comb, largest, lengths, norm, offset
+from s2s.dsp.vector import ROW, centre, clear, differences, largest, lengths, norm, offset
 from s2s.laws.workspace import ACCEL_ONE, GYRO_ONE, Workspace, rms_milli, slope
+from s2s.limits import GRAVITY_MM_S2
 
 _PACE_FLOOR = const(9268)  # the length of a row of 0.1 m/s²
 _JERKS = const(124)
@@ -19,8 +19,8 @@ def measure(space: Workspace) -> None:
     space["gyro_rms_mrad_s"] = gyro_rms
     space["motion_permille"] = gyro_rms + (accel_rms + 2) // 4
 
-    comb(space.scratch, space.points, 3 * ROW, 1, -1)
-    space.keep(0, 3, ROW - 1)
+    differences(space.scratch, space.points, 3 * ROW, 1)
+    clear(space.scratch, ROW - 1, ROW, 3)
     space["pace_permille"] = muldiv(
         norm(space.scratch, 3 * ROW), 1004, accel_length + _PACE_FLOOR
     )  # 127 steps
@@ -42,7 +42,7 @@ def _force(space: Workspace, accel_rms: int) -> None:
         space.rows[axis][0] = space.means[axis]
     lengths(force, force, 1)
     least = muldiv(force[0], 1000, ACCEL_ONE)
-    space["force_error_mm_s2"] = max(0, limits.GRAVITY_MM_S2 - most, least - limits.GRAVITY_MM_S2 - accel_rms)
+    space["force_error_mm_s2"] = max(0, GRAVITY_MM_S2 - most, least - GRAVITY_MM_S2 - accel_rms)
 
 
 def _jerk_p95(space: Workspace) -> int:

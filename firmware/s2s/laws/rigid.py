@@ -7,24 +7,32 @@ from array import array
 
 from micropython import const
 
-from s2s import limits
 from s2s.dsp.matrix import SIDE, cholesky
 from s2s.dsp.rotation import STEPS, detrend, integrate, pair_up, to_world
 from s2s.dsp.scalar import muldiv, root
-from s2s.dsp.vector import ROW, UNIT, dot, lengths, norm, normalise, offset
-from s2s.laws.workspace import GYRO_ONE, Workspace
+from s2s.dsp.vector import ROW, UNIT, dot, dots, lengths, norm, normalise, offset
+from s2s.laws.workspace import GYRO_ONE, Workspace, pairing
+from s2s.limits import (
+    BEND_KEPT_EIGHTHS,
+    GRAVITY_MM_S2,
+    GRAVITY_SLACK,
+    LEVER_RIDGE_MRAD_S,
+    RESIDUAL_FLOOR_MM_S,
+    SPEED_FLOOR_MM_S,
+)
 from s2s.window import zeros
 
 _COLUMN = const(192)  # three axes of 64 steps
 _MOST_PERCENT = const(1000)
+_BEND_GAIN = 1442 * (8 - BEND_KEPT_EIGHTHS) // 8
 
 
 class RigidBody:
     def __init__(self, space: Workspace) -> None:
         self._space = space
-        self._columns = [
-            space.scratch[i * _COLUMN :] for i in range(4)
-        ]  # three for the lever arm, then velocity
+        # The scratch holds three columns for the lever arm, then the velocity, then the inputs.
+        self._velocity = space.scratch[3 * _COLUMN :]
+        self._pairs = pairing((0, 4, _COLUMN), (0, 0, _COLUMN), (0, SIDE, 1), _COLUMN)
         self._body = [space.rows[6][i * _COLUMN :] for i in range(3)]  # acceleration, rate and turn
         self._wirings = [
             array("i", (x * STEPS, y * STEPS, z * STEPS, sign))
@@ -38,10 +46,10 @@ class RigidBody:
         space = self._space
         self._halve_rate()
         own = self._fit(0)
-        error = abs(self._gravity_mm_s2() - limits.GRAVITY_MM_S2)
-        space["gravity_error_mm_s2"] = max(0, error - space["accel_rms_mm_s2"] // limits.GRAVITY_SLACK)
-        space["residual_mm_s"] = (own + 8 >> 4) - limits.RESIDUAL_FLOOR_MM_S
-        space["unexplained_permille"] = muldiv(own, 1000, self._speed_mm_s + (limits.SPEED_FLOOR_MM_S << 4))
+        error = abs(self._gravity_mm_s2() - GRAVITY_MM_S2)
+        space["gravity_error_mm_s2"] = max(0, error - space["accel_rms_mm_s2"] // GRAVITY_SLACK)
+        space["residual_mm_s"] = (own + 8 >> 4) - RESIDUAL_FLOOR_MM_S
+        space["unexplained_permille"] = muldiv(own, 1000, self._speed_mm_s + (SPEED_FLOOR_MM_S << 4))
         space["negated_percent"] = min(_MOST_PERCENT, muldiv(own, 100, self._fit(1)))
         swapped = min(self._fit(2), self._fit(3), self._fit(4))
         space["swapped_percent"] = min(_MOST_PERCENT, muldiv(own, 100, swapped))
@@ -56,33 +64,28 @@ class RigidBody:
         pair_up(turn, space.rows[3], 1, muldiv(1 << 19, 1000 * space.block, space.rate_mhz), 12)
         # The three columns together are √2 times as long as the rates. With the ridge they must fit UNIT.
         length = norm(rate, _COLUMN)
-        floor = limits.LEVER_RIDGE_MRAD_S * GYRO_ONE * 8 // 1000
+        floor = LEVER_RIDGE_MRAD_S * GYRO_ONE * 8 // 1000
         whole = length + (length >> 1) + floor
         normalise(rate, rate, _COLUMN, whole)
         floor = muldiv(floor, UNIT, whole)
-        self._ridge = floor * floor + (dot(rate, rate, _COLUMN, 0) >> 10)
+        self._ridge = floor * floor + (dot(rate, rate, _COLUMN) >> 10)
 
     def _fit(self, wiring: int) -> int:
         """The residual plus its floor, in Q4 mm/s. Leaves the speed likewise, and gravity in `small`."""
-        space, columns, gram = self._space, self._columns, self._gram
-        velocity = columns[3]
+        space, velocity, gram = self._space, self._velocity, self._gram
         space.pause()
         to_world(space.scratch, self._body[0], self._wirings[wiring])
         integrate(velocity, space.small)
         length = norm(velocity, _COLUMN) + 1
         normalise(velocity, velocity, _COLUMN, length)
         space.pause()
-        detrend(space.scratch, 12, 8 - limits.BEND_KEPT_EIGHTHS)
-        for i in range(4):
-            for j in range(i + 1):
-                gram[i * SIDE + j] = dot(columns[i], columns[j], _COLUMN, 0)
-        for i in range(3):
-            gram[i * SIDE + i] += self._ridge
+        detrend(space.scratch, 12, _BEND_GAIN)
+        dots(space.scratch, space.scratch, gram, self._pairs)
         # A velocity of 1 is a Q10 acceleration over one point, and a length is 8 times the RMS.
         scale = muldiv(length, 15_625 * space.block, 8 * space.rate_mhz)
         self._speed_mm_s = muldiv(scale, root(gram[3 * SIDE + 3]), UNIT)
-        cholesky(gram, 4)
-        return int(muldiv(scale, gram[3 * SIDE + 3], UNIT)) + (limits.RESIDUAL_FLOOR_MM_S << 4)
+        cholesky(gram, 4, 3, self._ridge)
+        return int(muldiv(scale, gram[3 * SIDE + 3], UNIT)) + (RESIDUAL_FLOOR_MM_S << 4)
 
     def _gravity_mm_s2(self) -> int:
         space = self._space

@@ -1,11 +1,11 @@
 """Tremor and machine vibration, from the spectrum of acceleration near 100 Hz."""
 
-from s2s import limits
-from s2s.dsp.fft import PLACES, SINES, SIZE, add_neighbours, add_power, hann, transform
+from s2s.dsp.fft import PLACES, SINES, SIZE, add_neighbours, add_power, hann, silence, transform
 from s2s.dsp.samples import gather
 from s2s.dsp.scalar import muldiv, root
 from s2s.dsp.vector import ROW, UNIT, centre, clear, largest, norm, normalise, total
 from s2s.laws.workspace import ACCEL_ONE, Workspace, rms_milli, root_of
+from s2s.limits import MACHINE_FROM_HZ, SPECTRUM_FLOOR_MM_S2, TREMOR_HZ
 
 
 class Spectrum:
@@ -14,15 +14,15 @@ class Spectrum:
     def __init__(self, space: Workspace) -> None:
         self._space = space
         self._count = min(SIZE, space.setup.imu_samples // space.stride)
-        self._plan = space.plans(space.stride, space.stride)[0]
+        self._plan = space.plans(space.stride, space.stride, self._count)[0]
         self._root = root_of(self._count * 3 // 8)  # a Hann window keeps 3/8 of the power
 
     def measure(self) -> None:
         space = self._space
-        low, high = self._bin(limits.TREMOR_HZ[0]), self._bin(limits.TREMOR_HZ[1])
-        machine = self._bin(limits.MACHINE_FROM_HZ)
+        low, high = self._bin(TREMOR_HZ[0]), self._bin(TREMOR_HZ[1])
+        machine = self._bin(MACHINE_FROM_HZ)
         rms = rms_milli(self._power_from(low), ACCEL_ONE >> 4, self._root)  # Q4 mm/s²
-        whole = rms + (limits.SPECTRUM_FLOOR_MM_S2 << 4) + (space["accel_rms_mm_s2"] >> 1)
+        whole = rms + (SPECTRUM_FLOOR_MM_S2 << 4) + (space["accel_rms_mm_s2"] >> 1)
         power = space.rows[8]
         space["tremor_permille"] = muldiv(muldiv(rms, root(total(power, high)), UNIT), 1000, whole)
         lines = power
@@ -44,9 +44,9 @@ class Spectrum:
         """Leave each frequency's share of UNIT² in row 8, and return their length as a tapered signal."""
         space, count = self._space, self._count
         signals, rows = space.scratch, space.rows
-        clear(signals, 0, 9 * ROW)
+        clear(signals, 0, ROW, 9)
         for axis in range(3):
-            gather(rows[2 * axis], space.samples, axis, count, self._plan)
+            gather(rows[2 * axis], space.samples, axis, self._plan)
             centre(rows[2 * axis], rows[2 * axis], count)
         length = self._normalise(3 * SIZE)
         for axis in range(3):
@@ -56,11 +56,7 @@ class Spectrum:
             space.pause()
             transform(rows[first], SINES)
         space.pause()
-        for first in range(0, 8, 2):
-            row = rows[first]
-            row[PLACES[ROW]] = row[0] = 0
-            for k in range(1, low):
-                row[PLACES[k]] = row[PLACES[SIZE - k]] = 0
+        silence(signals, PLACES, low)
         length = muldiv(length, self._normalise(4 * SIZE), UNIT)
         add_power(rows[8], rows[0], PLACES, low)
         add_power(rows[8], rows[4], PLACES, low)

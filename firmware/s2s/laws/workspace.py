@@ -4,11 +4,11 @@ from array import array
 
 from micropython import const
 
-from s2s import limits
 from s2s.dsp.samples import gather
 from s2s.dsp.scalar import muldiv, root
-from s2s.dsp.vector import ROW, centre, clear, comb
-from s2s.window import Setup, zeros
+from s2s.dsp.vector import ROW, centre, differences, pair_sums
+from s2s.limits import MEASUREMENTS
+from s2s.window import LAWS_WORDS, Setup, zeros
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
@@ -24,12 +24,20 @@ def nothing() -> None:
     pass
 
 
-def plan(scale: int, one: int, step_rows: int, block: int) -> array:
+def pairing(a: tuple[int, int, int], b: tuple[int, int, int], out: tuple[int, int, int], count: int) -> array:
+    """A plan for `dots`. `a` and `b` are (first, rows, step), and `out` is (first, step by a, step by b).
+
+    With no rows of b, each row of a meets those up to its own. `count` is rounded up to eights.
+    """
+    return array("i", a + b + out + ((count + 7) // 8,))
+
+
+def _plan(scale: int, one: int, step_rows: int, block: int, count: int) -> array:
     """How `gather` takes the mean of `block` rows in every `step_rows`, from counts of `scale` nano-units."""
     shift = 0
     while (scale * one << (shift + 8)) // (block * 10**9) < 1 << 16 and shift < 20:
         shift += 1
-    return array("i", (6 * step_rows, block, (scale * one << (shift + 8)) // (block * 10**9), shift))
+    return array("i", (6 * step_rows, block, (scale * one << (shift + 8)) // (block * 10**9), shift, count))
 
 
 def root_of(count: int) -> int:
@@ -38,24 +46,23 @@ def root_of(count: int) -> int:
 
 
 class Workspace:
-    def __init__(self, setup: Setup, measurements: array) -> None:
+    def __init__(self, setup: Setup, measurements: array, arena: array) -> None:
         self.setup = setup
         self.rate_mhz = setup.imu_rate_mhz  # of the window in hand
         self.pause: Callable[[], None] = nothing
         self.block = setup.imu_samples // ROW  # samples to a point
         self.stride = max(1, self.block // 2)  # samples to one near 100 Hz
-        self.samples = zeros(
-            "h", max(6 * setup.imu_samples, setup.emg_capacity)
-        )  # IMU, then each EMG channel
-        self.points = memoryview(zeros("i", 6 * ROW))  # six axes near 50 Hz, less their means
+        view = memoryview(arena)  # nothing in it outlives a window
+        self.points = view[: 6 * ROW]  # six axes near 50 Hz, less their means
+        self.scratch = view[6 * ROW : LAWS_WORDS]
+        self.samples = view[LAWS_WORDS:]  # of 16 bits: the IMU's, then each EMG channel's
         self.axes = [self.points[i * ROW :] for i in range(6)]
         self.means = zeros("i", 6)
-        self.small = zeros("i", 8)
-        self.scratch = memoryview(zeros("i", _SCRATCH_ROWS * ROW))
+        self.small = zeros("i", 6)
         self.rows = [self.scratch[i * ROW :] for i in range(_SCRATCH_ROWS)]  # each runs on to the end
         self._measurements = measurements
-        self._places = {name: place for place, name in enumerate(limits.MEASUREMENTS)}
-        self._plans = self.plans(self.block, self.block)
+        self._places = {name: place for place, name in enumerate(MEASUREMENTS)}
+        self._plans = self.plans(self.block, self.block, ROW)
 
     def __setitem__(self, name: str, value: int) -> None:
         self._measurements[self._places[name]] = value
@@ -63,47 +70,42 @@ class Workspace:
     def __getitem__(self, name: str) -> int:
         return int(self._measurements[self._places[name]])
 
-    def plans(self, step_rows: int, block: int) -> tuple[array, array]:
+    def plans(self, step_rows: int, block: int, count: int) -> tuple[array, array]:
         """For the accelerometer and the gyro."""
         return (
-            plan(self.setup.accel_scale, ACCEL_ONE, step_rows, block),
-            plan(self.setup.gyro_scale, GYRO_ONE, step_rows, block),
+            _plan(self.setup.accel_scale, ACCEL_ONE, step_rows, block, count),
+            _plan(self.setup.gyro_scale, GYRO_ONE, step_rows, block, count),
         )
 
     def average(self) -> None:
         """Make the points from the samples."""
         for axis in range(6):
-            gather(self.axes[axis], self.samples, axis, ROW, self._plans[axis // 3])
+            gather(self.axes[axis], self.samples, axis, self._plans[axis // 3])
             self.means[axis] = centre(self.axes[axis], self.axes[axis], ROW)
 
     def per_second(self, per_point: int) -> int:
-        return int(muldiv(per_point, self.rate_mhz, 1000 * self.block))
-
-    def keep(self, first_row: int, rows: int, count: int) -> None:
-        """Clear all but `count` items of each row. A filter run along several rows mixes their ends."""
-        for row in range(first_row, first_row + rows):
-            clear(self.rows[row], count, ROW)
+        return muldiv(per_point, self.rate_mhz, 1000 * self.block)
 
 
 def fine_detail(target: memoryview, source: memoryview, rows: int) -> None:
     """The filter [1 -1 -1 1], which adds two bits and leaves 125 good items in each row."""
-    comb(target, source, rows * ROW - 1, 1, -1)
-    comb(target, target, rows * ROW - 3, 2, -1)
+    differences(target, source, rows * ROW - 1, 1)
+    differences(target, target, rows * ROW - 3, 2)
 
 
 def slope(target: memoryview, source: memoryview) -> None:
     """8 times the change per point of three rows, by [-1 -2 0 2 1]. Leaves 124 good items in each."""
-    comb(target, source, 3 * ROW - 2, 2, -1)
-    comb(target, target, 3 * ROW - 3, 1, 1)
-    comb(target, target, 3 * ROW - 4, 1, 1)
+    differences(target, source, 3 * ROW - 2, 2)
+    pair_sums(target, target, 3 * ROW - 3, 1)
+    pair_sums(target, target, 3 * ROW - 4, 1)
 
 
 def rise(row: memoryview, count: int, gap: int) -> None:
     """16 times the change over `gap` points after smoothing. Leaves count - gap - 4 items, centred."""
     for _ in range(4):
         count -= 1
-        comb(row, row, count, 1, 1)
-    comb(row, row, count - gap, gap, -1)
+        pair_sums(row, row, count, 1)
+    differences(row, row, count - gap, gap)
     centre(row, row, count - gap)
 
 

@@ -14,7 +14,7 @@ from s2s_host._signals import Floats
 def whitened_detail(points: Floats) -> tuple[Floats, Floats]:
     """The three rows of acceleration and the six of rotation, each set made uncorrelated."""
     detail = fine_detail(points)
-    rows = np.concatenate((detail[:, 1:-1], detail[3:, 2:] - detail[3:, :-2]))
+    rows = np.concatenate((detail[:, 1:-2], detail[3:, 2:-1] - detail[3:, :-3]))
     gram = rows @ rows.T
     gram[:3, 3:] = gram[3:, :3] = 0
     power = gram.diagonal()
