@@ -1,0 +1,188 @@
+"""Runs the real main.py on a modelled board, with the host's real take and verifier at the other end.
+
+Judging and signing cost SLICE_US between two pauses. Soft callbacks get a turn every NATIVE_US of that,
+which stands for the longest run of native code. Both are assumptions, not measurements of an ESP32.
+"""
+
+import json
+import struct
+import subprocess
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from s2s_host._firmware import source_dir
+from s2s_host._stream.events import Code, Notice, StreamStarted, WindowChecked
+from s2s_host._stream.messages import HostTime
+from s2s_host._stream.take import Take
+from s2s_host._stream.verifier import Verifier
+from support.micropython import runtime
+from support.stream import ED25519, SECRET, TRUST
+
+SLICE_US = 3000
+NATIVE_US = 400
+LOST = -32768
+LED, GATE = 25, 15
+RAMP_US, RAMP_STEP_US = 1_024_000, 250
+
+
+def board_config(chip="rp2040", imu_hz=100, pins=(26,), emg_hz=1000, kind="raw"):
+    return {
+        "version": 1,
+        "board": "model",
+        "flash_id": "bench",
+        "chip": chip,
+        "link": "usb" if chip.startswith("rp2") else "uart",
+        "segment": "forearm",
+        "domain": None,
+        "imu": {"bus": 0, "sda": 4, "scl": 5, "rate_hz": imu_hz, "accel_g": 16, "gyro_dps": 2000},
+        "emg": {"pins": list(pins), "rate_hz": emg_hz, "kind": kind} if pins else None,
+        "led": LED,
+        "gate": GATE,
+    }
+
+
+@dataclass
+class Run:
+    events: list = field(default_factory=list)  # the verifier's
+    log: list = field(default_factory=list)  # the models': time in µs, kind, details
+    heap: list = field(default_factory=list)  # bytes in use, at each exchange
+    line: bytearray = field(default_factory=bytearray)  # all that the board sent
+    commands: bytes = b""
+    summary: object = None
+
+    @property
+    def checked(self):
+        return [event for event in self.events if isinstance(event, WindowChecked)]
+
+    @property
+    def windows(self):
+        return [event.window for event in self.checked]
+
+    @property
+    def header(self):
+        return next(event.header for event in self.events if isinstance(event, StreamStarted))
+
+    @property
+    def words(self):
+        return [e.message for e in self.events if isinstance(e, Notice) and e.code is Code.BOARD_STATUS]
+
+    def logged(self, kind):
+        return [(time_us / 1e6, *details) for time_us, name, details in self.log if name == kind]
+
+    def levels(self, pin):
+        return [(time_s, level) for time_s, number, level in self.logged("pin") if number == pin]
+
+
+@cache
+def _free_bytes(board):
+    return int(board.run("-c", "import gc; gc.collect(); print(gc.mem_free())"))
+
+
+def run_board(folder, seconds, config=None, *, board=None, imu_rows=None, emg_codes=None, key=True, **plan):
+    """Listen for `seconds` from power-on, close the take, press Ctrl-C, and let a minute pass.
+
+    `imu_rows` are fed by sample number, and `emg_codes` by the millisecond. `actions` are lists of a time in
+    seconds, a method of the modelled board and its arguments.
+    """
+    board = board or runtime("i386")
+    config = config or board_config()
+    folder.mkdir(exist_ok=True)
+    (folder / "s2s_board.json").write_text(json.dumps(config))
+    if key:
+        secret = {"version": 1, "algorithm": ED25519, "secret": SECRET.hex()}
+        (folder / "s2s_key.json").write_text(json.dumps(secret))
+    for name, samples in (("imu", imu_rows), ("emg", emg_codes)):
+        plan[f"{name}_file"] = samples is not None
+        if samples is not None:
+            np.asarray(samples, "<i2").tofile(folder / f"{name}.bin")
+    defaults = {
+        "config": config,
+        "main": str(source_dir() / "main.py"),
+        "free_bytes": _free_bytes(board),
+        "imu": "mpu",
+        "imu_options": {},
+        "actions": [],
+        "first_tick_us": 0,
+        "slice_us": SLICE_US,
+        "native_us": NATIVE_US,
+        "sync_us": 500_000,
+        "log_pins": True,
+        "poll_from_us": 0,
+        "poll_gaps_us": [],  # if given, the firmware gets to poll only after each of these in turn
+    }
+    (folder / "plan.json").write_text(json.dumps(defaults | plan))
+    command = board.command(Path(__file__).with_name("modelled_board.py"), folder, heap="320k")
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen(command, **pipes) as process:
+        try:
+            return _converse(process, seconds)
+        finally:
+            process.kill()
+
+
+def _converse(process, seconds):
+    run, now_ms, heard, interrupted = Run(), 0, 0, False
+    take = Take(Verifier(TRUST), clock=lambda: HostTime(now_ms * 10**6, now_ms * 10**6))
+    while head := process.stdout.read(3):
+        assert head[:1] in b"DES", (head + process.stdout.read()).decode(errors="replace")
+        body = process.stdout.read(int.from_bytes(head[1:], "little"))
+        if head[:1] == b"D":
+            run.line += body
+        elif head[:1] == b"E":
+            run.log.append(json.loads(body))
+        else:
+            now_ms, used = struct.unpack("<II", body)
+            run.heap.append(used)
+            run.events += take.receive(bytes(run.line[heard:]))
+            heard = len(run.line)
+            if now_ms >= 1000 * seconds:
+                take.request_close()
+            reply = b"" if interrupted else take.commands()
+            run.commands += reply
+            if not interrupted and (take.closed or now_ms >= 1000 * seconds + 5000):
+                reply, interrupted = b"\x03", True
+            process.stdin.write(bytes([len(reply)]) + reply)
+            process.stdin.flush()
+    assert process.wait() == 0, process.stderr.read().decode(errors="replace")
+    run.events += take.receive(bytes(run.line[heard:])) + take.finish()
+    run.summary = take.summary()
+    return run
+
+
+def true_times_us(window):
+    """Of the IMU rows, as the counting pattern tells them."""
+    return window.imu[:, 3:].astype(np.int64) @ (1, 1 << 14, 1 << 28)
+
+
+def claimed_times_us(window):
+    return window.start_us + np.arange(len(window.imu)) * 1e9 / window.imu_rate_mhz
+
+
+def assert_counting(windows):
+    """Every row is the sample that belongs in its place, or is marked and counted as lost."""
+    rows = np.concatenate([window.imu for window in windows]).astype(np.int64)
+    kept = np.flatnonzero(rows[:, 0] != LOST)
+    assert len(set(rows[kept, 0] + (rows[kept, 1] << 14) - kept)) == 1
+    assert (rows[kept, 2] == 2048).all()
+    assert len(rows) - len(kept) == sum(window.imu_lost for window in windows)
+
+
+def emg_errors_us(window, rate_hz):
+    """How much later each EMG reading was taken than the IMU's timeline says. Lost rows are left out."""
+    kept = window.imu[:, 0] != LOST
+    imu_error_us = np.median((true_times_us(window) - claimed_times_us(window))[kept])
+    claimed_us = window.start_us + window.emg_offset_us + np.arange(len(window.emg)) * 1e6 / rate_hz
+    ramp_us = (window.emg - 1000 * np.arange(window.emg.shape[1]) + 0.5) * RAMP_STEP_US
+    errors_us = (ramp_us - claimed_us[:, None] - imu_error_us + RAMP_US / 2) % RAMP_US - RAMP_US / 2
+    return errors_us[window.emg[:, 0] != LOST]
+
+
+def assert_emg_unbroken(windows, rate_hz):
+    """No row falls between two windows, or into both."""
+    starts_us = np.array([window.start_us + window.emg_offset_us for window in windows])
+    rows = np.array([len(window.emg) for window in windows])
+    assert np.abs(np.diff(starts_us) * rate_hz / 1e6 - rows[:-1]).max() < 1
+    assert abs((starts_us[-1] - starts_us[0]) * rate_hz / 1e6 - rows[:-1].sum()) < 1
