@@ -76,7 +76,7 @@ def _open_sensors(config: dict, link: Link, outputs: Outputs) -> Capture:
             gc.collect()
 
 
-def _assemble(config: dict, key: dict, capture: Capture, link: Link) -> App:
+def _assemble(config: dict, key: dict, capture: Capture, link: Link, outputs: Outputs) -> App:
     gc.collect()
     arena = capture.setup.arena()  # before the imports cut up the heap
     from s2s import crypto, limits, lineage
@@ -105,7 +105,14 @@ def _assemble(config: dict, key: dict, capture: Capture, link: Link) -> App:
         delattr(sys.modules["s2s"], name)
         del sys.modules["s2s." + name]
     frames = uctypes.bytearray_at(uctypes.addressof(arena), 4 * len(arena))  # `laws` keeps it alive
-    return App(capture.setup, description, laws, signer, capture, time, link, frames)
+    app = App(capture.setup, description, laws, signer, capture, time, link, frames)
+
+    def judged(tier: int) -> None:
+        frames[0] = 0  # a frame opens with a zero, which the laws have just written over
+        outputs.judged(tier)
+
+    app.on_tier = judged
+    return app
 
 
 def _stream(config: dict, link: Link, outputs: Outputs) -> None:
@@ -115,12 +122,10 @@ def _stream(config: dict, link: Link, outputs: Outputs) -> None:
     capture = _open_sensors(config, link, outputs)
     watchdog = None
     try:
-        app = _assemble(config, key, capture, link)
-        app.on_tier = outputs.judged
+        app = _assemble(config, key, capture, link, outputs)
         watchdog = Watchdog(config["chip"])
         gc.threshold(-1)
         gc.collect()
-        gc.threshold(-1)
         capture.start()
         while True:
             worked = app.step()
@@ -137,7 +142,6 @@ def _stream(config: dict, link: Link, outputs: Outputs) -> None:
 
 
 def main() -> None:
-    gc.threshold(8192)  # while starting, so that garbage does not scatter what stays
     link: Link = UsbLink() if sys.platform == "rp2" else UartLink()
     outputs = Outputs(None, None)
     try:
