@@ -27,7 +27,7 @@ _HMAC = "67e840259ed578c26bc66c275362de98856990fd43145d0818d9ad62237ff6a2"  # sa
 
 # CRC-32 of the results on CPython. The tests hold those results against the float64 reference.
 KERNELS_CRC = 0xDC4AE5EF
-LAWS_CRC = 0x60BE24CB
+LAWS_CRC = 0x7A605A10
 
 _SIZE = const(256)
 
@@ -178,7 +178,7 @@ def check_against_ulab() -> str | None:
 
 
 def known_window() -> tuple[Setup, Window]:
-    """A swinging limb with a little tremor, and bursts of EMG."""
+    """Swings, a little tremor and bursts of EMG: enough to run the laws, though no limb moves so."""
     setup = Setup(emg_channels=1, emg_rate_hz=500)
     window, noise = Window(setup), _noise(2)
     for i in range(setup.imu_samples):

@@ -155,3 +155,18 @@ def test_a_resting_envelope_may_read_zero_but_not_stick_high():
 
 def test_every_check_has_a_reason_and_advice():
     assert set(FAILURES) == {check[0] for check in limits.CHECKS}
+
+
+@pytest.mark.parametrize(("lead_s", "outcome"), [(0.075, "passed"), (-0.075, "failed")])
+def test_a_lone_flexor_that_fires_for_half_of_each_swing_is_timed(lead_s, outcome):
+    rng, t, emg_t = np.random.default_rng(0), np.arange(256) / 100, np.arange(2560) / 1000
+    angle, rate = 0.6 * np.sin(6 * t), 3.6 * np.cos(6 * t)
+    accel = np.column_stack((9.81 * np.sin(angle) - 9 * angle, 9.81 * np.cos(angle) + rate**2 / 4, 0 * t))
+    imu = {
+        "timestamps_ns": t * 1e9,
+        "accel": rng.normal(accel, 0.03),
+        "gyro": rng.normal(np.outer(rate, [0, 0, 1]), 0.003),
+    }
+    drive = np.maximum(-np.sin(6 * (emg_t + lead_s)), 0) + 0.05
+    result = s2s_host.certify(imu, {"timestamps_ns": emg_t * 1e9, "channels": [rng.normal(0, drive)]})
+    assert result["law_details"]["newton_second_law"]["outcome"] == outcome

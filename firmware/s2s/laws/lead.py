@@ -4,7 +4,21 @@ from micropython import const
 
 from s2s.dsp.envelope import best_of, quietness
 from s2s.dsp.scalar import muldiv
-from s2s.dsp.vector import ROW, UNIT, clear, copy, dot, dots, largest, lengths, norm, normalise, offset, total
+from s2s.dsp.vector import (
+    ROW,
+    UNIT,
+    clear,
+    copy,
+    dot,
+    dots,
+    largest,
+    lengths,
+    norm,
+    normalise,
+    offset,
+    subtract,
+    total,
+)
 from s2s.laws.emg import ACTIVITY_ROW
 from s2s.laws.workspace import Workspace, pairing, rise, slope
 from s2s.limits import LAG_FROM_POINTS, LEAD_POINTS, LEAD_RISE_POINTS, MEMORY_WINDOWS
@@ -18,6 +32,8 @@ _COUNT = 120 - LEAD_RISE_POINTS
 _LINEAR_FLOOR = const(27_743)
 _ANGULAR_FLOOR = const(110_971)
 _MUSCLE_FLOOR = const(13_871)
+_TURNING_FLOOR = const(655)  # one point of that 0.0025 rad/s
+_WEIGHTS_ROW = const(4)  # of the scratch: the activity, scaled to add up to UNIT
 
 
 class Lead:
@@ -65,6 +81,7 @@ class Lead:
         space.pause()
         floor = self._linear(motion, muscle)
         copy(muscle, muscle, 124, 2)
+        normalise(space.rows[_WEIGHTS_ROW], muscle, 124, total(muscle, 124) + 128)
         _onsets(muscle, _MUSCLE_FLOOR)
         _onsets(motion, floor)
         self._curve(0)
@@ -87,13 +104,22 @@ class Lead:
         return int(muldiv(_LINEAR_FLOOR, UNIT, length))
 
     def _angular(self, motion: memoryview) -> int:
+        """Likewise with angular acceleration, which counts less on a side where the muscle is quiet."""
         space = self._space
         space.pause()
         slope(motion, space.axes[3])
         clear(motion, 124, ROW, 3)
         length = norm(motion, 3 * ROW) + _ANGULAR_FLOOR
         normalise(motion, motion, 3 * ROW, length)
-        lengths(motion, motion, 124)
+        size, weights = space.rows[3], space.rows[_WEIGHTS_ROW]
+        lengths(size, motion, 124)
+        whole = dot(size, weights, 124) + muldiv(total(size, 124), UNIT, 4096)
+        whole += UNIT * muldiv(_TURNING_FLOOR, UNIT, length) + 1
+        for axis in range(3):
+            side = dot(space.rows[axis], weights, 124)
+            gain = muldiv(abs(side), 16384, whole)
+            subtract(size, space.rows[axis], 124, -gain if side > 0 else gain)
+        copy(motion, size, 124, 0)
         return int(muldiv(_ANGULAR_FLOOR, UNIT, length))
 
     def _curve(self, plan: int) -> None:

@@ -21,6 +21,17 @@ def _activity(emg: EmgBlock, edges: Floats) -> Floats:
     return np.asarray((envelopes / np.where(high > low, scale, np.inf)).sum(0) / len(envelopes))
 
 
+def _driven(turning: Floats, activity: Floats) -> Floats:
+    """The size of the angular acceleration, counting less in a direction for which the muscle stays quiet.
+
+    A flexor alone fires for half of each swing, and a pair of muscles for both halves.
+    """
+    size = length(turning)
+    weights = activity / (float(activity.sum()) + 1 / 32)
+    side = turning @ weights / (float(size @ weights) + float(size.sum()) / 4096 + _FLOORS[1])
+    return np.asarray(size + side @ turning)
+
+
 def correlations(emg: EmgBlock, edges: Floats, points: Floats) -> Floats:
     """EMG against linear, then angular, acceleration: (2, lags), from EMG latest to EMG earliest."""
     activity = _activity(emg, edges)
@@ -28,7 +39,9 @@ def correlations(emg: EmgBlock, edges: Floats, points: Floats) -> Floats:
     usual = float(activity.sum()) / len(activity)
     quiet = np.maximum(usual - activity, 0) + usual / 32 + 1 / 256
     linear = length(points[:3] - (points[:3] @ quiet / quiet.sum())[:, None])
-    rises = [rise(row, _GAP) for row in (linear[2:-2], length(slope(points[3:])), activity[2:-2])]
+    rises = [
+        rise(row, _GAP) for row in (linear[2:-2], _driven(slope(points[3:]), activity[2:-2]), activity[2:-2])
+    ]
     *motions, muscle = (
         row / (float(row @ row) ** 0.5 + floor * len(row) ** 0.5)
         for row, floor in zip(rises, _FLOORS, strict=True)
