@@ -64,6 +64,7 @@ class Stuffer:
         _fill_table(self._state)
 
     def begin(self) -> None:
+        self.buffer[0] = 0  # the laws may have worked in this memory
         self._room = self._payload_bytes
         self._state[_CRC] = -1
         self._state[_CODE_AT] = 1
