@@ -23,16 +23,18 @@ class Outputs:
         self._tier = 0
         self._rejections = 0
         self._judged_ms = 0
+        self._faulty = False
 
     def judged(self, tier: int) -> None:
         self._tier = tier
         self._judged_ms = time.ticks_ms()
         self._rejections = 0 if tier > _REJECTED else min(self._rejections + 1, _REJECTIONS_TO_CLOSE)
         if self._gate and (tier > _REJECTED or self._rejections == _REJECTIONS_TO_CLOSE):
-            self._gate.value(tier > _REJECTED)
+            self._gate.value(tier > _REJECTED and not self._faulty)
 
     def update(self, faulty: bool = True) -> None:
         """Call often. A fault closes the gate until the next accepted window."""
+        self._faulty = faulty
         now_ms = time.ticks_ms()
         if faulty or time.ticks_diff(now_ms, self._judged_ms) > _STALE_MS:
             self._tier = 0
