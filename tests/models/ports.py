@@ -41,4 +41,5 @@ class Port:
             stdin=self.console,
             stdout=self.console,
             implementation=sys.implementation,
+            modules=sys.modules,
         )

@@ -7,18 +7,21 @@ which stands for the longest run of native code. Both are assumptions, not measu
 import json
 import struct
 import subprocess
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 
 from s2s_host._firmware import source_dir
+from s2s_host._firmware.mpy import compile_firmware
+from s2s_host._sim import body
+from s2s_host._sim.board import board_windows, setup_for
 from s2s_host._stream.events import Code, Notice, StreamStarted, WindowChecked
 from s2s_host._stream.messages import HostTime
 from s2s_host._stream.take import Take
 from s2s_host._stream.verifier import Verifier
-from support.micropython import runtime
+from support.micropython import BUILD, runtime
 from support.stream import ED25519, SECRET, TRUST
 
 SLICE_US = 3000
@@ -77,17 +80,35 @@ class Run:
 
 
 @cache
+def _compiled_i386():
+    """A board runs .mpy files, and so needs no heap for the compiler."""
+    return replace(runtime("i386"), firmware=compile_firmware("x86", BUILD / "mpy"))
+
+
+@cache
 def _free_bytes(board):
     return int(board.run("-c", "import gc; gc.collect(); print(gc.mem_free())"))
 
 
-def run_board(folder, seconds, config=None, *, board=None, imu_rows=None, emg_codes=None, key=True, **plan):
+def run_board(
+    folder,
+    seconds,
+    config=None,
+    *,
+    board=None,
+    imu_rows=None,
+    emg_codes=None,
+    key=True,
+    boots=1,
+    boot_noise=b"",
+    **plan,
+):
     """Listen for `seconds` from power-on, close the take, press Ctrl-C, and let a minute pass.
 
     `imu_rows` are fed by sample number, and `emg_codes` by the millisecond. `actions` are lists of a time in
-    seconds, a method of the modelled board and its arguments.
+    seconds, a method of the modelled board and its arguments. Each boot but the last ends in a power cut.
     """
-    board = board or runtime("i386")
+    board = board or _compiled_i386()
     config = config or board_config()
     folder.mkdir(exist_ok=True)
     (folder / "s2s_board.json").write_text(json.dumps(config))
@@ -116,40 +137,59 @@ def run_board(folder, seconds, config=None, *, board=None, imu_rows=None, emg_co
     (folder / "plan.json").write_text(json.dumps(defaults | plan))
     command = board.command(Path(__file__).with_name("modelled_board.py"), folder, heap="320k")
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    with subprocess.Popen(command, **pipes) as process:
-        try:
-            return _converse(process, seconds)
-        finally:
-            process.kill()
+    host = _Host()
+    for boot in range(1, boots + 1):
+        host.run.line += boot_noise
+        with subprocess.Popen(command, **pipes) as process:
+            try:
+                host.converse(process, 1000 * seconds, close=boot == boots)
+            finally:
+                process.kill()
+    return host.finish()
 
 
-def _converse(process, seconds):
-    run, now_ms, heard, interrupted = Run(), 0, 0, False
-    take = Take(Verifier(TRUST), clock=lambda: HostTime(now_ms * 10**6, now_ms * 10**6))
-    while head := process.stdout.read(3):
-        assert head[:1] in b"DES", (head + process.stdout.read()).decode(errors="replace")
-        body = process.stdout.read(int.from_bytes(head[1:], "little"))
-        if head[:1] == b"D":
-            run.line += body
-        elif head[:1] == b"E":
-            run.log.append(json.loads(body))
-        else:
+class _Host:
+    def __init__(self):
+        self.run = Run()
+        self._now_ns = self._heard = 0
+        self._take = Take(Verifier(TRUST), clock=lambda: HostTime(self._now_ns, self._now_ns))
+
+    def converse(self, process, until_ms, close):
+        run, take, boot_ns, interrupted = self.run, self._take, self._now_ns, False
+        while head := process.stdout.read(3):
+            assert head[:1] in b"DES", (head + process.stdout.read()).decode(errors="replace")
+            body = process.stdout.read(int.from_bytes(head[1:], "little"))
+            if head[:1] == b"D":
+                run.line += body
+                continue
+            if head[:1] == b"E":
+                run.log.append(json.loads(body))
+                continue
             now_ms, used = struct.unpack("<II", body)
+            self._now_ns = boot_ns + now_ms * 10**6
             run.heap.append(used)
-            run.events += take.receive(bytes(run.line[heard:]))
-            heard = len(run.line)
-            if now_ms >= 1000 * seconds:
+            self._receive()
+            if now_ms >= until_ms:
+                if not close:
+                    return
                 take.request_close()
             reply = b"" if interrupted else take.commands()
             run.commands += reply
-            if not interrupted and (take.closed or now_ms >= 1000 * seconds + 5000):
+            if not interrupted and (take.closed or now_ms >= until_ms + 10_000):
                 reply, interrupted = b"\x03", True
             process.stdin.write(bytes([len(reply)]) + reply)
             process.stdin.flush()
-    assert process.wait() == 0, process.stderr.read().decode(errors="replace")
-    run.events += take.receive(bytes(run.line[heard:])) + take.finish()
-    run.summary = take.summary()
-    return run
+        assert process.wait() == 0, process.stderr.read().decode(errors="replace")
+
+    def finish(self):
+        self._receive()
+        self.run.events += self._take.finish()
+        self.run.summary = self._take.summary()
+        return self.run
+
+    def _receive(self):
+        self.run.events += self._take.receive(bytes(self.run.line[self._heard :]))
+        self._heard = len(self.run.line)
 
 
 def true_times_us(window):
@@ -186,3 +226,14 @@ def assert_emg_unbroken(windows, rate_hz):
     rows = np.array([len(window.emg) for window in windows])
     assert np.abs(np.diff(starts_us) * rate_hz / 1e6 - rows[:-1]).max() < 1
     assert abs((starts_us[-1] - starts_us[0]) * rate_hz / 1e6 - rows[:-1].sum()) < 1
+
+
+def sample_rate_error(window):
+    times_us = true_times_us(window)
+    return window.imu_rate_mhz * (times_us[-1] - times_us[0]) / (len(times_us) - 1) / 1e9 - 1
+
+
+def arm_rows(seconds):
+    """A moving forearm as a 100 Hz IMU feels it."""
+    signals = body.simulate(seconds, seed=1)
+    return np.concatenate([window.imu for window in board_windows(signals, setup_for(signals))])

@@ -19,6 +19,7 @@ from models.ports import Port
 STEP_US = 100  # one pass of the main loop
 MPU_DELAYS_US = (500, 1950, 2900, 4850, 8400, 13600, 18800)  # by filter code
 AFTERWARDS_MS = 60_000
+BLOCK_BYTES = 16
 
 
 def send(kind, body):
@@ -163,9 +164,10 @@ class Board:
         self.watch_flash()
         gc.collect()
         # The models have taken their share. Leave the firmware what a bare interpreter's heap would.
-        self._ballast = []
-        while gc.mem_free() > self.plan["free_bytes"]:
-            self._ballast.append(bytearray(min(4096, gc.mem_free() - self.plan["free_bytes"])))
+        # Single blocks also fill the holes between the models, which a bare heap would not have.
+        self._ballast = None
+        for _ in range((gc.mem_free() - self.plan["free_bytes"]) // BLOCK_BYTES):
+            self._ballast = (self._ballast,)
         self.charge_for_work()
         try:
             with open(self.plan["main"]) as file:
@@ -174,7 +176,8 @@ class Board:
             adc = self.port.adc
             self.log("repl", self.clock.timer_running() or bool(adc and (adc.running() or adc.channel)))
         self.log("totals", self.clock.dropped, self.port.console.blocked_us, self._slices)
-        self.clock.sleep_ms(AFTERWARDS_MS)
+        for _ in range(AFTERWARDS_MS // 100):
+            self.clock.sleep_ms(100)
 
 
 os.chdir(sys.argv[1])

@@ -60,7 +60,7 @@ class Capture:
         self._temperature_due = True
 
     def start(self) -> None:
-        """Takes about 0.3 s, to time the IMU's clock. The samples of that time are kept."""
+        """Takes about a quarter of a second, to time the IMU's clock. The samples of that time are kept."""
         clock, timeline, emg = self._clock, self._timeline, self._emg
         if emg:
             emg.start()

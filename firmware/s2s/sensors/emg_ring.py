@@ -66,9 +66,9 @@ def _unpack(rows: ptr16, at: int, count: int, ring: ptr16, state: ptr32):
 
 
 def ring_items(items_per_s: int) -> int:
-    """A power of two that lasts 0.4 s or more, about as long as the smallest IMU FIFO."""
+    """A power of two that lasts at least a third of a second, which is longer than `Capture.start`."""
     items = 64
-    while 5 * items < 2 * items_per_s:
+    while 3 * items < items_per_s:
         items *= 2
     return items
 

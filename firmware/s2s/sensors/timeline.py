@@ -8,7 +8,7 @@ TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
     from typing import Any
 
-_SURVEY_US = const(250_000)
+_SURVEY_US = const(200_000)
 
 
 class Timeline:
