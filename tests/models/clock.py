@@ -1,8 +1,10 @@
 """Virtual time, with the queue of soft callbacks. The object also serves as the `time` module."""
 
-TICKS_MASK = (1 << 30) - 1
-QUEUE_DEPTH = 8
-CALLBACK_US = 60  # assumed
+from micropython import const
+
+TICKS_MASK = const(0x3FFFFFFF)
+QUEUE_DEPTH = const(8)
+CALLBACK_US = const(60)  # assumed
 # Big integers are slow, so `us` is kept small by moving this much at a time into `epoch_us`.
 EPOCH_US = 256 * 1_024_000
 
@@ -44,11 +46,19 @@ class Clock:
         end = self.us + duration
         self.branch()
         while self._callback and self._timer_us <= end:
-            self.block(self._timer_us - self.us)
-            self.branch()
-        if end > self.us:
-            self.block(end - self.us)
-            self.branch()
+            if self._timer_us >= self._alarm_us:
+                self.block(self._timer_us - self.us)
+                self.branch()
+                continue
+            # The same without the calls, as this runs seven million times in two hours.
+            self.us = self._timer_us
+            rest = self._timer_rest + 1_000_000
+            self._timer_us += rest // self._timer_hz
+            self._timer_rest = rest % self._timer_hz
+            self._callback(None)
+            self.us += CALLBACK_US
+        self.block(max(0, end - self.us))
+        self.branch()
 
     def block(self, duration_us):
         """Spend time in native code, where callbacks queue up."""

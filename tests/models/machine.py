@@ -107,8 +107,8 @@ def esp32_classes(clock, voltage, log):
             self._gain = 1 if atten == ADC.ATTN_11DB else 3  # 1.25 starts at 0 dB
 
         def read_u16(self):
-            code = min(4095, self._gain * voltage(self._pin, clock.us))
-            return code << 4 | code >> 8
+            code = self._gain * voltage(self._pin, clock.us)
+            return code << 4 | code >> 8 if code < 4096 else 0xFFFF
 
     class Timer:
         PERIODIC = 1

@@ -1,7 +1,8 @@
 """Runs the real main.py on a modelled board, with the host's real take and verifier at the other end.
 
 Judging and signing cost SLICE_US between two pauses. Soft callbacks get a turn every NATIVE_US of that,
-which stands for the longest run of native code. Both are assumptions, not measurements of an ESP32.
+which stands for the longest run of native code. Both are assumptions, not measurements of an ESP32,
+and the share of late EMG rests on them: docs/capture.md has the figures for longer runs.
 """
 
 import json

@@ -34,7 +34,8 @@ class Board:
         self.capture = self._pending = None
         self._in_step = False
         self._slices = 0
-        self._pins = plan["config"]["emg"]["pins"] if plan["config"]["emg"] else ()
+        pins = plan["config"]["emg"]["pins"] if plan["config"]["emg"] else ()
+        self._ramp_starts = {pin: 1000 * place for place, pin in enumerate(pins)}
         self._imu_file = open("imu.bin", "rb") if plan["imu_file"] else None  # noqa: SIM115
         self._emg_file = open("emg.bin", "rb") if plan["emg_file"] else None  # noqa: SIM115
         model = __import__("models." + plan["imu"], None, None, ["Model"]).Model
@@ -85,7 +86,7 @@ class Board:
         if self._emg_file:
             self._emg_file.seek(2 * (us // 1000))
             return struct.unpack("<h", self._emg_file.read(2))[0]
-        return (us // 250 + 1000 * self._pins.index(pin)) & 0xFFF
+        return (us // 250 + self._ramp_starts[pin]) & 0xFFF
 
     # What a plan's actions can do.
 
