@@ -106,12 +106,7 @@ def _assemble(config: dict, key: dict, capture: Capture, link: Link, outputs: Ou
         del sys.modules["s2s." + name]
     frames = uctypes.bytearray_at(uctypes.addressof(arena), 4 * len(arena))  # `laws` keeps it alive
     app = App(capture.setup, description, laws, signer, capture, time, link, frames)
-
-    def judged(tier: int) -> None:
-        frames[0] = 0  # a frame opens with a zero, which the laws have just written over
-        outputs.judged(tier)
-
-    app.on_tier = judged
+    app.on_tier = outputs.judged
     return app
 
 
