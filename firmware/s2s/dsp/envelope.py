@@ -65,10 +65,11 @@ def fold(target: ptr32, source: ptr16, period: int, blocks: int, step: int) -> i
 
 
 @micropython.viper
-def quietness(target: ptr32, activity: ptr32, usual: int):
-    """How far each point's activity lies under the usual, plus a little for all. Activity has 19 bits."""
+def beyond(target: ptr32, activity: ptr32, usual: int, sign: int):
+    """How far each point lies above the usual, or below if `sign` is -1, plus a little. At most 20 bits."""
     for i in range(128):
-        target[i] = (usual >> 5) + 16 + (usual - activity[i] if activity[i] < usual else 0)
+        distance = sign * (activity[i] - usual)
+        target[i] = (usual >> 5) + 16 + (distance if distance > 0 else 0)
 
 
 @micropython.viper

@@ -2,7 +2,7 @@
 
 from micropython import const
 
-from s2s.dsp.envelope import best_of, quietness
+from s2s.dsp.envelope import best_of, beyond
 from s2s.dsp.scalar import muldiv
 from s2s.dsp.vector import (
     ROW,
@@ -33,7 +33,7 @@ _LINEAR_FLOOR = const(27_743)
 _ANGULAR_FLOOR = const(110_971)
 _MUSCLE_FLOOR = const(13_871)
 _TURNING_FLOOR = const(655)  # one point of that 0.0025 rad/s
-_WEIGHTS_ROW = const(4)  # of the scratch: the activity, scaled to add up to UNIT
+_WEIGHTS_ROW = const(4)  # of the scratch: when the muscle is busy, scaled to add up to UNIT
 
 
 class Lead:
@@ -79,20 +79,21 @@ class Lead:
         space = self._space
         motion, muscle = space.scratch, space.rows[ACTIVITY_ROW]
         space.pause()
-        floor = self._linear(motion, muscle)
+        usual, busy = (total(muscle, ROW) + 64) >> 7, space.rows[_WEIGHTS_ROW]
+        beyond(space.rows[3], muscle, usual, -1)
+        floor = self._linear(motion, space.rows[3])
         copy(muscle, muscle, 124, 2)
-        normalise(space.rows[_WEIGHTS_ROW], muscle, 124, total(muscle, 124) + 128)
+        beyond(busy, muscle, usual, 1)
+        normalise(busy, busy, 124, total(busy, 124))
         _onsets(muscle, _MUSCLE_FLOOR)
         _onsets(motion, floor)
         self._curve(0)
         _onsets(motion, self._angular(motion))
         self._curve(2)
 
-    def _linear(self, motion: memoryview, activity: memoryview) -> int:
+    def _linear(self, motion: memoryview, quiet: memoryview) -> int:
         """Fill `motion` with the distance from what was read while the muscle was quiet. Return its floor."""
         space = self._space
-        quiet = space.rows[3]
-        quietness(quiet, activity, (total(activity, ROW) + 64) >> 7)
         normalise(quiet, quiet, ROW, total(quiet, ROW))
         length = norm(space.points, 3 * ROW) + _LINEAR_FLOOR
         normalise(motion, space.points, 3 * ROW, length)

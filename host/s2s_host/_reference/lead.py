@@ -21,13 +21,13 @@ def _activity(emg: EmgBlock, edges: Floats) -> Floats:
     return np.asarray((envelopes / np.where(high > low, scale, np.inf)).sum(0) / len(envelopes))
 
 
-def _driven(turning: Floats, activity: Floats) -> Floats:
+def _driven(turning: Floats, busy: Floats) -> Floats:
     """The size of the angular acceleration, counting less in a direction for which the muscle stays quiet.
 
     A flexor alone fires for half of each swing, and a pair of muscles for both halves.
     """
     size = length(turning)
-    weights = activity / (float(activity.sum()) + 1 / 32)
+    weights = busy / busy.sum()
     side = turning @ weights / (float(size @ weights) + float(size.sum()) / 4096 + _FLOORS[1])
     return np.asarray(size + side @ turning)
 
@@ -37,10 +37,10 @@ def correlations(emg: EmgBlock, edges: Floats, points: Floats) -> Floats:
     activity = _activity(emg, edges)
     # What the accelerometer reads while the muscle is quiet is not the muscle's doing.
     usual = float(activity.sum()) / len(activity)
-    quiet = np.maximum(usual - activity, 0) + usual / 32 + 1 / 256
+    quiet, busy = np.maximum((usual - activity, activity - usual), 0) + (usual / 32 + 1 / 256)
     linear = length(points[:3] - (points[:3] @ quiet / quiet.sum())[:, None])
     rises = [
-        rise(row, _GAP) for row in (linear[2:-2], _driven(slope(points[3:]), activity[2:-2]), activity[2:-2])
+        rise(row, _GAP) for row in (linear[2:-2], _driven(slope(points[3:]), busy[2:-2]), activity[2:-2])
     ]
     *motions, muscle = (
         row / (float(row @ row) ** 0.5 + floor * len(row) ** 0.5)
