@@ -26,7 +26,7 @@ _ED25519 = (
 _HMAC = "67e840259ed578c26bc66c275362de98856990fd43145d0818d9ad62237ff6a2"  # same key and message
 
 # CRC-32 of the results on CPython. The tests hold those results against the float64 reference.
-KERNELS_CRC = 0xDC4AE5EF
+KERNELS_CRC = 0xDF049B76
 LAWS_CRC = 0x60BE24CB
 
 _SIZE = const(256)
@@ -125,7 +125,7 @@ def kernel_results() -> tuple[list[int], array, array, array]:
     fft.transform(spectrum, fft.SINES)
     numbers = [
         length,
-        vector.dot(signal, signal[18:], 300),
+        vector.dot(signal, signal[5:], 300),
         scalar.root(length),
         scalar.muldiv(length, 987_654, 12_345),
     ]
@@ -163,7 +163,7 @@ def check_against_ulab() -> str | None:
     worst = 0.0
     for name, fixed, floats in (
         ("norm", numbers[:1], np.array([length])),
-        ("dot", numbers[1:2], np.array([np.dot(exact[:300], exact[18:318])])),
+        ("dot", numbers[1:2], np.array([np.dot(exact[:300], exact[5:305])])),
         ("root", numbers[2:3], np.sqrt(np.array([length]))),
         ("muldiv", numbers[3:], np.array([length]) * (987_654 / 12_345)),
         ("normalise", list(signal), exact),
