@@ -83,8 +83,8 @@ def say(line):
     print(f"\n{line}", end=" ", flush=True)
 
 
-def on_board(port, code):
-    command = [sys.executable, "-m", "mpremote", "connect", port, "exec", code]
+def on_board(port, *args):
+    command = [sys.executable, "-m", "mpremote", "connect", port, "exec", *args]
     done = subprocess.run(command, capture_output=True, text=True, timeout=FLASH_PATIENCE_S)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout.strip()
@@ -151,3 +151,11 @@ def test_a_streaming_board_keeps_its_key_through_a_flash(bench, take):
 def test_the_watchdog_spares_a_board_stopped_by_mpremote(bench, take):
     assert on_board(bench.port, "import time; time.sleep(9); print('alive')") == "alive"
     say("watchdog: mpremote stops the stream and holds the board for 9 s with no reset")
+
+
+def test_the_watchdog_restarts_a_board_that_hangs(bench, take):
+    hang = "import time; from s2s.watchdog import Watchdog; Watchdog('rp2040'); time.sleep(3600)"
+    on_board(bench.port, "--no-follow", hang)
+    again = bench.listen("third.s2s", 1)
+    assert again.events[-1].header.boot_count > take.events[0].header.boot_count
+    say("watchdog: a hung board restarts and streams again")
