@@ -29,6 +29,7 @@ _LAGS = 2 * _REACH + 1
 _ITEMS = (MEMORY_WINDOWS + 1) * 2 * _LAGS
 _COUNT = 120 - LEAD_RISE_POINTS
 # Lengths, after `rise`, of rows of 0.02 m/s², of 0.0025 rad/s per point after `slope`, and of 0.02 activity.
+# The first two grow by 1/128 of their signal, which `rise` makes an eighth.
 _LINEAR_FLOOR = const(27_743)
 _ANGULAR_FLOOR = const(110_971)
 _MUSCLE_FLOOR = const(13_871)
@@ -102,7 +103,7 @@ class Lead:
             offset(row, row, ROW, -((dot(row, quiet, ROW) + UNIT // 2) // UNIT))
         lengths(motion, motion, ROW)
         copy(motion, motion, 124, 2)
-        return int(muldiv(_LINEAR_FLOOR, UNIT, length))
+        return int(muldiv(_LINEAR_FLOOR + ((length - _LINEAR_FLOOR) >> 3), UNIT, length))
 
     def _angular(self, motion: memoryview) -> int:
         """Likewise with angular acceleration, which counts less on a side where the muscle is quiet."""
@@ -121,7 +122,7 @@ class Lead:
             gain = muldiv(abs(side), 16384, whole)
             subtract(size, space.rows[axis], 124, -gain if side > 0 else gain)
         copy(motion, size, 124, 0)
-        return int(muldiv(_ANGULAR_FLOOR, UNIT, length))
+        return int(muldiv(_ANGULAR_FLOOR + ((length - _ANGULAR_FLOOR) >> 3), UNIT, length))
 
     def _curve(self, plan: int) -> None:
         motion, muscle = self._space.scratch, self._space.rows[ACTIVITY_ROW]

@@ -32,6 +32,12 @@ def _driven(turning: Floats, busy: Floats) -> Floats:
     return np.asarray(size + side @ turning)
 
 
+def _onsets(envelope: Floats, floor: float, whole: float) -> Floats:
+    """Of length 1, unless they are slight beside the floor or beside the `whole` signal's length."""
+    row = rise(envelope, _GAP)
+    return np.asarray(row / (float(row @ row) ** 0.5 + floor * len(row) ** 0.5 + whole / 128))
+
+
 def correlations(emg: EmgBlock, edges: Floats, points: Floats) -> Floats:
     """EMG against linear, then angular, acceleration: (2, lags), from EMG latest to EMG earliest."""
     activity = _activity(emg, edges)
@@ -39,12 +45,11 @@ def correlations(emg: EmgBlock, edges: Floats, points: Floats) -> Floats:
     usual = float(activity.sum()) / len(activity)
     quiet, busy = np.maximum((usual - activity, activity - usual), 0) + (usual / 32 + 1 / 256)
     linear = length(points[:3] - (points[:3] @ quiet / quiet.sum())[:, None])
-    rises = [
-        rise(row, _GAP) for row in (linear[2:-2], _driven(slope(points[3:]), busy[2:-2]), activity[2:-2])
-    ]
-    *motions, muscle = (
-        row / (float(row @ row) ** 0.5 + floor * len(row) ** 0.5)
-        for row, floor in zip(rises, _FLOORS, strict=True)
+    turning = slope(points[3:])
+    muscle = _onsets(activity[2:-2], _FLOORS[2], 0)
+    motions = (
+        _onsets(linear[2:-2], _FLOORS[0], float(np.linalg.norm(centred(points[:3])))),
+        _onsets(_driven(turning, busy[2:-2]), _FLOORS[1], float(np.linalg.norm(turning))),
     )
     padded = np.zeros((2, len(muscle) + 2 * _REACH))
     padded[:, _REACH:-_REACH] = motions
