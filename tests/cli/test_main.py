@@ -11,7 +11,14 @@ def test_version(cli):
 
 def test_help_lists_the_commands_without_importing_them(cli):
     done = cli.run("--help", env={"PYTHONPROFILEIMPORTTIME": "1"})
-    assert re.findall(r"^  (\w+)  ", done.stdout, re.MULTILINE)[:4] == ["demo", "listen", "verify", "keys"]
+    assert re.findall(r"^  (\w+)  ", done.stdout, re.MULTILINE)[:6] == [
+        "demo",
+        "boards",
+        "flash",
+        "listen",
+        "verify",
+        "keys",
+    ]
     imported = set(re.findall(r"\| +(\w+)$", done.stderr, re.MULTILINE))
     assert "click" in imported and not imported & {"numpy", "rich", "nacl", "serial"}
 

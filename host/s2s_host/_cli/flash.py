@@ -88,7 +88,8 @@ def _report(port: str, board: Board, outcome: Outcome) -> int:
         return FAILED
     pins = ", ".join(map(str, board.emg_pins))
     emg = f"{board.emg.kind} EMG at {board.emg.rate_hz} Hz on GPIO {pins}" if pins else "no EMG"
-    say(f"Flashed {board.name} as {outcome.flash.flash_id}: {board.segment}, {emg}")
+    gate = "no gate" if board.gate is None else f"gate on GPIO {board.gate}"
+    say(f"Flashed {board.name} as {outcome.flash.flash_id}: {board.segment}, {emg}, {gate}")
     say(f"Key {outcome.key.name}  {outcome.key.algorithm}  {outcome.key.identity.hex()}")
     if any(check.state == "FAIL" for check in outcome.checks):
         say(

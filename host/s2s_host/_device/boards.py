@@ -20,7 +20,7 @@ _TOP = {
     "version": int, "name": str, "description": str, "chip": str, "architecture": str, "link": str,
     "segment": str, "domain": str, "led": int, "gate": int, "imu": dict, "emg": dict,
 }  # fmt: skip
-_IMU = {"bus": int, "sda": int, "scl": int, "rate_hz": int, "accel_g": int, "gyro_dps": int}
+_IMU: dict[str, type] = {"bus": int, "sda": int, "scl": int, "rate_hz": int, "accel_g": int, "gyro_dps": int}
 _EMG = {"channels": int, "pins": list, "rate_hz": int, "kind": str}
 _TYPE_WORDS = {int: "a whole number", str: "text in quotes", list: "a list", dict: "a table"}
 

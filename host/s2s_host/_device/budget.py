@@ -13,7 +13,9 @@ _LINK_SHARE = 0.75  # nothing is sent while a window is judged and signed, and a
 _HEADER_BYTES_S = 200  # up to 800 bytes every 4 s
 _FIELD_BYTES = 3 + 56 + 50 + 4  # prefix, stream id and challenge, fields, CRC
 
-_FIXED_HEAP_BYTES = 110_000  # code, tables and scratch, and room to collect garbage in
+# Fitted to the least heap in which main.py streams on 32-bit MicroPython, with a little to spare.
+_FIXED_HEAP_BYTES = 125_000
+_MACHINE_CODE_BYTES = 35_000  # which only rp2 keeps on the heap
 _WINDOW_COPIES = 3  # one being filled, one being judged, and the frame
 
 
@@ -55,13 +57,15 @@ def buffer_bytes(board: Board) -> int:
 
 
 def heap_bytes(board: Board) -> int:
-    return _FIXED_HEAP_BYTES + buffer_bytes(board)
+    machine_code = _MACHINE_CODE_BYTES if board.chip.startswith("rp2") else 0
+    return _FIXED_HEAP_BYTES + machine_code + buffer_bytes(board)
 
 
 def check_heap(board: Board, free_bytes: int) -> None:
-    if heap_bytes(board) > free_bytes:
+    needed, buffers = heap_bytes(board), buffer_bytes(board)
+    if needed > free_bytes:
         raise UnusableBoard(
-            f"this set-up does not fit the board's memory. Code and tables {_FIXED_HEAP_BYTES} B + "
-            f"sample buffers {buffer_bytes(board)} B = {heap_bytes(board)} B, and {free_bytes} B are free. "
+            f"this set-up does not fit the board's memory. Code and tables {needed - buffers} B + "
+            f"sample buffers {buffers} B = {needed} B, and {free_bytes} B are free. "
             "Lower a rate, or use fewer EMG channels"
         )

@@ -1,0 +1,66 @@
+"""A board for real mpremote to flash: 32-bit Arm MicroPython behind a pseudo-terminal."""
+
+import json
+import os
+import subprocess
+import tty
+from pathlib import Path
+
+from support.micropython import BUILD, runtime
+
+TESTS = Path(__file__).resolve().parents[1]
+PICO = {
+    "version": [1, 25, 0],
+    "mpy": 4 << 10 | 3 << 8 | 6,
+    "machine": "Raspberry Pi Pico with RP2040",
+    "maxsize": 2**31 - 1,
+    "imu": "mpu",
+    "wiring": [4, 5],
+    "cut_at": None,  # lose power `cut_after` commands after the first that holds this text
+    "cut_after": 0,
+    "quote_at": None,  # fail a command that holds this text, and quote it in the error
+}
+
+
+class FlashBoard:
+    def __init__(self, folder):
+        runtime("i386")  # skips or fails if the runtimes were not fetched
+        self.files = folder / "flash"
+        self.files.mkdir(exist_ok=True)
+        self.port = folder / "port"
+        self._resets = folder / "resets"
+        self._process = None
+
+    def plug(self, heap="270k", **settings):
+        self.unplug()
+        master, self._slave = os.openpty()
+        tty.setraw(self._slave)
+        self.port.unlink(missing_ok=True)
+        self.port.symlink_to(os.ttyname(self._slave))
+        settings = json.dumps({**PICO, "resets": str(self._resets), **settings})
+        self._process = subprocess.Popen(
+            [BUILD / "micropython/armhf/run", "-X", f"heapsize={heap}", TESTS / "support/raw_repl.py"],
+            stdin=master,
+            stdout=master,
+            cwd=self.files,
+            env={**os.environ, "MICROPYPATH": str(TESTS), "BOARD_SETTINGS": settings},
+        )
+        os.close(master)
+        return self
+
+    def unplug(self):
+        if self._process:
+            self._process.kill()
+            self._process.wait()
+            os.close(self._slave)
+            self._process = None
+
+    def contents(self):
+        paths = (path for path in self.files.rglob("*") if path.is_file())
+        return {path.relative_to(self.files).as_posix(): path.read_bytes() for path in paths}
+
+    def read(self, name):
+        return json.loads((self.files / name).read_text())
+
+    def was_reset(self):
+        return self._resets.exists()

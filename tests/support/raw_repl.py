@@ -1,0 +1,109 @@
+"""Runs on MicroPython: a board with the raw REPL on its standard streams, and this folder as its flash.
+
+The unix port has no `machine` and exits on a soft reset, so both are supplied here.
+"""
+
+import gc
+import io
+import json
+import os
+import sys
+import time
+
+from models import i2c, icm42688, lsm6dsox, mpu
+
+SETTINGS = json.loads(os.getenv("BOARD_SETTINGS"))
+BANNER = b"raw REPL; CTRL-B to exit\r\n>"
+read, write = sys.stdin.buffer.read, sys.stdout.buffer.write
+
+
+class Namespace:
+    def __init__(self, **members):
+        for name, value in members.items():
+            setattr(self, name, value)
+
+
+class Pin:
+    OPEN_DRAIN = PULL_UP = OUT = 1
+
+    def __init__(self, number, *args, **options):
+        self.number = number
+
+    def value(self, level=None):
+        return 1
+
+
+def now_us():
+    return time.time_ns() // 1000
+
+
+def open_i2c(bus, sda, scl, freq):
+    model = {"mpu": mpu, "lsm6dsox": lsm6dsox, "icm42688": icm42688}.get(SETTINGS["imu"])
+    wired = model and [sda.number, scl.number] == SETTINGS["wiring"]
+    chips = [model.Model(now_us, lambda index, t_us: (0, 0, 2048, 0, 0, 0))] if wired else []
+    return i2c.Bus(now_us, time.sleep_us, chips)
+
+
+def reset():
+    with open(SETTINGS["resets"], "a") as file:
+        file.write("reset\n")
+
+
+def soft_reset():
+    for name in [name for name in sys.modules if name.split(".")[0] == "s2s"]:
+        del sys.modules[name]
+    return {"__name__": "__main__"}
+
+
+def pasted():
+    write(b"R\x01\x00\x7f")  # a window that no script fills
+    source = bytearray()
+    while (byte := read(1)) != b"\x04":
+        if byte == b"\x03":
+            return b""
+        source.extend(byte)
+    write(b"\x04")
+    return bytes(source)
+
+
+def execute(source, names):
+    if SETTINGS["cut_at"] and SETTINGS["cut_at"].encode() in source:
+        SETTINGS["cut_at"] = None
+        SETTINGS["commands_left"] = SETTINGS["cut_after"]
+    if "commands_left" in SETTINGS:
+        if not SETTINGS["commands_left"]:
+            sys.exit()  # the cable is pulled
+        SETTINGS["commands_left"] -= 1
+    error = io.StringIO()
+    try:
+        if SETTINGS["quote_at"] and SETTINGS["quote_at"].encode() in source:
+            raise SyntaxError(source.decode()[:150])
+        exec(source, names)
+    except Exception as failure:
+        sys.print_exception(failure, error)
+    write(b"\x04" + error.getvalue().encode() + b"\x04>")
+
+
+def serve():
+    names = soft_reset()
+    while byte := read(1):
+        if byte == b"\x01":
+            write(BANNER)
+        elif byte == b"\x04":
+            names = soft_reset()
+            write(b"OK\r\nMPY: soft reboot\r\n" + BANNER)
+        elif byte == b"\x05" and read(2) == b"A\x01":
+            execute(pasted(), names)
+
+
+members = {name: getattr(sys, name) for name in ("stdin", "stdout", "path", "modules")}
+python = Namespace(
+    name="micropython", version=SETTINGS["version"], _mpy=SETTINGS["mpy"], _machine=SETTINGS["machine"]
+)
+sys.modules["sys"] = Namespace(implementation=python, maxsize=SETTINGS["maxsize"], platform="rp2", **members)
+sys.modules["machine"] = Namespace(Pin=Pin, I2C=open_i2c, reset=reset, unique_id=lambda: b"\xe6\x61\x00\x01")
+files = {name: getattr(os, name) for name in ("listdir", "ilistdir", "mkdir", "remove", "rename", "rmdir")}
+sys.modules["os"] = Namespace(stat=lambda path: os.stat(path or "."), **files)  # on a board, "" is the top
+sys.path[:] = ["", "lib"]
+gc.collect()
+serve()
