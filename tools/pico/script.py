@@ -12,9 +12,9 @@ CACHE = HERE.parents[1] / "build" / "mpy"
 UNCAPPED = 1000
 
 
-def library(source: Path | None = None) -> dict[str, bytes]:
+def library(source: Path | None = None, thumb: bool = True) -> dict[str, bytes]:
     """The board's /lib: `cycles`, and the `s2s` package compiled from `source` or from firmware/."""
-    folder = compile_firmware("armv6m", CACHE, source)
+    folder = compile_firmware("armv6m", CACHE, source, thumb)
     files = {
         f"lib/{path.relative_to(folder).as_posix()}": path.read_bytes() for path in folder.rglob("*.mpy")
     }

@@ -7,6 +7,7 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
+from s2s_host._firmware.overlay import THUMB_ARCHITECTURES, overlaid
 from s2s_host._firmware.paths import source_dir
 
 
@@ -14,14 +15,20 @@ class CompileError(Exception):
     """mpy-cross refused a source file."""
 
 
-def compile_firmware(arch: str, cache: Path, source: Path | None = None) -> Path:
+def compile_firmware(arch: str, cache: Path, source: Path | None = None, thumb: bool = False) -> Path:
     """Return a folder under `cache` that holds the `s2s` package, compiled with `-march=arch`.
 
     The folder is named after its inputs and appears by one rename. So a changed source is compiled
     again, and processes that run at once never see each other's half-written files.
+
+    With `thumb`, an Arm chip gets the assembly kernels. MicroPython's unix port cannot load those.
     """
     source = source or source_dir()
     files = {path.relative_to(source).as_posix(): path.read_bytes() for path in source.glob("s2s/**/*.py")}
+    if thumb and arch in THUMB_ARCHITECTURES:
+        for path in (source / "thumb").rglob("*.py"):
+            name = f"s2s/{path.relative_to(source / 'thumb').as_posix()}"
+            files[name] = overlaid(files[name].decode(), path.read_text(encoding="utf-8")).encode()
     digest = hashlib.sha256(repr((version("mpy-cross"), sorted(files.items()))).encode()).hexdigest()
     target = cache / f"{arch}-{digest[:16]}"
     if target.is_dir():
