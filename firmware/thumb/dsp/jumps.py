@@ -1,0 +1,55 @@
+"""Thumb twins of the kernels in s2s/dsp/jumps.py, which documents them and their arguments."""
+
+import micropython
+
+
+@micropython.asm_thumb
+def add_jumps(r0, r1, r2, r3):
+    mov(r7, 0)  # the index
+    label(loop)
+    ldr(r4, [r0, 0])
+    asr(r6, r4, 31)
+    mov(r5, r4)
+    eor(r5, r6)
+    sub(r5, r5, r6)  # the size
+    ldr(r6, [r2, 0])
+    add(r6, r6, r5)
+    str(r6, [r2, 0])
+    cmp(r7, 3)
+    blt(next)
+    add(r6, r7, 3)
+    cmp(r6, r1)
+    bge(next)
+    push({r7})
+    sub(r6, r0, 4)
+    ldr(r6, [r6, 0])
+    ldr(r7, [r0, 4])
+    add(r6, r6, r7)  # the steps around it
+    asr(r7, r6, 1)
+    sub(r7, r4, r7)
+    bge(abrupt)
+    neg(r7, r7)
+    label(abrupt)
+    cmp(r7, r5)
+    bge(lasting)
+    mov(r5, r7)
+    label(lasting)
+    add(r7, r4, r6)
+    bge(positive)
+    neg(r7, r7)
+    label(positive)
+    cmp(r7, r5)
+    bge(least)
+    mov(r5, r7)
+    label(least)
+    ldr(r6, [r3, 0])
+    add(r6, r6, r5)
+    str(r6, [r3, 0])
+    pop({r7})
+    label(next)
+    add(r0, 4)
+    add(r2, 4)
+    add(r3, 4)
+    add(r7, 1)
+    cmp(r7, r1)
+    blt(loop)
