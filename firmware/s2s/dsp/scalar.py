@@ -36,7 +36,7 @@ def muldiv(a: int, b: int, c: int) -> int:
         if whole > 1_000_000_000:
             return 1_000_000_000
         bit >>= 1
-    return whole + 1 if rest << 1 >= c else whole
+    return whole + 1 if rest << 1 >= c and whole < 1_000_000_000 else whole
 
 
 @micropython.viper

@@ -1,0 +1,107 @@
+"""Thumb twins of the kernels in s2s/dsp/envelope.py, which documents them and their arguments."""
+
+import micropython
+
+
+@micropython.asm_thumb
+def add_share(r0, r1, r2, r3):
+    mov(r6, 0)  # the shift down
+    mov(r7, 0)  # the shift up
+    label(narrow)
+    lsr(r4, r3, 18)
+    beq(widen)
+    lsr(r3, r3, 1)
+    add(r6, 1)
+    b(narrow)
+    label(widen)
+    lsr(r4, r3, 17)
+    bne(wide)
+    lsl(r3, r3, 1)
+    add(r7, 1)
+    b(widen)
+    label(wide)
+    add(r3, 64)
+    lsr(r3, r3, 7)
+    add(r7, 12)
+    label(loop)
+    ldr(r4, [r1, 0])
+    lsr(r4, r6)
+    lsl(r4, r7)
+    lsr(r5, r3, 1)
+    add(r4, r4, r5)
+    push({r6})
+    # Long division: the quotient takes the place of the dividend, bit by bit.
+    lsr(r5, r4, 21)
+    lsl(r4, r4, 11)
+    mov(r6, 21)
+    label(divide)
+    add(r4, r4, r4)
+    adc(r5, r5)
+    cmp(r5, r3)
+    bcc(divide_next)
+    sub(r5, r5, r3)
+    add(r4, 1)
+    label(divide_next)
+    sub(r6, 1)
+    bne(divide)
+    pop({r6})
+    ldr(r5, [r0, 0])
+    add(r5, r5, r4)
+    str(r5, [r0, 0])
+    add(r0, 4)
+    add(r1, 4)
+    sub(r2, 1)
+    bgt(loop)
+
+
+@micropython.asm_thumb
+def bin_means(r0, r1):
+    mov(r2, 0)  # point * count
+    lsl(r7, r1, 7)
+    label(loop)
+    lsr(r4, r2, 7)
+    add(r2, r2, r1)
+    lsr(r3, r2, 7)
+    sub(r3, r3, r4)  # the size
+    ldr(r4, [r0, 0])
+    lsr(r5, r3, 1)
+    add(r4, r4, r5)
+    # Long division: the quotient takes the place of the dividend, bit by bit.
+    lsr(r5, r4, 21)
+    lsl(r4, r4, 11)
+    mov(r6, 21)
+    label(divide)
+    add(r4, r4, r4)
+    adc(r5, r5)
+    cmp(r5, r3)
+    bcc(divide_next)
+    sub(r5, r5, r3)
+    add(r4, 1)
+    label(divide_next)
+    sub(r6, 1)
+    bne(divide)
+    str(r4, [r0, 0])
+    add(r0, 4)
+    cmp(r2, r7)
+    blt(loop)
+
+
+@micropython.asm_thumb
+def beyond(r0, r1, r2, r3):
+    asr(r6, r2, 5)
+    add(r6, 16)
+    mov(r7, 128)
+    label(loop)
+    ldr(r4, [r1, 0])
+    sub(r4, r4, r2)
+    mul(r4, r3)
+    cmp(r4, 0)
+    bge(positive)
+    mov(r4, 0)
+    label(positive)
+    add(r4, r4, r6)
+    str(r4, [r0, 0])
+    add(r0, 4)
+    add(r1, 4)
+    sub(r7, 1)
+    bne(loop)

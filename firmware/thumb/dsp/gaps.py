@@ -1,0 +1,52 @@
+"""Thumb twins of the kernels in s2s/dsp/gaps.py, which documents them and their arguments."""
+
+import micropython
+
+
+@micropython.asm_thumb
+def frozen_rows(r0, r1, r2, r3):
+    lsl(r2, r2, 1)
+    add(r2, r2, r0)
+    sub(r2, 12)
+    lsl(r1, r1, 1)
+    add(r0, r0, r1)
+    mov(r7, 0)  # the longest run
+    label(changed)
+    mov(r6, 0)  # the present run
+    label(loop)
+    cmp(r0, r2)
+    bcs(done)
+    mov(r1, r0)
+    add(r0, 12)
+    ldrh(r4, [r0, 0])
+    ldrh(r5, [r1, 0])
+    cmp(r4, r5)
+    bne(changed)
+    ldrh(r4, [r0, 2])
+    ldrh(r5, [r1, 2])
+    cmp(r4, r5)
+    bne(changed)
+    ldrh(r4, [r0, 4])
+    ldrh(r5, [r1, 4])
+    cmp(r4, r5)
+    bne(changed)
+    cmp(r3, 0)
+    bne(repeated)
+    mov(r5, 128)
+    lsl(r5, r5, 8)
+    cmp(r4, r5)
+    bne(repeated)
+    ldrh(r4, [r0, 2])
+    cmp(r4, r5)
+    bne(repeated)
+    ldrh(r4, [r0, 0])
+    cmp(r4, r5)
+    beq(changed)
+    label(repeated)
+    add(r6, 1)
+    cmp(r6, r7)
+    ble(loop)
+    mov(r7, r6)
+    b(loop)
+    label(done)
+    mov(r0, r7)
