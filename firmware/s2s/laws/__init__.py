@@ -13,7 +13,7 @@ from s2s.laws.integrity import Integrity
 from s2s.laws.lead import Lead
 from s2s.laws.rigid import RigidBody
 from s2s.laws.spectrum import Spectrum
-from s2s.laws.workspace import Workspace, nothing
+from s2s.laws.workspace import Workspace, let_callbacks_run
 from s2s.limits import LAWS, MEASUREMENTS, MEMORY_WINDOWS
 from s2s.verdict import MOVING, RESTING, Judge
 from s2s.window import Setup, Verdict, Window
@@ -44,14 +44,16 @@ class Laws:
         self._memory = 0
 
     def judge(self, window: Window, pause: Callable[[], None] | None = None) -> Verdict:
-        """The same Verdict is returned each time. `pause` is called every few milliseconds."""
+        """The same Verdict is returned each time. `pause` is called every few milliseconds, and must branch."""
         space, verdict = self._space, self._verdict
         values = verdict.measurements
-        space.pause = pause or nothing
+        space.pause = pause or let_callbacks_run
         clear(values, 0, len(values), 1)
         self._load(window)
         self._integrity.measure()
+        space.pause()
         motion.measure(space)
+        space.pause()
         self._spectrum.measure()
         state = self._judge.state(values)
         if state == MOVING:

@@ -36,6 +36,7 @@ class Coupling:
         space, width = self._space, self._width
         scratch, rows = space.scratch, space.rows
         cross, accel_factor, gyro_factor = rows[9], rows[10], rows[11]
+        space.pause()
         fine_detail(scratch, space.points, 6)
         differences(rows[6], rows[3], 3 * ROW - 5, 2)
         copy(scratch, scratch, 6 * ROW - 4, 1)
@@ -61,6 +62,7 @@ class Coupling:
         length = norm(rows, size * ROW)
         length += (length >> 6) + _FLOOR
         normalise(rows, rows, size * ROW, length)
+        self._space.pause()
         dots(rows, rows, factor, plan)
         power = 0
         for i in range(size):

@@ -71,6 +71,7 @@ class Emg:
             return
         space.pause()
         rectify(envelope, samples, count, muldiv(found[4], 256, count) if raw else low << 8)
+        space.pause()
         bin_means(envelope, count)
         whole = (total(envelope, ROW) + (high - low) * ROW) * space.setup.emg_channels
         add_share(space.rows[ACTIVITY_ROW], envelope, ROW, whole)
@@ -82,6 +83,7 @@ class Emg:
         space, pairs = self._space, self._pairs
         folds, count = space.scratch, blocks * self._step
         rest = fold(folds, space.samples, self._period, blocks, self._step)
+        space.pause()
         space.small[0] = root(rest >> 5 << 6) << ((rest & 31) + 1)
         space.small[1] = norm(folds, count)
         normalise(folds, folds, count, norm(space.small, 2) + 1)

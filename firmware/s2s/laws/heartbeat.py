@@ -12,7 +12,7 @@ from s2s.window import zeros
 _COUNT = const(125)
 _SHAKE_FLOOR = const(4000)  # the sum of a row of 1/256 m/s², and of 1/1024 rad/s
 _BEAT_FLOOR = const(16_777)  # a length of 0.25 after `rise`, where the mean of a row is 2^19 / 125
-_LAGS_AT_ONCE = const(28)
+_LAGS_AT_ONCE = const(14)
 _WINDOWS = MEMORY_WINDOWS + 1
 _PAD = PULSE_RISE_POINTS // 2 + 2
 

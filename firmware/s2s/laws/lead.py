@@ -86,6 +86,7 @@ class Lead:
         copy(muscle, muscle, 124, 2)
         beyond(busy, muscle, usual, 1)
         normalise(busy, busy, 124, total(busy, 124))
+        space.pause()
         _onsets(muscle, _MUSCLE_FLOOR)
         _onsets(motion, floor)
         self._curve(0)
@@ -101,6 +102,7 @@ class Lead:
         for axis in range(3):
             row = space.rows[axis]
             offset(row, row, ROW, -((dot(row, quiet, ROW) + UNIT // 2) // UNIT))
+        space.pause()
         lengths(motion, motion, ROW)
         copy(motion, motion, 124, 2)
         return int(muldiv(_LINEAR_FLOOR + ((length - _LINEAR_FLOOR) >> 3), UNIT, length))
@@ -114,6 +116,7 @@ class Lead:
         length = norm(motion, 3 * ROW) + _ANGULAR_FLOOR
         normalise(motion, motion, 3 * ROW, length)
         size, weights = space.rows[3], space.rows[_WEIGHTS_ROW]
+        space.pause()
         lengths(size, motion, 124)
         whole = dot(size, weights, 124) + muldiv(total(size, 124), UNIT, 4096)
         whole += UNIT * muldiv(_TURNING_FLOOR, UNIT, length) + 1
@@ -126,6 +129,7 @@ class Lead:
 
     def _curve(self, plan: int) -> None:
         motion, muscle = self._space.scratch, self._space.rows[ACTIVITY_ROW]
+        self._space.pause()
         dots(muscle, motion, self._curves, self._pairs[plan])
         dots(motion, muscle, self._curves, self._pairs[plan + 1])
 

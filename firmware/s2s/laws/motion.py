@@ -19,6 +19,7 @@ def measure(space: Workspace) -> None:
     space["gyro_rms_mrad_s"] = gyro_rms
     space["motion_permille"] = gyro_rms + (accel_rms + 2) // 4
 
+    space.pause()
     differences(space.scratch, space.points, 3 * ROW, 1)
     clear(space.scratch, ROW - 1, ROW, 3)
     space["pace_permille"] = muldiv(

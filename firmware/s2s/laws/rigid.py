@@ -44,6 +44,7 @@ class RigidBody:
 
     def measure(self) -> None:
         space = self._space
+        space.pause()
         self._halve_rate()
         own = self._fit(0)
         error = abs(self._gravity_mm_s2() - GRAVITY_MM_S2)
@@ -63,6 +64,7 @@ class RigidBody:
         pair_up(rate, space.rows[3], 0, 256, 1)
         pair_up(turn, space.rows[3], 1, muldiv(1 << 19, 1000 * space.block, space.rate_mhz), 12)
         # The three columns together are √2 times as long as the rates. With the ridge they must fit UNIT.
+        space.pause()
         length = norm(rate, _COLUMN)
         floor = LEVER_RIDGE_MRAD_S * GYRO_ONE * 8 // 1000
         whole = length + (length >> 1) + floor
@@ -80,6 +82,7 @@ class RigidBody:
         normalise(velocity, velocity, _COLUMN, length)
         space.pause()
         detrend(space.scratch, 12, _BEND_GAIN)
+        space.pause()
         dots(space.scratch, space.scratch, gram, self._pairs)
         # A velocity of 1 is a Q10 acceleration over one point, and a length is 8 times the RMS.
         scale = muldiv(length, 15_625 * space.block, 8 * space.rate_mhz)

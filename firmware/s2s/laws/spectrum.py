@@ -58,6 +58,7 @@ class Spectrum:
         space.pause()
         silence(signals, PLACES, low)
         length = muldiv(length, self._normalise(4 * SIZE), UNIT)
+        space.pause()
         add_power(rows[8], rows[0], PLACES, low)
         add_power(rows[8], rows[4], PLACES, low)
         return int(length)

@@ -20,8 +20,10 @@ ROOT_ROW = const(11_314)  # 1000 √128
 _SCRATCH_ROWS = const(12)
 
 
-def nothing() -> None:
-    pass
+def let_callbacks_run() -> None:
+    """Waiting callbacks run only where bytecode branches, which a row of kernel calls does not."""
+    if ROW:
+        pass
 
 
 def pairing(a: tuple[int, int, int], b: tuple[int, int, int], out: tuple[int, int, int], count: int) -> array:
@@ -49,7 +51,7 @@ class Workspace:
     def __init__(self, setup: Setup, measurements: array, arena: array) -> None:
         self.setup = setup
         self.rate_mhz = setup.imu_rate_mhz  # of the window in hand
-        self.pause: Callable[[], None] = nothing
+        self.pause: Callable[[], None] = let_callbacks_run
         self.block = setup.imu_samples // ROW  # samples to a point
         self.stride = max(1, self.block // 2)  # samples to one near 100 Hz
         view = memoryview(arena)  # nothing in it outlives a window
