@@ -1,0 +1,186 @@
+"""The host's speed: `certify` beside s2s-certify, `verify` on long recordings, and `--help`.
+
+Run it alone with `PYTHONPATH=tests python -m speed.host`. Times are CPU times, which other work on the
+machine disturbs least.
+"""
+
+import json
+import os
+import statistics
+import struct
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+import s2s_host
+from accuracy import cases
+from accuracy.judges import as_lists, peer_certify
+from s2s_host._signals import BoardSetup
+from s2s_host._sim.board import digitise, to_signals
+from s2s_host._sim.wearable import Wearable
+from s2s_host._stream import messages
+from s2s_host._stream.frames import PREFIX_BYTES, Deframer, Frame, Kind
+from s2s_host._stream.recording import RecordingWriter
+from s2s_host._stream.seal import Seal
+from support.corpus import streams
+from support.stream import ED25519, SECRET, key, resign
+
+SETUP = BoardSetup(emg_channels=1)  # 256 samples at 100 Hz, and EMG at 1 kHz
+_PER_SOURCE = 12
+_ROUNDS = 5
+_CYCLE_WINDOWS = 8  # more than the laws remember
+_WINDOWS_PER_CHALLENGE = 4
+_CHALLENGE_AT = PREFIX_BYTES + messages.ID_BYTES
+_STAMP = struct.Struct("<24s3I")  # a window's challenge, sequence and start
+# A child's peak memory starts at its parent's, so the parent must be small.
+_MEASURE = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+status = subprocess.call(sys.argv[1:])
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(used.ru_utime + used.ru_stime, time.perf_counter() - start, used.ru_maxrss, file=sys.stderr)
+sys.exit(status)
+"""
+
+
+def windows():
+    """Real moving windows, which take the most laws, by the name of their row in the table."""
+    rng = np.random.default_rng(0)
+    real = (case for stream in streams() if stream.kind == "human" for case in cases.real_cases(stream))
+    moving = [case for case in real if cases.is_moving(case.signals)]
+    fast = [case for case in moving if case.rate_hz > 90]
+    with_emg = [case for case in fast if case.signals.emg is not None]
+    return {
+        "imu": _sampled(cases.per_source(fast, _PER_SOURCE, rng), replace(SETUP, emg_channels=0)),
+        "imu_emg": _sampled(cases.sample(with_emg, 4 * _PER_SOURCE, rng), SETUP),
+        "native": cases.per_source(moving, _PER_SOURCE, rng),
+    }
+
+
+def _sampled(chosen, setup):
+    return [replace(case, signals=to_signals(digitise(case.signals, setup), setup)) for case in chosen]
+
+
+def race(chosen):
+    """Mean time per window. The two take turns in each round, and each window's median round counts."""
+    calls = [(*as_lists(case.signals), case.segment) for case in chosen]
+    times_ms = np.empty((2, _ROUNDS, len(calls)))
+    with np.errstate(all="ignore"):
+        for turn in range(_ROUNDS):
+            for side, certify in enumerate((s2s_host.certify, peer_certify)):
+                for number, call in enumerate(calls):
+                    start = time.process_time()
+                    certify(*call)
+                    times_ms[side, turn, number] = 1000 * (time.process_time() - start)
+    ours_ms, peer_ms = np.median(times_ms, axis=1).mean(axis=1).tolist()
+    return {"windows": len(calls), "ours_ms": ours_ms, "peer_ms": peer_ms, "ratio": peer_ms / ours_ms}
+
+
+def firmware_frames(chosen):
+    """The firmware's header, and its windows for two laps of a cycle. Any later lap equals the second."""
+    cycle = [digitise(case.signals, SETUP) for case in chosen[:_CYCLE_WINDOWS]]
+    board, frames = Wearable(2 * cycle, SETUP, SECRET, ED25519, fast=True), []
+    while not board.finished:
+        frames += Deframer().feed(board.read())
+    header = next(frame for frame in frames if frame.kind == Kind.HEADER)
+    return header, [frame for frame in frames if frame.kind == Kind.WINDOW]
+
+
+def _records(header, laps, count, seal):
+    """A take of `count` windows, with the repeated headers, clocks and challenges of a live one."""
+    lap = len(laps) // 2
+    for sequence in range(count):
+        start_us = round(sequence * SETUP.window_s * 1e6)
+        now = messages.HostTime(1_800_000_000 * 10**9 + 1000 * start_us, 1000 * start_us)
+        yield messages.clock_record(now)
+        if sequence % _WINDOWS_PER_CHALLENGE == 0:
+            challenge = messages.make_challenge(b"longtake", os.urandom(8), now.utc_ns)
+            yield Frame.unsigned(Kind.CHALLENGE, challenge)
+        if sequence % 2 == 0:
+            yield header
+        payload = bytearray(laps[min(sequence, lap + sequence % lap)].payload)
+        _STAMP.pack_into(payload, _CHALLENGE_AT, challenge, sequence, *divmod(start_us, 10**6))
+        yield resign(Frame(bytes(payload)))
+    digest = seal.digest()
+    yield Frame.unsigned(Kind.CLOSE_REQUEST, digest)
+    body = messages.split_signed(header).digest + challenge + digest + struct.pack("<ii", 0, count - 1)
+    prefix = bytes((header.version, Kind.CLOSING, header.payload[2]))
+    yield resign(Frame(prefix + body + bytes(64)))
+
+
+def write_recording(path, frames, count):
+    seal = Seal()
+    with RecordingWriter(path) as writer:
+        for record in _records(*frames, count, seal):
+            writer.append(record)
+            seal.add(record)
+
+
+def _command(folder, *arguments):
+    """Run `s2s-host`, start-up included, and return its output and what all of its threads used."""
+    done = subprocess.run(
+        [sys.executable, "-S", "-c", _MEASURE, Path(sys.executable).with_name("s2s-host"), *arguments],
+        env=os.environ | {"S2S_HOME": str(folder)},
+        capture_output=True,
+        text=True,
+    )
+    if done.returncode:
+        raise RuntimeError(f"s2s-host {arguments[0]} failed:\n{done.stdout}{done.stderr}")
+    cpu_s, wall_s, peak = map(float, done.stderr.split()[-3:])
+    peak_mb = peak / (2**20 if sys.platform == "darwin" else 2**10)
+    return done.stdout, {"cpu_s": cpu_s, "wall_s": wall_s, "peak_mb": peak_mb}
+
+
+def time_verify(folder, frames, hours):
+    path, count = folder / f"{hours}h.s2s", int(np.ceil(hours * 3600 / SETUP.window_s))
+    write_recording(path, frames, count)
+    public_key = key(algorithm=ED25519).identity.hex()
+    output, used = _command(folder, "verify", path, "--json", "--key", public_key)
+    if (verified := json.loads(output)["windows"]["verified"]) != count:
+        raise RuntimeError(f"only {verified} of {count} windows verified")
+    return {"windows": count, "file_mb": path.stat().st_size / 2**20, **used}
+
+
+def time_help(folder):
+    runs = [_command(folder, "--help")[1] for _ in range(_ROUNDS)]
+    return {name: statistics.median(used[name] for used in runs) for name in runs[0]}
+
+
+def _print(figures):
+    print(f"{'certify(), from lists':32}{'windows':>8}{'ours ms':>9}{'peer ms':>9}{'ratio':>9}  target")
+    labels = {"imu": "256 samples", "imu_emg": "256 samples, 1 kHz EMG", "native": "native rates"}
+    for name, row in figures["certify"].items():
+        times = "".join(f"{row[column]:9.2f}" for column in ("ours_ms", "peer_ms", "ratio"))
+        print(f"  {labels[name]:30}{row['windows']:8}{times}  3 or more")
+    print(f"{'s2s-host':32}{'windows':>8}{'CPU s':>9}{'wall s':>9}{'peak MB':>9}")
+    for name, label, target in (
+        ("verify_1h", "verify, 1 hour", "under 5 s"),
+        ("verify_10h", "verify, 10 hours", "linear time, flat memory"),
+        ("help", "--help", "under 0.3 s"),
+    ):
+        row = figures[name]
+        used = f"{row['cpu_s']:9.2f}{row['wall_s']:9.2f}{row['peak_mb']:9.1f}"
+        print(f"  {label:30}{row.get('windows', ''):8}{used}  {target}")
+
+
+def run() -> dict:
+    chosen = windows()
+    figures = {"certify": {name: race(group) for name, group in chosen.items()}}
+    frames = firmware_frames(chosen["imu_emg"])
+    with tempfile.TemporaryDirectory() as folder:
+        for hours in (1, 10):
+            figures[f"verify_{hours}h"] = time_verify(Path(folder), frames, hours)
+        figures["help"] = time_help(Path(folder))
+    _print(figures)
+    return figures
+
+
+if __name__ == "__main__":
+    if not os.environ.get("S2S_CORPUS"):
+        sys.exit("set S2S_CORPUS to a folder of real recordings to measure the host")
+    run()
