@@ -34,7 +34,7 @@ def blank(tmp_path):
 
 @pytest.fixture(scope="module")
 def image(tmp_path_factory):
-    return build_image(load_board("pico"), "armv6m", tmp_path_factory.mktemp("image"))
+    return build_image(load_board("pico"), "armv6m", tmp_path_factory.mktemp("image"), thumb=False)
 
 
 @pytest.fixture

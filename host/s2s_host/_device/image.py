@@ -34,10 +34,10 @@ class Image:
         return {path.relative_to(self.folder).as_posix(): path.read_bytes() for path in paths}
 
 
-def build_image(board: Board, architecture: str, folder: Path) -> Image:
-    """Everything but the key, under a new flash id."""
+def build_image(board: Board, architecture: str, folder: Path, thumb: bool = True) -> Image:
+    """Everything but the key, under a new flash id. With `thumb`, an Arm chip gets the assembly kernels."""
     with tempfile.TemporaryDirectory() as scratch:
-        compiled = compile_firmware(architecture, Path(scratch))
+        compiled = compile_firmware(architecture, Path(scratch), thumb=thumb)
         shutil.rmtree(folder / PACKAGE, ignore_errors=True)
         shutil.copytree(compiled / "s2s", folder / PACKAGE)
     shutil.copyfile(source_dir() / MAIN, folder / MAIN)

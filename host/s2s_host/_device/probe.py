@@ -60,6 +60,11 @@ try:
     tell("unique_id", text(machine.unique_id()))
 except (ImportError, AttributeError):
     pass
+try:
+    exec("@micropython.asm_thumb\\ndef kernel():\\n nop()", dict())
+    tell("thumb", True)
+except Exception:
+    pass
 tell("root", os.listdir())
 for path in ({PACKAGE!r}, "s2s", {MAIN!r}):
     walk(path)
@@ -81,6 +86,7 @@ class Probe:
     root: list[str]  # the names in the top folder
     files: dict[str, str]  # SHA-256 by path, of the files that flashing may touch
     folders: list[str]  # parents first
+    thumb: bool = False  # it has the inline assembler, without which it cannot load assembly either
     unique_id: str | None = None
     key_file: str | None = field(default=None, repr=False)  # in hex
 
