@@ -11,7 +11,7 @@ TARGET = Path(__file__).resolve().parent.parent / "firmware" / "s2s" / "crypto" 
 P = 2**255 - 19
 ORDER = 2**252 + 27742317777372353535851937790883648493
 D = -121665 * pow(121666, -1, P) % P
-COMBS, TEETH, SPACING = 4, 5, 13  # as in curve.py
+COMBS, TEETH, SPACING = 2, 5, 26  # as in curve.py
 
 Point = tuple[int, int]
 

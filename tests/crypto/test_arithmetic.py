@@ -66,7 +66,7 @@ def test_signing_keeps_mul_within_its_bound(monkeypatch):
     monkeypatch.setattr(curve, "mul", mul)
     monkeypatch.setattr(curve, "add_sub", add_sub)
     monkeypatch.setattr(curve, "assign", lambda out, _: terms.update({id(out): 1}))
-    monkeypatch.setattr(curve, "_spread", lambda _, __, *entry: terms.update({id(part): 2 for part in entry}))
+    monkeypatch.setattr(curve, "_spread", lambda _, *entry: terms.update({id(part): 2 for part in entry}))
     curve.BaseMultiplier().multiply(split(1, 43, 12), bytearray(32), lambda: None)
     assert max(products) == 6
 

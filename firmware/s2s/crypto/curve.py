@@ -1,8 +1,9 @@
 """Multiples of the Ed25519 base point B, with no branch or index that depends on the multiplier.
 
 This is Hamburg's signed comb ("Fast and compact elliptic-curve cryptography", 2012). The scalar is
-written in 260 digits of ±1, and four tables each cover five digits 13 places apart. That takes 52
-additions and 12 doublings, in the complete formulas of RFC 8032, section 5.1.4.
+written in 260 digits of ±1, and two tables each cover five digits 26 places apart. That takes 52
+additions and 25 doublings, in the complete formulas of RFC 8032, section 5.1.4. Twice the tables
+would save 13 doublings, and cost 3.8 kB of heap.
 """
 
 # Viper refuses `-> None`, so kernels have no return annotation.
@@ -18,15 +19,15 @@ from . import scalar
 from .field import LIMBS, add_sub, assign, freeze, mul
 from .inverse import Inverter
 from .limbs import pack
-from .tables import COMB_0, COMB_1, COMB_2, COMB_3, COMB_OFFSET, HALF
+from .tables import COMB_0, COMB_1, COMB_OFFSET, HALF
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-_COMBS = (COMB_0, COMB_1, COMB_2, COMB_3)
 _TEETH = const(5)
-_SPACING = const(13)
+_SPACING = const(26)
+_COLUMNS_PER_SLICE = const(3)
 _ENTRIES = const(16)  # in a table: the sums whose last digit is +1. The other 16 are their negatives
 _ENTRY_WORDS = const(30)
 _DIGIT_BYTES = const(33)
@@ -48,7 +49,8 @@ def _choose(masks: ptr32, digits: ptr8, position: int):
 
 @micropython.viper
 def _select(row: ptr32, masks: ptr32, out: ptr32):
-    """Read a whole table, and keep the entry whose mask is set."""
+    """Read a whole table, and keep the entry whose mask is set. Mask 16 follows the entry."""
+    out[_ENTRY_WORDS] = masks[_ENTRIES]
     for word in range(_ENTRY_WORDS):
         out[word] = (
             (row[0] & masks[0])
@@ -72,9 +74,9 @@ def _select(row: ptr32, masks: ptr32, out: ptr32):
 
 
 @micropython.viper
-def _spread(entry: ptr32, masks: ptr32, plus: ptr32, minus: ptr32, product: ptr32):
+def _spread(entry: ptr32, plus: ptr32, minus: ptr32, product: ptr32):
     """Split an entry, two limbs to a word, into (y + x)/2, (y - x)/2 and d x y, negating x if asked."""
-    negate = masks[_ENTRIES]
+    negate = entry[_ENTRY_WORDS]
     shift = negate & 16
     for i in range(20):
         word = entry[i]
@@ -92,69 +94,73 @@ class BaseMultiplier:
 
     def __init__(self) -> None:
         self._point = tuple(zeros("i", LIMBS) for _ in range(4))
-        self._scratch = tuple(zeros("i", LIMBS) for _ in range(4))
+        self._e, self._f, self._g, self._h = (zeros("i", LIMBS) for _ in range(4))
         self._masks = zeros("i", _ENTRIES + 1)
-        self._entry = zeros("i", _ENTRY_WORDS)
-        self._recoded = zeros("i", scalar.NARROW)
+        self._entry = zeros("i", _ENTRY_WORDS + 1)
         self._digits = bytearray(_DIGIT_BYTES)
         self._inverter = Inverter()
 
     def multiply(self, wide: array, out: bytearray, pause: Callable[[], object]) -> None:
         """Write the encoding of a wide scalar times B to the first 32 bytes of `out`."""
-        # The bits of (s + 2^260 - 1)/2, with each 0 read as -1, add up to s.
-        scalar.mul_add(self._recoded, wide, HALF, COMB_OFFSET)
-        pack(self._digits, _DIGIT_BYTES, self._recoded, scalar.BITS)
-        x, y, z, t = self._point
-        assign(x, 0)
-        assign(y, 1)
-        assign(z, 1)
-        assign(t, 0)
-        for column in range(_SPACING - 1, -1, -1):
-            for comb in range(len(_COMBS)):
-                if comb % 2 == 0:
-                    pause()
-                self._add(_COMBS[comb], comb * _TEETH * _SPACING + column)
+        self._start(wide)
+        column = _SPACING
+        while column:
+            column -= 1
+            if column % _COLUMNS_PER_SLICE == 0:
+                pause()
+            self._add(COMB_0, column)
+            self._add(COMB_1, column + _TEETH * _SPACING)
             if column:
                 self._double()
         self._encode(out, pause)
 
+    def _start(self, wide: array) -> None:
+        # The bits of (s + 2^260 - 1)/2, with each 0 read as -1, add up to s.
+        scalar.mul_add(self._entry, wide, HALF, COMB_OFFSET)
+        pack(self._digits, _DIGIT_BYTES, self._entry, scalar.BITS)
+        point = self._point
+        assign(point[0], 0)
+        assign(point[1], 1)
+        assign(point[2], 1)
+        assign(point[3], 0)
+
     def _add(self, table: bytes, position: int) -> None:
-        """Add a table entry. Entries are halved, which saves doubling z. No factor exceeds two terms."""
-        x, y, z, t = self._point
-        e, f, g, h = self._scratch
         _choose(self._masks, self._digits, position)
         _select(table, self._masks, self._entry)
-        _spread(self._entry, self._masks, e, f, g)
+        _spread(self._entry, self._e, self._f, self._g)
+        self._add_entry()
+
+    def _add_entry(self) -> None:
+        """Entries are halved, which saves doubling z. No factor exceeds two terms."""
+        x, y, z, t = self._point
         add_sub(y, x, y, x)
-        mul(y, 1, e, y)
-        mul(x, 1, f, x)
-        mul(t, 1, g, t)
-        add_sub(y, x, h, e)
-        add_sub(z, t, g, f)
+        mul(y, 1, self._e, y)
+        mul(x, 1, self._f, x)
+        mul(t, 1, self._g, t)
+        add_sub(y, x, self._h, self._e)
+        add_sub(z, t, self._g, self._f)
         self._combine()
 
     def _double(self) -> None:
         """Double the point. f comes to three terms, and meets factors of one and two."""
         x, y, z, t = self._point
-        e, f, g, h = self._scratch
-        mul(x, 2, y, e)
+        mul(x, 2, y, self._e)
         mul(x, 1, x, x)
         mul(y, 1, y, y)
         mul(z, 2, z, z)
-        add_sub(y, x, h, g)
-        add_sub(z, g, t, f)  # only the difference is wanted
+        add_sub(y, x, self._h, self._g)
+        add_sub(z, self._g, t, self._f)  # only the difference is wanted
         self._combine()
 
     def _combine(self) -> None:
         x, y, z, t = self._point
-        e, f, g, h = self._scratch
-        mul(e, 1, f, x)
-        mul(g, 1, h, y)
-        mul(f, 1, g, z)
-        mul(e, 1, h, t)
+        mul(self._e, 1, self._f, x)
+        mul(self._g, 1, self._h, y)
+        mul(self._f, 1, self._g, z)
+        mul(self._e, 1, self._h, t)
 
     def _encode(self, out: bytearray, pause: Callable[[], object]) -> None:
-        x, y, z, _ = self._point
+        x, y, z = self._point[0], self._point[1], self._point[2]
         self._inverter.invert(z, pause)
         mul(x, 1, z, x)
         mul(y, 1, z, y)

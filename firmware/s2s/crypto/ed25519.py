@@ -1,4 +1,8 @@
-"""Ed25519 signing (RFC 8032, section 5.1). The steps taken depend on the message's length alone."""
+"""Ed25519 signing (RFC 8032, section 5.1). The steps taken depend on the message's length alone.
+
+No function that signing calls needs over 11 words for its arguments, locals and stack. MicroPython
+takes a larger frame from the heap, and searching a full heap at every call nearly doubles the time.
+"""
 
 from array import array
 
@@ -33,6 +37,7 @@ class Ed25519:
         self._hash = Sha512()
         self._base = BaseMultiplier()
         self._message = bytearray(_SHORT_MESSAGE_BYTES)
+        self._length = 0
         self._digest = bytearray(64)
         self._encoded = bytearray(32)
         self._nonce = zeros("i", scalar.WIDE)
@@ -67,31 +72,34 @@ class Ed25519:
         if len(out) < _SIGNATURE_BYTES:
             raise ValueError("an Ed25519 signature needs 64 bytes")
         pause = pause or _carry_on
-        # The message is hashed twice. Were it to change in a pause, a nonce could be used again on
-        # another challenge, and that reveals the key. So we sign a copy.
-        length = len(message)
-        held = self._message if length <= _SHORT_MESSAGE_BYTES else bytearray(length)
-        copy(held, 0, message, 0, length)
+        held = self._hold(message)
 
         self._hash.reset()
         self._hash.update(self._expanded, 32, 64, pause)
-        self._hash_to_scalar(held, length, self._nonce, pause)
+        self._hash_to_scalar(held, self._nonce, pause)
         self._base.multiply(self._nonce, self._encoded, pause)
 
         self._hash.reset()
         self._hash.update(self._encoded, 0, 32, pause)
         self._hash.update(self._public, 0, 32, pause)
-        self._hash_to_scalar(held, length, self._challenge, pause)
+        self._hash_to_scalar(held, self._challenge, pause)
         scalar.mul_add(self._response, self._challenge, self._secret, self._nonce)
 
         copy(out, 0, self._encoded, 0, 32)
         pack(self._encoded, 32, self._response, scalar.BITS)
         copy(out, 32, self._encoded, 0, 32)
 
-    def _hash_to_scalar(
-        self, message: bytearray, length: int, out: array, pause: Callable[[], object]
-    ) -> None:
-        self._hash.update(message, 0, length, pause)
+    def _hold(self, message: bytes | bytearray | memoryview) -> bytearray:
+        """Copy the message, since it is hashed twice.
+
+        Were it to change in a pause, a nonce could be used again on another challenge, which reveals the key.
+        """
+        self._length = length = len(message)
+        held = self._message if length <= _SHORT_MESSAGE_BYTES else bytearray(length)
+        copy(held, 0, message, 0, length)
+        return held
+
+    def _hash_to_scalar(self, message: bytearray, out: array, pause: Callable[[], object]) -> None:
+        self._hash.update(message, 0, self._length, pause)
         self._hash.finish(self._digest, pause)
         unpack(out, scalar.BITS, self._digest, 64)
-        pause()

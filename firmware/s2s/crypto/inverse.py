@@ -2,7 +2,8 @@
 and modular inversion", 2019), at about a quarter of the cost of raising to the power p - 2.
 
 The steps drive (f, g) from (p, x) to (±1, 0), and keep f = d x and g = e x modulo p. With delta
-starting at 1/2, 590 steps are enough for any 256-bit input (Wuille, "safegcd-bounds"). We take 598.
+starting at 1/2, 590 steps are enough for 0 <= g <= f < 2^256 (Wuille, "safegcd-bounds"), which is why
+x is reduced first. We take 598.
 """
 
 # Viper refuses `-> None`, so kernels have no return annotation.
@@ -24,7 +25,6 @@ _BITS = const(13)
 _MASK = const(8191)
 _TOP = const(19)
 _BATCHES = const(46)  # of 13 steps
-_BATCHES_PER_SLICE = const(16)
 _INVERSE_OF_19 = const(2587)  # modulo 2^13
 _ZETA = const(4)  # where -(delta + 1/2) is kept, after the matrix
 
@@ -105,21 +105,20 @@ def _start(f: ptr32, state: ptr32):
 
 class Inverter:
     def __init__(self) -> None:
-        self._elements = tuple(zeros("i", LIMBS) for _ in range(3))
+        self._f, self._d, self._e = (zeros("i", LIMBS) for _ in range(3))
         self._state = zeros("i", _ZETA + 1)
 
     def invert(self, g: array, pause: Callable[[], object]) -> None:
         """Replace an element by its inverse, of one term. Zero stays zero."""
-        f, d, e = self._elements
+        f = self._f
         state = self._state
         freeze(g)
         _start(f, state)
-        assign(d, 0)
-        assign(e, 1)
-        for batch in range(_BATCHES):
-            if batch % _BATCHES_PER_SLICE == 0:
-                pause()
+        assign(self._d, 0)
+        assign(self._e, 1)
+        for _ in range(_BATCHES):
             _divide(state, f, g)
             _transform(f, g, state)
-            _transform(d, e, state)
-        mul(d, 1, f, g)  # f is ±1 in two terms, and d has three
+            _transform(self._d, self._e, state)
+        mul(self._d, 1, f, g)  # f is ±1 in two terms, and d has three
+        pause()

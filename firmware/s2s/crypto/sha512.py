@@ -126,13 +126,16 @@ class Sha512:
     ) -> None:
         """Take in data[start:stop]."""
         while start < stop:
-            used = self._length % _BLOCK_BYTES
-            count = min(stop - start, _BLOCK_BYTES - used)
-            copy(self._block, used, data, start, count)
-            start += count
-            self._length += count
-            if used + count == _BLOCK_BYTES:
+            start = self._fill(data, start, stop)
+            if self._length % _BLOCK_BYTES == 0:
                 self._absorb(pause)
+
+    def _fill(self, data: bytes | bytearray | memoryview, start: int, stop: int) -> int:
+        """Copy as much as the block has room for, and return where the rest starts."""
+        count = min(stop - start, _BLOCK_BYTES - self._length % _BLOCK_BYTES)
+        copy(self._block, self._length % _BLOCK_BYTES, data, start, count)
+        self._length += count
+        return start + count
 
     def finish(self, out: bytearray, pause: Callable[[], object]) -> None:
         """Write the 64 bytes of the digest. The next hash must start with `reset`."""
