@@ -20,6 +20,7 @@ VARIANTS = {
     "i386": ("i386-linux-gnu", "ld-linux.so.2", "qemu-i386"),
     "armhf": ("arm-linux-gnueabihf", "ld-linux-armhf.so.3", "qemu-arm"),
 }
+XTENSA = "qemu-xtensa"  # runs the ESP32's kernels in tests/machine_code
 
 
 class FetchError(Exception):
@@ -101,6 +102,7 @@ def fetch(scratch: Path) -> None:
     run("apt-get", "download", "qemu-user", cwd=downloads, env=env)  # statically linked
     unpack(downloads, scratch / "qemu")
     (result / "qemu").mkdir(parents=True)
+    shutil.copy(scratch / "qemu/usr/bin" / XTENSA, result / "qemu")
     for name, (_, _, emulator) in VARIANTS.items():
         shutil.copy(scratch / "qemu/usr/bin" / emulator, result / "qemu")
         run("apt-get", "install", "--download-only", "--yes", f"micropython:{name}", env=env)
@@ -111,7 +113,7 @@ def fetch(scratch: Path) -> None:
 
 
 def main() -> int:
-    if all((TARGET / name / "run").exists() for name in VARIANTS):
+    if all((TARGET / name / "run").exists() for name in VARIANTS) and (TARGET / "qemu" / XTENSA).exists():
         return 0
     try:
         if not (shutil.which("apt-get") and KEYRING.exists()):
