@@ -1,0 +1,54 @@
+"""Every leaf kernel, and every Thumb twin, gives on its processor what the checked stand-in gave."""
+
+from collections import defaultdict
+from functools import cache
+
+import pytest
+
+from machine_code import kernels, machines, workloads
+from machine_code.kernels import THUMB
+from s2s_host._firmware import source_dir
+
+VIPER_CALLS = 25  # of each kernel in each varied workload. A twin is written by hand, and gets them all
+
+
+@cache
+def compiled(target):
+    machines.require(target)
+    return kernels.compiled(source_dir(), target)
+
+
+@pytest.fixture(scope="module")
+def standard():
+    return workloads.record(source_dir(), workloads.standard)
+
+
+@pytest.fixture(scope="module", params=workloads.VARIED)
+def varied(request):
+    return list(dict.fromkeys(workloads.record(source_dir(), workloads.VARIED[request.param])))
+
+
+def spread(calls, most):
+    by_kernel = defaultdict(list)
+    for call in calls:
+        by_kernel[call.kernel].append(call)
+    return [call for group in by_kernel.values() for call in group[:: -(-len(group) // most)]]
+
+
+@pytest.mark.parametrize("find", [kernels.leaves, kernels.twins])
+def test_the_standard_workload_reaches_every_kernel(standard, find):
+    found = find(source_dir())
+    assert found
+    missed = sorted(found - {call.kernel for call in standard})
+    assert not missed, f"workloads.standard never calls {', '.join(missed)}"
+
+
+@pytest.mark.parametrize("target", machines.TARGETS)
+def test_standard_calls_match_within_the_budget(standard, target):
+    machines.run(target, compiled(target), standard)
+
+
+@pytest.mark.parametrize("target", machines.TARGETS)
+def test_varied_calls_match(varied, target):
+    assert varied
+    machines.run(target, compiled(target), varied if target == THUMB else spread(varied, VIPER_CALLS))
