@@ -72,14 +72,13 @@ class App:
     def step(self) -> bool:
         """Do the next piece of work, and return whether there was any."""
         self._pause()
-        self._listen()
-        if self.sender.push():
-            return True
-        return not self.sender.busy and self._start_frame()
-
-    def _listen(self) -> None:
-        commands = self._commands
+        commands, sender = self._commands, self.sender
         commands.poll()
+        if commands.seal or commands.challenge is not self._challenge:
+            self._obey(commands)
+        return sender.push() or (not sender.busy and self._start_frame())
+
+    def _obey(self, commands: Commands) -> None:
         if commands.challenge is not self._challenge:
             if commands.challenge[:_TAKE_ID_BYTES] != self._challenge[:_TAKE_ID_BYTES]:
                 self._first = -1

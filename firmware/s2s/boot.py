@@ -65,6 +65,20 @@ def _count_boot() -> int:
     return count
 
 
+def _unload(name: str) -> None:
+    delattr(sys.modules["s2s"], name)
+    del sys.modules["s2s." + name]
+
+
+def _shed(*packages: str) -> None:
+    from s2s.shed import shed
+
+    for package in packages:
+        shed(package)
+    _unload("shed")
+    gc.collect()
+
+
 def _open_sensors(config: dict, link: Link, outputs: Outputs) -> Capture:
     from s2s.sensors.capture import Capture
 
@@ -76,22 +90,12 @@ def _open_sensors(config: dict, link: Link, outputs: Outputs) -> Capture:
             gc.collect()
 
 
-def _assemble(config: dict, key: dict, capture: Capture, link: Link, outputs: Outputs) -> App:
-    gc.collect()
-    arena = capture.setup.arena()  # before the imports cut up the heap
-    from s2s import crypto, limits, lineage
-    from s2s.app import App
-    from s2s.laws import Laws
+def _describe(config: dict, capture: Capture) -> bytes:
+    from s2s import limits, lineage
 
-    try:
-        signer = crypto.signer(key["algorithm"], unhexlify(key["secret"]))
-    except (KeyError, TypeError, ValueError):
-        raise SetupError("the board's signing key is damaged: run s2s-host flash --rotate-key")
-    gc.collect()
-    laws = Laws(capture.setup, arena)
-    gc.collect()
+    _unload("lineage")
     nonce = os.urandom(12) + pack("<i", time.ticks_us())
-    description = lineage.describe(
+    return lineage.describe(
         capture.setup,
         limits.LAWS_VERSION,
         config["board"],
@@ -100,10 +104,26 @@ def _assemble(config: dict, key: dict, capture: Capture, link: Link, outputs: Ou
         _count_boot(),
         nonce,
     )
-    # Both are needed only at start-up, and hold 10 kB.
-    for name in ("limits", "lineage"):
-        delattr(sys.modules["s2s"], name)
-        del sys.modules["s2s." + name]
+
+
+def _assemble(config: dict, key: dict, capture: Capture, link: Link, outputs: Outputs) -> App:
+    """Each part sheds its start-up code before the next is loaded, which lowers the heap's peak."""
+    _shed("s2s.sensors")
+    arena = capture.setup.arena()  # before the imports cut up the heap
+    description = _describe(config, capture)
+    from s2s.laws import Laws
+
+    laws = Laws(capture.setup, arena)
+    _unload("limits")
+    _shed("s2s.laws", "s2s.verdict")
+    from s2s import crypto
+    from s2s.app import App
+
+    try:
+        signer = crypto.signer(key["algorithm"], unhexlify(key["secret"]))
+    except (KeyError, TypeError, ValueError):
+        raise SetupError("the board's signing key is damaged: run s2s-host flash --rotate-key")
+    gc.collect()
     frames = uctypes.bytearray_at(uctypes.addressof(arena), 4 * len(arena))  # `laws` keeps it alive
     app = App(capture.setup, description, laws, signer, capture, time, link, frames)
     app.on_tier = outputs.judged
@@ -119,15 +139,15 @@ def _stream(config: dict, link: Link, outputs: Outputs) -> None:
     try:
         app = _assemble(config, key, capture, link, outputs)
         watchdog = Watchdog(config["chip"])
+        _shed("s2s.")
         gc.threshold(-1)
-        gc.collect()
         capture.start()
         while True:
             worked = app.step()
             watchdog.feed()
             outputs.update(capture.fault is not None)
             if not worked:
-                time.sleep_ms(_SENDING_MS if app.sender.busy else capture.idle_ms)
+                time.sleep_ms(_SENDING_MS if app.sender.busy else capture.idle_ms())
     finally:
         # Also on Ctrl-C: a live timer or watchdog would break the file copying that follows it.
         outputs.off()
@@ -155,3 +175,6 @@ def main() -> None:
             machine.reset()
     finally:
         outputs.off()
+        for name in list(sys.modules):  # what `_shed` left is of no use at the REPL
+            if name.split(".")[0] == "s2s":
+                del sys.modules[name]

@@ -11,6 +11,7 @@ from .window import zeros
 _CRC = const(256)
 _CODE_AT = const(257)  # where the length of the open COBS block will go
 _END = const(258)
+_START = const(259)  # in the source
 _POLYNOMIAL = const(-0x12477CE0)  # 0xEDB88320 as a signed word, which is a small int
 
 
@@ -24,8 +25,9 @@ def _fill_table(state: ptr32):
 
 
 @micropython.viper
-def _stuff(source: ptr8, start: int, stop: int, out: ptr8, state: ptr32):
+def _stuff(source: ptr8, stop: int, out: ptr8, state: ptr32):
     """Only shifts right, masks and exclusive-ors touch the CRC, so nothing can overflow."""
+    start = state[_START]
     crc = state[_CRC]
     code_at = state[_CODE_AT]
     end = state[_END]
@@ -60,7 +62,7 @@ class Stuffer:
         self.buffer = buffer if buffer and len(buffer) >= size else bytearray(size)
         self._room = self._payload_bytes = payload_bytes
         self._crc = bytearray(4)
-        self._state = zeros("i", 259)
+        self._state = zeros("i", 260)
         _fill_table(self._state)
 
     def begin(self) -> None:
@@ -75,13 +77,15 @@ class Stuffer:
         self._room -= stop - start
         if self._room < 0:  # viper would write past the end without a word
             raise ValueError("the frame does not fit its buffer")
-        _stuff(source, start, stop, self.buffer, self._state)
+        self._state[_START] = start
+        _stuff(source, stop, self.buffer, self._state)
 
     def end(self) -> int:
         """Return the length of the finished frame."""
         state = self._state
         _store_crc(state, self._crc)
-        _stuff(self._crc, 0, 4, self.buffer, state)
+        state[_START] = 0
+        _stuff(self._crc, 4, self.buffer, state)
         end = state[_END]
         self.buffer[state[_CODE_AT]] = end - state[_CODE_AT]
         self.buffer[end] = 0

@@ -50,8 +50,9 @@ class Commands:
 
     def poll(self) -> None:
         """Allocates only when a line ends."""
+        link = self._link
         for _ in range(_READS_PER_POLL):
-            byte = self._link.read()
+            byte = link.read()
             if byte < 0:
                 return
             if byte == 0x23:  # "#" starts a command, whatever came before it
@@ -87,16 +88,14 @@ class Sender:
         self._sent = self._length = 0
         self._moved_ms = 0
         self._stalled = False
-
-    @property
-    def busy(self) -> bool:
-        """False also when nobody has read for a while: the board must judge on, so the frame may be cut."""
-        return self._sent < self._length and not self._stalled
+        # False also when nobody has read for a while: the board must judge on, so the frame may be cut.
+        self.busy = False
 
     def start(self, frame: "bytes | bytearray", length: int) -> None:
         self._frame = frame
         self._sent = 0
         self._length = length
+        self.busy = length > 0 and not self._stalled
         self._moved_ms = self._clock.ticks_ms()
 
     def push(self) -> bool:
@@ -110,6 +109,7 @@ class Sender:
             self._stalled = False
         elif self._clock.ticks_diff(self._clock.ticks_ms(), self._moved_ms) >= _STALL_MS:
             self._stalled = True
+        self.busy = self._sent < self._length and not self._stalled
         return count > 0
 
 

@@ -10,7 +10,7 @@ TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-_USB_PIECE = const(256)  # the size of the USB buffer
+_USB_PIECE = const(2048)  # 20 ms on the slowest host, which every FIFO outlasts
 _UART_FIFO = const(120)  # of 128 bytes, which leaves room for an error in our count
 _UART_LEAST = const(40)  # fewer are not worth a write
 _UART_BYTE_US = const(87)  # ten bits at 115200 baud
@@ -22,12 +22,6 @@ def _watch(stream: object, event: int) -> select.poll:
     return poller
 
 
-def _ready(poller: select.poll) -> bool:
-    for _ in poller.ipoll(0):  # unlike `poll`, this allocates nothing
-        return True
-    return False
-
-
 class _Console:
     def __init__(self) -> None:
         self._input = _watch(sys.stdin, select.POLLIN)
@@ -37,7 +31,9 @@ class _Console:
         self._write: Callable[..., int] = sys.stdout.buffer.write
 
     def read(self) -> int:
-        return self._byte[0] if _ready(self._input) and self._readinto(self._byte) else -1
+        for _ in self._input.ipoll(0):  # unlike `poll`, this allocates nothing
+            return self._byte[0] if self._readinto(self._byte) else -1
+        return -1
 
 
 class UsbLink(_Console):
@@ -48,9 +44,9 @@ class UsbLink(_Console):
         self._output = _watch(sys.stdout, select.POLLOUT)
 
     def write(self, buffer: bytes | bytearray, start: int, stop: int) -> int:
-        if not _ready(self._output):
-            return 0
-        return self._write(buffer, start, min(stop - start, _USB_PIECE)) or 0
+        for _ in self._output.ipoll(0):
+            return self._write(buffer, start, min(stop - start, _USB_PIECE)) or 0
+        return 0
 
 
 class UartLink(_Console):

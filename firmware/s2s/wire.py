@@ -1,5 +1,6 @@
 """The frames a board sends. docs/format.md gives their layout."""
 
+import sys
 from hashlib import sha256
 from struct import pack_into
 
@@ -31,9 +32,11 @@ _WINDOW_FIELDS = "<4IiIIi3I6B"
 _FIELD_BYTES = const(50)
 _DIGEST_BYTES = const(32)
 _STATUS_BYTES = const(200)
+_SMALL_BYTES = const(256)  # not worth a view or a pause
 # All of a window but its samples: prefix, ids, fields, up to 255 laws and measurements, signature.
 _WINDOW_EXTRA_BYTES = const(3 + 56 + _FIELD_BYTES + 255 * 5 + 64)
-_SLICE_BYTES = const(512)  # hashed and encoded between two pauses
+# Hashed and encoded between two pauses. On rp2 no timer waits, and only the FIFO sets a limit.
+_SLICE_BYTES = 6144 if sys.platform == "rp2" else 512
 
 
 def status_frame(text: str) -> bytes:
@@ -121,6 +124,10 @@ class Encoder:
 
     def _add(self, source: "Any", items: int, item_bytes: int = 1) -> None:
         """Arrays go out as they lie in memory: every supported chip is little-endian."""
+        if items == len(source) and items * item_bytes <= _SMALL_BYTES:
+            self._hash.update(source)
+            self._stuffer.add(source, 0, items * item_bytes)
+            return
         view = memoryview(source)
         start = 0
         while start < items:

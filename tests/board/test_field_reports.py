@@ -27,7 +27,8 @@ def failed_checks(checked):
 def test_report_01_a_fifo_overflow_is_a_gap_and_shifts_no_sample(tmp_path):
     run = run_board(tmp_path, 11, actions=[(4, "stall", 1000)])
     assert run.summary.ok
-    assert [window.imu_lost for window in run.windows] == [0, pytest.approx(105, abs=5), 0, 0]
+    # The stall, and the sleep of up to 140 ms before it.
+    assert [window.imu_lost for window in run.windows] == [0, pytest.approx(108, abs=8), 0, 0]
     assert_counting(run.windows)
 
 

@@ -62,7 +62,7 @@ def test_the_watchdog_resets_a_board_that_hangs(tmp_path, port):
 def test_an_error_closes_the_gate_and_is_told_before_the_board_restarts(tmp_path):
     run = run_board(tmp_path, 30, imu_only(), imu_rows=arm_rows(21), actions=[(4, "crash")])
     assert run.levels(GATE)[1][1] == 1
-    assert run.levels(GATE)[2:] == [(pytest.approx(4, abs=0.1), 0)]
+    assert run.levels(GATE)[2:] == [(pytest.approx(4.07, abs=0.07), 0)]  # it comes when the board next wakes
     assert "ZeroDivisionError" in run.words[0]
     assert [cause for _, cause in run.logged("reset")] == ["software"]
 

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from s2s.sensors.emg_ring import EmgRing
 
 _DRAIN_US = const(40_000)  # to twice this, between two looks at the FIFO
+_NAP_MS = const(128)  # on rp2, where waking is the main cost. It is also the LED's slot
+_TICKS_MASK = const(0x3FFFFFFF)
 _SILENT_US = const(500_000)
 _RETRY_MS = const(1000)
 _BYTE_US = const(23)  # on the bus, at 400 kHz
@@ -45,8 +47,10 @@ class Capture:
             if not on_rp2:  # a transfer holds up the timer, so keep it under half an EMG period
                 self._burst = max(1, (500_000 // setup.emg_rate_hz // _BYTE_US - 4) // imu.record_bytes)
         self._drain_us = min(_DRAIN_US, self._timeline.span_us(imu.capacity) // 6)
-        # Primes, so that polls do not fall in step with the samples. An ESP32's UART empties in 11 ms.
-        self.idle_ms = max(1, min(13 if on_rp2 else 7, self._drain_us // 3000))
+        self._nap_ms = _NAP_MS if on_rp2 else 0
+        while 3000 * self._nap_ms > self._timeline.span_us(imu.capacity):
+            self._nap_ms //= 2
+        self._ticks_us = clock.ticks_us
         self._state = _RESTARTED
         self._running = False
         self._row = 0
@@ -86,9 +90,16 @@ class Capture:
             self._emg.stop()
 
     def poll(self) -> None:
-        clock = self._clock
-        if not 0 <= clock.ticks_diff(clock.ticks_us(), self._drained_us) < self._wait_us and self._running:
+        if (self._ticks_us() - self._drained_us) & _TICKS_MASK >= self._wait_us and self._running:
             self._drain()
+
+    def idle_ms(self) -> int:
+        """How long a loop with nothing to do may sleep."""
+        nap_ms = self._nap_ms
+        if not nap_ms:  # a prime, so that polls do not fall in step with the samples
+            return max(1, min(7, self._drain_us // 3000))
+        nap_ms -= self._clock.ticks_ms() & (nap_ms - 1)
+        return nap_ms + self._timeline.aim_ms(nap_ms, self._dither)
 
     def take(self) -> Window | None:
         if self._finished < 0:
@@ -100,10 +111,10 @@ class Capture:
         self._taken = False
 
     def _drain(self) -> None:
-        self._drained_us = self._clock.ticks_us()
+        self._drained_us = self._ticks_us()
         # Uneven waits look at the FIFO at every phase of the IMU's clock, which is what pins the timeline.
-        self._dither = (self._dither + 79) & 127
-        self._wait_us = self._drain_us + (self._drain_us * self._dither >> 7)
+        self._dither = dither = (self._dither + 79) & 127
+        self._wait_us = 700 * self._nap_ms or self._drain_us + (self._drain_us * dither >> 7)
         if self._state == _BROKEN:
             self._lose(self._timeline.due(self._drained_us) - 1)
             self._recover()
@@ -122,7 +133,7 @@ class Capture:
     def _read_fifo(self) -> None:
         imu, timeline, before_us = self._imu, self._timeline, self._drained_us
         waiting = imu.waiting()
-        after_us = self._clock.ticks_us()
+        after_us = self._ticks_us()
         if waiting > 0:
             if self._state == _RESTARTED:
                 self._lose(timeline.due(after_us) - waiting)
@@ -144,8 +155,7 @@ class Capture:
     def _read_rows(self, count: int) -> bool:
         while count > 0:
             room = self._room()
-            window, row = self._window, self._row
-            rows = self._imu.read(window.imu, row, min(count, room, self._burst))
+            rows = self._imu.read(self._window.imu, self._row, min(count, room, self._burst))
             if rows < 0:
                 return False
             if not rows:

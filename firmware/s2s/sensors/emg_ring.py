@@ -24,12 +24,14 @@ _REPEATS = const(4)
 _LAPPED = const(5)
 _LOST_ROWS = const(6)
 _LATE_ROWS = const(7)
-_COLUMNS = const(8)
+_AT = const(8)  # the first item to write
+_COLUMNS = const(9)
 
 
 @micropython.viper
-def _unpack(rows: ptr16, at: int, count: int, ring: ptr16, state: ptr32):
+def _unpack(rows: ptr16, count: int, ring: ptr16, state: ptr32):
     """Average each channel's readings for `count` rows. Sums stay under 2¹⁶, as there are at most 8."""
+    at = state[_AT]
     cursor = state[_CURSOR]
     mask = state[_MASK]
     origin = state[_ORIGIN]
@@ -81,7 +83,7 @@ class EmgRing:
         self._mask = items - 1
         self._channels = len(columns)
         self._stride = len(columns) * repeats
-        self._state = array("i", [0, items - 1, origin, len(columns), repeats, 0, 0, 0] + columns)
+        self._state = array("i", [0, items - 1, origin, len(columns), repeats, 0, 0, 0, 0] + columns)
         self._unread = 0  # readings, counting those that have been overwritten
 
     def start(self) -> None:
@@ -110,7 +112,8 @@ class EmgRing:
         if rows <= 0:
             return
         state[_LAPPED] = (self._unread - self._mask + (self._mask >> 4) + stride - 1) // stride
-        _unpack(window.emg, window.emg_count * self._channels, rows, self._ring, state)
+        state[_AT] = window.emg_count * self._channels
+        _unpack(window.emg, rows, self._ring, state)
         self._unread -= rows * stride
         window.emg_count += rows
         window.emg_lost += state[_LOST_ROWS]

@@ -43,9 +43,10 @@ class Timeline:
         return True
 
     def advance(self, samples: int) -> None:
-        fraction = self._fraction + samples * (self._period & 255)
+        period = self._period
+        fraction = self._fraction + samples * (period & 255)
         self._fraction = fraction & 255
-        self.next_us = self._clock.ticks_add(self.next_us, samples * (self._period >> 8) + (fraction >> 8))
+        self.next_us = self._clock.ticks_add(self.next_us, samples * (period >> 8) + (fraction >> 8))
 
     def due(self, now_us: int) -> int:
         """How many samples without a row the chip should have made by now."""
@@ -65,6 +66,17 @@ class Timeline:
                 return
         self.next_us = clock.ticks_add(self.next_us, move_us)
         self._moved_us += move_us
+
+    def aim_ms(self, sleep_ms: int, dither: int) -> int:
+        """What to add to a sleep, to wake at a phase of the grid that `dither` (0 to 127) picks.
+
+        Most phases lie close to a sample's arrival, where a look at the count tells most.
+        """
+        clock, period_us = self._clock, self._period >> 8
+        dither -= 64
+        phase_us = dither * (dither if dither > 0 else -dither) * period_us >> 13
+        ahead_us: int = clock.ticks_diff(self.next_us, clock.ticks_us()) - 1000 * sleep_ms
+        return (ahead_us + phase_us + 300) % period_us // 1000
 
     def retune(self, samples: int, unbroken: bool) -> None:
         """Fold into the period what the grid had to move over the last `samples`."""

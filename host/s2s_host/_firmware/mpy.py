@@ -10,6 +10,8 @@ from pathlib import Path
 from s2s_host._firmware.overlay import THUMB_ARCHITECTURES, overlaid
 from s2s_host._firmware.paths import source_dir
 
+_OPTIMISE = "-O3"  # leaves out line numbers, which would sit on the heap
+
 
 class CompileError(Exception):
     """mpy-cross refused a source file."""
@@ -29,7 +31,9 @@ def compile_firmware(arch: str, cache: Path, source: Path | None = None, thumb: 
         for path in (source / "thumb").rglob("*.py"):
             name = f"s2s/{path.relative_to(source / 'thumb').as_posix()}"
             files[name] = overlaid(files[name].decode(), path.read_text(encoding="utf-8")).encode()
-    digest = hashlib.sha256(repr((version("mpy-cross"), sorted(files.items()))).encode()).hexdigest()
+    digest = hashlib.sha256(
+        repr((version("mpy-cross"), _OPTIMISE, sorted(files.items()))).encode()
+    ).hexdigest()
     target = cache / f"{arch}-{digest[:16]}"
     if target.is_dir():
         return target
@@ -56,7 +60,7 @@ def _compile(folder: Path, name: str, text: bytes, arch: str) -> None:
     copy.parent.mkdir(parents=True, exist_ok=True)
     copy.write_bytes(text)
     process = mpy_cross.run(
-        f"-march={arch}", name, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+        f"-march={arch}", _OPTIMISE, name, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
     )
     output = process.communicate()[0].decode(errors="replace")
     if process.returncode:
