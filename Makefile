@@ -8,7 +8,7 @@ RP2040JS := tools/pico/node_modules/installed
 STUBS := build/stubs/installed
 BOARD ?= pico
 
-.PHONY: firmware ulab pico test-pico accuracy demo test lint types micropython format
+.PHONY: budget firmware ulab pico test-pico bench accuracy demo test lint types micropython format
 
 # The matrices are tiny, and each process already has a core.
 export OPENBLAS_NUM_THREADS ?= 1
@@ -25,10 +25,16 @@ test: lint types micropython ulab
 accuracy: $(INSTALLED_BENCH) micropython
 	PYTHONPATH=tests $(BIN)/python -m accuracy $(ARGS)
 
+budget: micropython
+	PYTHONPATH=tests $(BIN)/python -m machine_code.budget
+
 pico: $(INSTALLED_PICO) $(RP2040JS)
 
 test-pico: pico
 	S2S_UF2="$(UF2)" $(BIN)/pytest --quiet --capture=no tests/pico $(ARGS)
+
+bench: $(INSTALLED_BENCH) pico
+	PYTHONPATH=tests:tools $(BIN)/python -m speed --uf2 "$(UF2)" $(ARGS)
 
 lint: $(INSTALLED_DEV)
 	$(BIN)/ruff check
