@@ -89,6 +89,24 @@ def _pty(node: "subprocess.Popen[bytes]") -> Iterator[str]:
 
 
 @contextmanager
+def emulator(
+    program: str, uf2: Path, files: Mapping[str, bytes] | None, feed: Path | None, *options: str
+) -> Iterator["subprocess.Popen[bytes]"]:
+    """Runs one of this folder's Node.js programs on a fresh Pico, with pipes both ways."""
+    with tempfile.TemporaryDirectory() as folder:
+        rom, disk = Path(folder, "rom"), Path(folder, "disk")
+        rom.write_bytes(_boot_rom())
+        command = ["node", str(HERE / program), f"--uf2={uf2}", f"--rom={rom}", *options]
+        if files:
+            disk.write_bytes(_disk(files))
+            command.append(f"--disk={disk}")
+        if feed:
+            command.append(f"--feed={feed}")
+        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as node:
+            yield node
+
+
+@contextmanager
 def emulated_pico(
     uf2: Path, files: Mapping[str, bytes] | None = None, feed: Path | None = None, max_speed: float = 1
 ) -> Iterator[str]:
@@ -96,17 +114,5 @@ def emulated_pico(
 
     `max_speed` is in times real time. Above 1, a watchdog can expire while the host thinks.
     """
-    with tempfile.TemporaryDirectory() as folder:
-        rom, disk = Path(folder, "rom"), Path(folder, "disk")
-        rom.write_bytes(_boot_rom())
-        command = ["node", str(HERE / "serve.js"), f"--uf2={uf2}", f"--rom={rom}", f"--max-speed={max_speed}"]
-        if files:
-            disk.write_bytes(_disk(files))
-            command.append(f"--disk={disk}")
-        if feed:
-            command.append(f"--feed={feed}")
-        with (
-            subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as node,
-            _pty(node) as port,
-        ):
-            yield port
+    with emulator("serve.js", uf2, files, feed, f"--max-speed={max_speed}") as node, _pty(node) as port:
+        yield port

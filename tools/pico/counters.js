@@ -5,5 +5,6 @@ const SMALL_INT = 2 ** 30; // MicroPython would allocate for anything larger
 export function installCounters(mcu, pico) {
   mcu.peripherals[PAGE] = {
     readUint32: (offset) => (offset ? pico.cycles : pico.busyCycles) % SMALL_INT,
+    writeUint32Atomic: (offset, value) => pico.onNote(value),
   };
 }

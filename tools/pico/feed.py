@@ -41,24 +41,30 @@ def recordings() -> tuple[str, list[Signals]]:
     return "trigno_curls", [corpus.read(path) for path in paths]
 
 
-def _digitise(signals: Signals, imu_rows: int, emg_rate_hz: int) -> tuple[Counts, Counts]:
+def _digitise(signals: Signals, seconds: float, imu_rows: int, emg_rate_hz: int) -> tuple[Counts, Counts]:
     if signals.gyro is None or signals.emg is None:
         raise ValueError("a feed needs a gyro and EMG")
     start_s = float(max(signals.t[0], signals.emg.t[0]))
     motion = np.hstack((signals.accel / GRAVITY * COUNTS_PER_G, np.degrees(signals.gyro) * COUNTS_PER_DPS))
     muscle = EmgScale.fitting(signals.emg).counts(signals.emg.channels[:, :3])
-    imu = Track(signals.t, motion).sample(start_s, imu_rows, imu_rows / PIECE_S)
-    emg = Track(signals.emg.t, muscle).sample(start_s, PIECE_S * emg_rate_hz, emg_rate_hz)
+    imu = Track(signals.t, motion).sample(start_s, imu_rows, imu_rows / seconds)
+    emg = Track(signals.emg.t, muscle).sample(start_s, round(seconds * emg_rate_hz), emg_rate_hz)
     if np.isnan(imu).any() or np.isnan(emg).any():
-        raise ValueError(f"a feed needs {PIECE_S} s without a gap from each recording")
+        raise ValueError(f"a feed needs {seconds} s without a gap from each recording")
     return np.rint(imu).clip(-32767, 32767).astype(np.int16), np.rint(emg).clip(0, 4095).astype(np.int16)
 
 
-def write_feed(folder: Path, pieces: list[Signals], imu_rate_hz: int = 100, emg_rate_hz: int = 1000) -> Feed:
-    """Joins the start of each recording, for a board set to these rates and the widest ranges."""
-    imu_rows = math.floor(PIECE_S * imu_rate_hz * IMU_CLOCK + 0.5)
-    imu, emg = zip(*(_digitise(piece, imu_rows, emg_rate_hz) for piece in pieces), strict=True)
-    feed = Feed(np.vstack(imu), imu_rows / PIECE_S, np.vstack(emg), emg_rate_hz)
+def write_feed(
+    folder: Path,
+    pieces: list[Signals],
+    imu_rate_hz: int = 100,
+    emg_rate_hz: int = 1000,
+    seconds: float = PIECE_S,
+) -> Feed:
+    """Joins the first `seconds` of each recording, for a board set to these rates and the widest ranges."""
+    imu_rows = math.floor(seconds * imu_rate_hz * IMU_CLOCK + 0.5)
+    imu, emg = zip(*(_digitise(piece, seconds, imu_rows, emg_rate_hz) for piece in pieces), strict=True)
+    feed = Feed(np.vstack(imu), imu_rows / seconds, np.vstack(emg), emg_rate_hz)
     feed.imu.tofile(folder / "imu.bin")
     feed.emg.tofile(folder / "emg.bin")
     settings = {

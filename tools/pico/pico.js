@@ -18,6 +18,10 @@ export class Pico {
   busyCycles = 0;
   /** Cycles skipped in WFE or WFI. */
   idleCycles = 0;
+  /** Cycles that the core spent waiting for the I2C bus. See `hold`. */
+  heldCycles = 0;
+  /** Is told of each word that a script writes to the counters. */
+  onNote = ignore;
   /** Receives what the board writes to USB serial. */
   onSerial = ignore;
   /** Whether a program on the host has the port open, which the board sees as DTR. */
@@ -25,6 +29,7 @@ export class Pico {
 
   #rom; #wire; #cdc; #runFast; #connected; #resetDue; #dtr; #settledNanos;
   #input = Buffer.alloc(0);
+  #owedCycles = 0;
 
   /** `wire(mcu, pico)` attaches sensors. It runs again after a reset, which makes a new `mcu`. */
   constructor(flash, romBytes, wire = ignore) {
@@ -33,12 +38,15 @@ export class Pico {
     this.#powerUp(flash);
   }
 
-  get cycles() { return this.busyCycles + this.idleCycles; }
+  get cycles() { return this.busyCycles + this.idleCycles + this.heldCycles; }
   /** Unlike `mcu.clock.nanos`, this runs on through a reset. */
   get nanos() { return this.cycles * NANOS_PER_CYCLE; }
 
   /** Queues bytes for the board's USB serial. */
   write(bytes) { this.#input = Buffer.concat([this.#input, bytes]); }
+
+  /** Stops the core for a while, as a blocking transfer does. Timers and DMA run on. */
+  hold(nanos) { this.#owedCycles += Math.ceil(nanos / NANOS_PER_CYCLE); }
 
   /** Advances emulated time. Queued input is handed over between calls, so keep them near 1 ms. */
   run(nanos) {
@@ -50,7 +58,11 @@ export class Pico {
       const budget = Math.min(Math.ceil((until - clock.nanos) / NANOS_PER_CYCLE), 1 << 24) | 0;
       if (core.interruptsUpdated && core.checkForInterrupts()) core.waiting = false;
       let cycles = budget;
-      if (core.waiting) {
+      if (this.#owedCycles) {
+        cycles = Math.min(budget, this.#owedCycles);
+        this.#owedCycles -= cycles;
+        this.heldCycles += cycles;
+      } else if (core.waiting) {
         this.idleCycles += cycles;
       } else {
         cycles = this.#runFast(budget) || core.executeInstruction();

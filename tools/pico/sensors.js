@@ -4,25 +4,30 @@ import { join } from 'node:path';
 import { Mpu6050 } from './mpu6050.js';
 
 const ADDRESS = 0x68, SDA = 4, SCL = 5;
+const BYTE_BITS = 9, START_AND_STOP_BITS = 2;
 
-function wireImu(mcu, chip) {
+/** `spend(bits)` is told of the clock periods that each step of a transfer takes. */
+function wireImu(mcu, chip, spend) {
   for (const pin of [SDA, SCL]) mcu.gpio[pin].setInputValue(true); // the pull-ups
   const [i2c] = mcu.i2c;
   let register = 0, addressed = false;
   i2c.onConnect = (address) => {
     addressed = false;
     chip.catchUp();
+    spend(BYTE_BITS + START_AND_STOP_BITS);
     i2c.completeConnect(address === ADDRESS);
   };
   i2c.onWriteByte = (byte) => {
     if (addressed) chip.write(register, byte);
     register = addressed ? chip.after(register) : byte;
     addressed = true;
+    spend(BYTE_BITS);
     i2c.completeWrite(true);
   };
   i2c.onReadByte = () => {
     const byte = chip.read(register);
     register = chip.after(register);
+    spend(BYTE_BITS);
     i2c.completeRead(byte);
   };
 }
@@ -38,8 +43,11 @@ function wireEmg({ adc }, rows, feed, now) {
   };
 }
 
-/** Returns a Pico's `wire`. The sensors keep their power, settings and place in the feed through a reset. */
-export function createSensors(folder) {
+/**
+ * Returns a Pico's `wire`. The sensors keep their power, settings and place in the feed through a reset.
+ * Transfers take no time unless `busHz` is given.
+ */
+export function createSensors(folder, busHz = Infinity) {
   const feed = JSON.parse(readFileSync(join(folder, 'feed.json')));
   const counts = (name) => new Int16Array(Uint8Array.from(readFileSync(join(folder, name))).buffer);
   let clock, resetNanos;
@@ -48,7 +56,7 @@ export function createSensors(folder) {
   return (mcu, pico) => {
     ({ clock } = mcu);
     resetNanos = pico.nanos;
-    wireImu(mcu, chip);
+    wireImu(mcu, chip, (bits) => pico.hold((bits * 1e9) / busHz));
     wireEmg(mcu, emg, feed, now);
   };
 }

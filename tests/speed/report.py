@@ -1,0 +1,62 @@
+"""Prints the figures that a run has, as Markdown."""
+
+from functools import reduce
+
+TARGETS = {
+    ("laws_ms",): 45,
+    ("ed25519_ms",): 45,
+    ("cpu_percent",): 6,
+    ("heap_kb",): 130,
+    ("longest_call_ms",): 4,
+    ("portable_signing", "worst_ms"): 80,
+    ("signing", "spread_cycles"): 0,
+    ("portable_signing", "spread_cycles"): 0,
+}
+# A label, then where the figure lies for the shipped build, the portable one, and that with viper off.
+_ROWS = (
+    ("Laws, score and tier, ms (`laws_ms`)", "laws_ms", "portable_laws.worst_ms", "viper_off_laws.worst_ms"),
+    ("Signature, ms (`ed25519_ms`)", "ed25519_ms", "portable_signing.worst_ms", "viper_off_signing.worst_ms"),
+    ("Capture and the idle loop, ms a window", "busiest_period.capture_ms"),
+    ("Hashing, framing and sending, ms a window", "rest_ms"),
+    ("Garbage collection, amortised, ms a window", "heap.gc_ms_per_window"),
+    ("All of these, % of the CPU (`cpu_percent`)", "cpu_percent"),
+    ("Computed I2C bus time besides, %", "i2c_percent"),
+    ("Peak live heap, kB (`heap_kb`)", "heap_kb"),
+    ("Live at start-up, bytes", "heap.start_up_bytes"),
+    ("Live while streaming, bytes", "heap.streaming_bytes"),
+    ("One collection, ms", "heap.collect_ms"),
+    ("Longest wait of a soft callback, ms (`longest_call_ms`)", "", "longest_call_ms"),
+    ("Callbacks of a 200 Hz timer over 2.5 ms late, %", "", "callbacks.late_percent_at_200_hz"),
+    ("Slowest less fastest signature, cycles", "signing.spread_cycles", "portable_signing.spread_cycles"),
+    ("Allocated by judging, bytes", "laws.allocated_bytes", "portable_laws.allocated_bytes"),
+    ("Allocated by signing, bytes", "signing.allocated_bytes", "portable_signing.allocated_bytes"),
+    ("Allocated by sending and all else, bytes a window", "heap.garbage_bytes_per_window"),
+)
+
+
+def _cell(figures, place):
+    path = tuple(place.split("."))
+    value = reduce(lambda part, key: None if part is None else part.get(key), path, figures)
+    if value is None:
+        return ""
+    text = f"{value:,}" if isinstance(value, int) else f"{value:,.2f}"
+    if path not in TARGETS:
+        return text
+    return f"{text} ({'target' if value <= TARGETS[path] else 'MISSES'} {TARGETS[path]})"
+
+
+def _capacity_row(row):
+    label = f"Highest IMU rate with {row['emg_channels']} EMG channels, Hz"
+    used = f"CPU {row['cpu_percent']:.0f} %, I2C {row['i2c_percent']:.0f} %"
+    return [label, f"{row['imu_rate_hz']} ({used})", "", ""]
+
+
+def table(figures):
+    rows = [[label, *(_cell(figures, at) for at in (*places, "", "")[:3])] for label, *places in _ROWS]
+    rows = [row for row in rows if any(row[1:])] + [_capacity_row(row) for row in figures.get("capacity", ())]
+    rows.insert(0, ["Emulated Pico at 125 MHz", "Shipped", "Portable", "Viper off"])
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    rows.insert(1, ["-" * width for width in widths])
+    lines = [f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows]
+    limits = [f"With {r['emg_channels']} EMG channels: {r['limit']}" for r in figures.get("capacity", ())]
+    return "\n".join([*lines, "", *limits])

@@ -1,0 +1,90 @@
+"""The benchmark's sections. Each measures, and returns its part of bench.json."""
+
+import shutil
+import tempfile
+from functools import cached_property
+from pathlib import Path
+
+from pico.feed import write_feed
+from s2s_host._device.boards import load_board
+from speed import builds, capacity, movements, stages, streaming
+
+_FEED_PIECE_S = 5  # of each movement: two windows
+_FEED_WINDOWS = 12  # once through them all
+_HEAP_WINDOWS = 4  # as many as lie between two challenges
+
+
+class Bench:
+    """The methods may run in threads at once."""
+
+    def __init__(self, uf2, firmware, scratch):
+        self._uf2, self._scratch = uf2, scratch
+        # A copy, so that every section times the same source even if it is edited meanwhile.
+        self._source = shutil.copytree(firmware, scratch / "firmware")
+        self._board = load_board("pico")
+        self.origin, self._movements = movements.movements()
+        self.runs = {name: movements.windows_of(signals) for name, signals in self._movements.items()}
+
+    @cached_property
+    def _shipped(self):
+        return builds.compiled(self._source, thumb=True)
+
+    @cached_property
+    def _portable(self):
+        return builds.compiled(self._source, thumb=False)
+
+    def _folder(self):
+        return Path(tempfile.mkdtemp(dir=self._scratch))
+
+    def _feed(self, imu_rate_hz=100):
+        pieces = [movements.on_three_channels(signals) for signals in self._movements.values()]
+        write_feed(folder := self._folder(), pieces, imu_rate_hz, seconds=_FEED_PIECE_S)
+        return folder
+
+    def laws(self):
+        found = stages.laws(self._uf2, self._shipped, self.runs)
+        return {"laws_ms": found["worst_ms"], "laws": found}
+
+    def sign(self):
+        found = stages.signing(self._uf2, self._shipped)
+        return {"ed25519_ms": found["worst_ms"], "signing": found}
+
+    def heap(self):
+        found = streaming.heap(self._uf2, self._shipped, self._board, self._feed(), _HEAP_WINDOWS)
+        return {"heap_kb": max(found["start_up_bytes"], found["streaming_bytes"]) / 1000, "heap": found}
+
+    def cpu(self):
+        """`cpu_percent` also needs the heap section's cost of collecting."""
+        return {"periods": streaming.load(self._uf2, self._shipped, self._board, self._feed(), _FEED_WINDOWS)}
+
+    def calls(self):
+        found = streaming.callback_gaps(self._uf2, self._portable, self._board, self._feed(), _FEED_WINDOWS)
+        return {"longest_call_ms": found["longest_ms"], "callbacks": found}
+
+    def portable_laws(self):
+        return {"portable_laws": stages.laws(self._uf2, self._portable, self.runs)}
+
+    def portable_sign(self):
+        return {"portable_signing": stages.signing(self._uf2, self._portable)}
+
+    def baseline(self):
+        """One window and one signature, since bytecode takes so long to emulate."""
+        files = builds.viper_off(self._source, self._folder())
+        name, windows = next(iter(self.runs.items()))
+        return {
+            "viper_off_laws": stages.laws(self._uf2, files, {name: windows[:1]}, lock_heap=False),
+            "viper_off_signing": stages.signing(self._uf2, files, keys=1, messages=1),
+        }
+
+    def capacity(self):
+        return {"capacity": list(capacity.highest_rates(self._uf2, self._shipped, self._board, self._feed))}
+
+
+def cpu_figures(periods, heap):
+    """The busiest window, with its share of a collection."""
+    worst = max(periods, key=lambda period: period["busy_ms"] / period["window_ms"])
+    return {
+        "cpu_percent": 100 * (worst["busy_ms"] + heap["gc_ms_per_window"]) / worst["window_ms"],
+        "i2c_percent": max(100 * period["bus_ms"] / period["window_ms"] for period in periods),
+        "busiest_period": worst,
+    }

@@ -1,0 +1,69 @@
+"""Figures from the real main.py, streaming to a verifying host."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from pico.lockstep import CYCLES_PER_S
+from speed.rig import CYCLES_PER_MS, stream
+
+_QUIET_S = (0.2, 1.7)  # after a window has arrived, when the board only captures
+LATE_MS = 2.5  # half the period of a 200 Hz timer
+
+
+def _capture_share(run, arrival):
+    start, stop = (arrival.total + seconds * CYCLES_PER_S for seconds in _QUIET_S)
+    first, *_, last = (step for step in run.steps if start <= step.total <= stop)
+    return (last.busy - first.busy) / (last.total - first.total)
+
+
+def load(uf2, files, board, feed, windows):
+    """For each window, all that the core did since the one before it arrived."""
+    run = stream(uf2, files, board, feed, windows + 1)
+    periods = []
+    for (before, _), (after, event) in pairwise(run.arrivals):
+        window_ms = 1e6 * len(event.window.imu) / event.window.imu_rate_mhz
+        periods.append(
+            {
+                "window_ms": window_ms,
+                "busy_ms": (after.busy - before.busy) / CYCLES_PER_MS,
+                "bus_ms": (after.bus - before.bus) / CYCLES_PER_MS,
+                "capture_ms": _capture_share(run, before) * window_ms,
+            }
+        )
+    return periods
+
+
+def heap(uf2, files, board, feed, windows):
+    run = stream(uf2, files, board, feed, windows + 1, "heap_probe")
+    (_, size), *notes = run.notes()
+    samples = np.array(notes[: len(notes) // 3 * 3]).reshape(-1, 3, 2)
+    at, used, live = samples[:, 0, 0], samples[:, 0, 1], samples[:, 2, 1]
+    streaming = at > run.first_word
+    allocated = np.cumsum(used - np.append(used[0], live[:-1]))
+    # What a frame's last bytes allocate is counted with the next window.
+    ends = np.searchsorted(at, [step.total for step, _ in run.arrivals]) - 1
+    garbage, peak = int(np.diff(allocated[ends]).max()), int(live[streaming].max())
+    collect_ms = float((samples[:, 1, 0] - at)[streaming].max() / CYCLES_PER_MS)
+    return {
+        "start_up_bytes": int(live[~streaming].max()),
+        "streaming_bytes": peak,
+        "garbage_bytes_per_window": garbage,
+        "collect_ms": collect_ms,
+        "gc_ms_per_window": collect_ms * garbage / (size - peak),
+    }
+
+
+def gap_figures(notes):
+    """From the times at which callbacks ran. A gap that ends in a note of 1 is a collection."""
+    at, marks = np.array(notes).T
+    gaps_ms = (np.diff(at) / CYCLES_PER_MS)[marks[1:] == 0]
+    # A timer that falls due in a gap waits for its end, and is as likely to fall due at any moment.
+    late = np.maximum(gaps_ms - LATE_MS, 0).sum() / gaps_ms.sum()
+    return {"longest_ms": float(gaps_ms.max()), "late_percent_at_200_hz": float(100 * late)}
+
+
+def callback_gaps(uf2, files, board, feed, windows):
+    """With no bus time: where EMG hangs on a timer, the firmware keeps transfers under half its period."""
+    run = stream(uf2, files, board, feed, windows, "gap_probe", bus_hz=None)
+    return gap_figures([note for note in run.notes() if note[0] > run.first_word])

@@ -1,0 +1,26 @@
+// Runs a Pico only when told to, so that nothing on the host's side changes what it does.
+// Each line of input is bytes for its USB serial, in hex. Each is answered, after a step, by a line of JSON.
+import { createInterface } from 'node:readline';
+import { picoFromArguments } from './arguments.js';
+
+const SLICE_NANOS = 1e6;
+const MOST_SLICES = 50; // a step ends sooner if the board writes
+
+async function serve() {
+  const { pico } = picoFromArguments();
+  let serial, notes;
+  pico.portOpen = true;
+  pico.onSerial = (bytes) => { serial += bytes.toString('hex'); };
+  pico.onNote = (value) => notes.push([pico.cycles, value]);
+  for await (const line of createInterface({ input: process.stdin })) {
+    [serial, notes] = ['', []];
+    pico.write(Buffer.from(line, 'hex'));
+    for (let slice = 0; slice < MOST_SLICES && !serial; slice++) pico.run(SLICE_NANOS);
+    console.log(JSON.stringify({ serial, notes, total: pico.cycles, busy: pico.busyCycles, bus: pico.heldCycles }));
+  }
+}
+
+serve().catch((error) => {
+  console.error(`emulated Pico: ${error.message}`);
+  process.exit(1);
+});
