@@ -27,10 +27,11 @@ def _fill_table(state: ptr32):
 @micropython.viper
 def _stuff(source: ptr8, stop: int, out: ptr8, state: ptr32):
     """Only shifts right, masks and exclusive-ors touch the CRC, so nothing can overflow."""
-    start = state[_START]
-    crc = state[_CRC]
-    code_at = state[_CODE_AT]
-    end = state[_END]
+    fields = ptr32(uint(state) + 4 * _CRC)  # for Xtensa, mpy-cross miscompiles a constant index over 255
+    start = fields[_START - _CRC]
+    crc = fields[0]
+    code_at = fields[_CODE_AT - _CRC]
+    end = fields[_END - _CRC]
     while start < stop:
         byte = source[start]
         start += 1
@@ -43,9 +44,9 @@ def _stuff(source: ptr8, stop: int, out: ptr8, state: ptr32):
         out[code_at] = end - code_at
         code_at = end
         end += 1
-    state[_CRC] = crc
-    state[_CODE_AT] = code_at
-    state[_END] = end
+    fields[0] = crc
+    fields[_CODE_AT - _CRC] = code_at
+    fields[_END - _CRC] = end
 
 
 @micropython.viper
