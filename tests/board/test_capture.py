@@ -109,7 +109,7 @@ def test_a_long_stall_laps_the_ring_and_overflows_the_fifo(tmp_path, name):
 
 
 def test_windows_that_cannot_be_judged_in_time_leave_a_gap_in_the_sequence(tmp_path):
-    run = run_board(tmp_path, 30, slice_us=30_000)
+    run = run_board(tmp_path, 30, slice_us=60_000)
     assert {problem.code for problem in run.summary.problems} == {"missing"}
     sequences = np.array([checked.sequence for checked in run.checked])
     assert np.diff(sequences).max() > 1

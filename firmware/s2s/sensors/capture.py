@@ -111,6 +111,8 @@ class Capture:
         self._taken = False
 
     def _drain(self) -> None:
+        if self._state == _RESTARTED:
+            self._timeline.await_midway()
         self._drained_us = self._ticks_us()
         # Uneven waits look at the FIFO at every phase of the IMU's clock, which is what pins the timeline.
         self._dither = dither = (self._dither + 79) & 127

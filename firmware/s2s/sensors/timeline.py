@@ -78,6 +78,11 @@ class Timeline:
         ahead_us: int = clock.ticks_diff(self.next_us, clock.ticks_us()) - 1000 * sleep_ms
         return (ahead_us + phase_us + 300) % period_us // 1000
 
+    def await_midway(self) -> None:
+        """Sleep until half way between two samples, where a small error of the grid cannot change `due`."""
+        clock, period_us = self._clock, self._period >> 8
+        clock.sleep_us((clock.ticks_diff(self.next_us, clock.ticks_us()) + period_us // 2) % period_us)
+
     def retune(self, samples: int, unbroken: bool) -> None:
         """Fold into the period what the grid had to move over the last `samples`."""
         moved_us, self._moved_us = self._moved_us, 0
