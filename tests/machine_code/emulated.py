@@ -1,5 +1,6 @@
 """Runs recorded calls on unicorn's Cortex-M0 and RV32, watching registers and every stray access."""
 
+import threading
 from collections import Counter
 from dataclasses import dataclass
 
@@ -17,7 +18,7 @@ _STACK, _STACK_BYTES = 0x600000, 0x1000
 _SP = _STACK + _STACK_BYTES - 256
 _RETURN = STUBS + STUB_BYTES * image.TABLE_ENTRIES
 _ACCESS = unicorn.UC_HOOK_MEM_READ | unicorn.UC_HOOK_MEM_WRITE
-_RUNAWAY_US = 20_000_000
+_RUNAWAY_S = 300
 _STUBS = {
     image.FROM_OBJECT: lambda value, _: value,
     image.TO_OBJECT: lambda value, _: value,
@@ -73,8 +74,13 @@ _RISCV = _Processor(
 def run(target, kernels, calls, count=False):
     """Raise MachineError unless each call does as it did on CPython. Return instructions by kernel."""
     machine = _Machine(target, kernels, count)
-    for call in calls:
-        machine.run(call)
+    watchdog = threading.Timer(_RUNAWAY_S, machine.stop)  # unicorn's own timeout starts a thread each call
+    watchdog.start()
+    try:
+        for call in calls:
+            machine.run(call)
+    finally:
+        watchdog.cancel()
     return machine.instructions()
 
 
@@ -116,7 +122,7 @@ class _Machine:
             uc.reg_write(register, value)
         hooks = [uc.hook_add(_ACCESS, self._access, begin=a, end=b) for a, b in self._borders(call)]
         try:
-            uc.emu_start(self._image.entries[call.kernel] + cpu.thumb_bit, _RETURN, _RUNAWAY_US)
+            uc.emu_start(self._image.entries[call.kernel] + cpu.thumb_bit, _RETURN)
         except unicorn.UcError as error:
             self._fail(f"stopped: {error}")
         for hook in hooks:
@@ -127,6 +133,9 @@ class _Machine:
             if uc.reg_read(register) != kept[register]:
                 raise MachineError(f"{call} did not preserve {name}")
         image.require_same(call, uc.reg_read(cpu.arguments[0]), uc.mem_read(BUFFERS, len(call.before)))
+
+    def stop(self):
+        self._uc.emu_stop()
 
     def _borders(self, call):
         """Where an access may start and not lie within a buffer. Watching all memory would be slow."""

@@ -5,7 +5,7 @@ from functools import cache
 
 import pytest
 
-from machine_code import kernels, machines, workloads
+from machine_code import budget, kernels, machines, workloads
 from machine_code.kernels import THUMB
 from s2s_host._firmware import source_dir
 
@@ -45,7 +45,9 @@ def test_the_standard_workload_reaches_every_kernel(standard, find):
 
 @pytest.mark.parametrize("target", machines.TARGETS)
 def test_standard_calls_match_within_the_budget(standard, target):
-    machines.run(target, compiled(target), standard)
+    counts = machines.run(target, compiled(target), standard, count=True)
+    over = budget.excesses(counts, budget.read()[target])
+    assert not over, "\n".join([*over, "If that is meant, run `make budget`."])
 
 
 @pytest.mark.parametrize("target", machines.TARGETS)
