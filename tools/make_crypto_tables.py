@@ -45,9 +45,8 @@ def comb(teeth: list[Point]) -> bytes:
             point = add(point, (x if index >> bit & 1 else P - x, y))
         x, y = point
         half = pow(2, -1, P)
-        plus, minus, product = (limbs(v % P, 20, 13) for v in ((y + x) * half, (y - x) * half, D * x * y))
-        pairs = [low | high << 16 for low, high in zip(plus, minus, strict=True)]
-        entries.append(pairs + [product[i] | product[i + 10] << 16 for i in range(10)])
+        parts = ((y + x) * half, (y - x) * half, D * x * y)
+        entries.append([word for part in parts for word in limbs(part % P, 8, 32)])
     return b"".join(struct.pack("<16I", *row) for row in zip(*entries, strict=True))
 
 
@@ -92,7 +91,7 @@ def source() -> str:
         ("COMB_OFFSET", "(2^260 - 1)/2 mod L, in 12-bit limbs.", words(offset, 43, 12)),
     ]
     for number, data in enumerate(combs()):
-        tables.append((f"COMB_{number}", "30 rows of 16 words, one column for each point.", data))
+        tables.append((f"COMB_{number}", "24 rows of 16 words, one column for each point.", data))
     header = '"""Little-endian 32-bit words. Written by tools/make_crypto_tables.py: do not edit."""\n'
     return header + "".join(literal(*table) for table in tables)
 

@@ -82,7 +82,7 @@ def test_freeze_gives_the_one_reduced_form():
 
 
 def test_inverse():
-    rng, inverter = random.Random(3), inverse.Inverter()
+    rng, inverter = random.Random(3), inverse.Inverter(*(split(-1, 20, 13) for _ in range(4)))
     numbers = [0, P, P + 1, P // 2, *range(1, 20), *range(P - 20, P), *(rng.randrange(P) for _ in range(100))]
     numbers += [2**bit + step for bit in range(1, 255, 6) for step in (-1, 0)]
     for a in extremes(1) + [split(number, 20, 13) for number in numbers]:
@@ -97,7 +97,7 @@ def test_inversion_takes_the_proven_number_of_steps():
 
 
 def test_scalar_mul_add_is_fully_reduced():
-    rng, out = random.Random(4), split(0, 22, 12)
+    rng, out = random.Random(4), split(0, scalar.WORK, 12)
     wide = [0, 1, L - 1, L, L + 1, 2**252 - 1, 2**252, 2**253, 2**512 - 1, 2**512 // L * L, 2**511]
     narrow = [0, 1, L - 1, L, 2**252, 2**255 - 8, 2**256 - 1]
     cases = list(itertools.product(wide, narrow, wide))
@@ -107,7 +107,7 @@ def test_scalar_mul_add_is_fully_reduced():
             cases.append((a, b, (target - a * b) % L))
     for a, b, c in cases:
         scalar.mul_add(out, split(a, 43, 12), split(b, 22, 12), split(c, 43, 12))
-        assert out == split((a * b + c) % L, 22, 12)
+        assert out[:22] == split((a * b + c) % L, 22, 12)
 
 
 def test_multiples_of_the_base_point_at_edge_scalars():

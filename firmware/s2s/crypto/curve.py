@@ -3,13 +3,11 @@
 This is Hamburg's signed comb ("Fast and compact elliptic-curve cryptography", 2012). The scalar is
 written in 260 digits of ±1, and two tables each cover five digits 26 places apart. That takes 52
 additions and 25 doublings, in the complete formulas of RFC 8032, section 5.1.4. Twice the tables
-would save 13 doublings, and cost 3.8 kB of heap.
+would save 13 doublings, and cost 3 kB of heap.
 """
 
 # Viper refuses `-> None`, so kernels have no return annotation.
 # mypy: allow-untyped-defs, allow-incomplete-defs
-
-from array import array
 
 import micropython
 from micropython import const
@@ -23,13 +21,14 @@ from .tables import COMB_0, COMB_1, COMB_OFFSET, HALF
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
+    from array import array
     from collections.abc import Callable
 
 _TEETH = const(5)
 _SPACING = const(26)
 _COLUMNS_PER_SLICE = const(3)
 _ENTRIES = const(16)  # in a table: the sums whose last digit is +1. The other 16 are their negatives
-_ENTRY_WORDS = const(30)
+_ENTRY_WORDS = const(24)  # three numbers of 32 bytes
 _DIGIT_BYTES = const(33)
 
 
@@ -74,31 +73,42 @@ def _select(row: ptr32, masks: ptr32, out: ptr32):
 
 
 @micropython.viper
-def _spread(entry: ptr32, plus: ptr32, minus: ptr32, product: ptr32):
-    """Split an entry, two limbs to a word, into (y + x)/2, (y - x)/2 and d x y, negating x if asked."""
-    negate = entry[_ENTRY_WORDS]
-    shift = negate & 16
-    for i in range(20):
-        word = entry[i]
-        plus[i] = (word >> shift) & 0xFFFF
-        minus[i] = (word >> (shift ^ 16)) & 0xFFFF
-    sign = negate | 1
-    for i in range(10):
-        word = entry[i + 20]
-        product[i] = (word & 0xFFFF) * sign
-        product[i + 10] = (word >> 16) * sign
+def _spread(entry: ptr16, plus: ptr32, minus: ptr32, product: ptr32):
+    """Split an entry into the limbs of (y + x)/2, (y - x)/2 and d x y, negating x if asked."""
+    negate = entry[2 * _ENTRY_WORDS]
+    for at in range(16):
+        swap = (entry[at] ^ entry[at + 16]) & negate
+        entry[at] ^= swap
+        entry[at + 16] ^= swap
+    out = plus
+    sign = 1
+    at = 0
+    while at < 2 * _ENTRY_WORDS:
+        held = count = 0  # under 2^28
+        for limb in range(19):
+            if count < 13:
+                held |= entry[at] << count
+                at += 1
+                count += 16
+            out[limb] = (held & 8191) * sign
+            held >>= 13
+            count -= 13
+        out[19] = held * sign
+        out = minus
+        if at == 32:
+            out = product
+            sign = 1 - (negate & 2)
 
 
 class BaseMultiplier:
     """Holds a point in extended coordinates, each of one term, and the room to work on it."""
 
     def __init__(self) -> None:
-        self._point = tuple(zeros("i", LIMBS) for _ in range(4))
-        self._e, self._f, self._g, self._h = (zeros("i", LIMBS) for _ in range(4))
-        self._masks = zeros("i", _ENTRIES + 1)
-        self._entry = zeros("i", _ENTRY_WORDS + 1)
+        x, y, z, t, self._e, self._f, self._g, self._h = [zeros("i", LIMBS) for _ in range(8)]
+        self._point = (x, y, z, t)
+        self._entry = zeros("i", scalar.WORK)  # first the recoded scalar, then each entry and its sign
         self._digits = bytearray(_DIGIT_BYTES)
-        self._inverter = Inverter()
+        self._inverter = Inverter(self._e, self._f, self._g, self._h)
 
     def multiply(self, wide: array, out: bytearray, pause: Callable[[], object]) -> None:
         """Write the encoding of a wide scalar times B to the first 32 bytes of `out`."""
@@ -125,8 +135,9 @@ class BaseMultiplier:
         assign(point[3], 0)
 
     def _add(self, table: bytes, position: int) -> None:
-        _choose(self._masks, self._digits, position)
-        _select(table, self._masks, self._entry)
+        masks = self._h  # idle between additions
+        _choose(masks, self._digits, position)
+        _select(table, masks, self._entry)
         _spread(self._entry, self._e, self._f, self._g)
         self._add_entry()
 

@@ -4,8 +4,6 @@ No function that signing calls needs over 11 words for its arguments, locals and
 takes a larger frame from the heap, and searching a full heap at every call nearly doubles the time.
 """
 
-from array import array
-
 from micropython import const
 
 from ..window import zeros
@@ -16,6 +14,7 @@ from .sha512 import Sha512
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
+    from array import array
     from collections.abc import Callable
 
 _SIGNATURE_BYTES = const(64)
@@ -42,16 +41,17 @@ class Ed25519:
         self._encoded = bytearray(32)
         self._nonce = zeros("i", scalar.WIDE)
         self._challenge = zeros("i", scalar.WIDE)
-        self._response = zeros("i", scalar.NARROW)
+        self._response = zeros("i", scalar.WORK)
 
         self._expanded = bytearray(64)  # the secret scalar, then the prefix that nonces are made from
         self._hash.update(seed, 0, 32, _carry_on)
         self._hash.finish(self._expanded, _carry_on)
         self._expanded[0] &= 248
         self._expanded[31] = self._expanded[31] & 127 | 64
-        self._secret = zeros("i", scalar.WIDE)
+        self._secret = zeros("i", scalar.NARROW)
         unpack(self._secret, scalar.BITS, self._expanded, 32)
-        self._base.multiply(self._secret, self._encoded, _carry_on)
+        unpack(self._nonce, scalar.BITS, self._expanded, 32)  # the same number, but wide
+        self._base.multiply(self._nonce, self._encoded, _carry_on)
         self._public = bytes(self._encoded)
 
     @property

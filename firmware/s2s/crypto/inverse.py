@@ -9,16 +9,14 @@ x is reduced first. We take 598.
 # Viper refuses `-> None`, so kernels have no return annotation.
 # mypy: allow-untyped-defs, allow-incomplete-defs
 
-from array import array
-
 import micropython
 from micropython import const
 
-from ..window import zeros
-from .field import LIMBS, assign, freeze, mul
+from .field import assign, freeze, mul
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
+    from array import array
     from collections.abc import Callable
 
 _BITS = const(13)
@@ -104,9 +102,10 @@ def _start(f: ptr32, state: ptr32):
 
 
 class Inverter:
-    def __init__(self) -> None:
-        self._f, self._d, self._e = (zeros("i", LIMBS) for _ in range(3))
-        self._state = zeros("i", _ZETA + 1)
+    """Works in four borrowed elements, which it overwrites."""
+
+    def __init__(self, f: array, d: array, e: array, state: array) -> None:
+        self._f, self._d, self._e, self._state = f, d, e, state
 
     def invert(self, g: array, pause: Callable[[], object]) -> None:
         """Replace an element by its inverse, of one term. Zero stays zero."""

@@ -11,22 +11,25 @@ from array import array
 import micropython
 from micropython import const
 
+from .limbs import copy
 from .tables import ORDER
 
 BITS = const(12)
 NARROW = const(22)  # limbs in a 32-byte number
 WIDE = const(43)  # limbs in a 64-byte number
+WORK = const(44)  # limbs that `mul_add` writes: its result, then L
 _MASK = const(4095)
 _TOP = const(21)
 
 
 @micropython.viper
-def _accumulate(out: ptr32, b: ptr32, a: ptr32, c: ptr32, order: ptr32):
+def _accumulate(out: ptr32, b: ptr32, a: ptr32, c: ptr32):
     """out = a * b + c modulo L, by Horner's rule, to within -2^154..2^270.
 
     Each row swaps the top limb for -δ times as much. With b under 2^256 that limb stays under 2^17,
-    so a sum stays under 2^29 + 2^25.
+    so a sum stays under 2^29 + 2^25. L must follow the result in `out`.
     """
+    order = ptr32(uint(out) + 4 * NARROW)
     for j in range(NARROW):
         out[j] = 0
     row = WIDE
@@ -57,7 +60,11 @@ def _subtract(out: ptr32, order: ptr32, shift: int):
 
 
 def mul_add(out: array, a: array, b: array | bytes, c: array | bytes) -> None:
-    """out = a * b + c, in 0..L-1. `a` and `c` are wide; `out` and `b` are narrow, and distinct."""
-    _accumulate(out, b, a, c, ORDER)
+    """out = a * b + c, in 0..L-1. `a` and `c` are wide; `b` and the result are narrow.
+
+    `out` needs room for WORK limbs, and may be no other argument.
+    """
+    copy(out, 4 * NARROW, ORDER, 0, 4 * NARROW)  # assembly takes four arguments, so L rides along
+    _accumulate(out, b, a, c)
     _subtract(out, ORDER, 0)  # now in -2^142..L-1
     _subtract(out, ORDER, 31)  # adds L just when the top limb is negative

@@ -27,33 +27,36 @@ _ROUNDS = const(80)
 
 @micropython.viper
 def _expand(w: ptr32, block: ptr8):
-    """Fill the 80 words of the message schedule."""
+    """Fill the 80 words of the message schedule, last first."""
     for i in range(32):
         at = i * 4
-        w[i] = (uint(block[at]) << 24) | (block[at + 1] << 16) | (block[at + 2] << 8) | block[at + 3]
-    for _ in range(_ROUNDS - 16):
-        # w points at the word 16 before the one being made.
-        hi = uint(w[2])
-        lo = uint(w[3])
-        s0_hi = (hi >> 1) ^ (lo << 31) ^ (hi >> 8) ^ (lo << 24) ^ (hi >> 7)
-        s0_lo = (lo >> 1) ^ (hi << 31) ^ (lo >> 8) ^ (hi << 24) ^ (lo >> 7) ^ (hi << 25)
+        word = (uint(block[at]) << 24) | (block[at + 1] << 16) | (block[at + 2] << 8) | block[at + 3]
+        w[(2 * _ROUNDS - 1 - i) ^ 1] = word
+    start = w
+    for step in range(16, _ROUNDS):
+        w = ptr32(uint(start) + 8 * (_ROUNDS - step))  # the word before the one being made
         hi = uint(w[28])
         lo = uint(w[29])
+        s0_hi = (hi >> 1) ^ (lo << 31) ^ (hi >> 8) ^ (lo << 24) ^ (hi >> 7)
+        s0_lo = (lo >> 1) ^ (hi << 31) ^ (lo >> 8) ^ (hi << 24) ^ (lo >> 7) ^ (hi << 25)
+        hi = uint(w[2])
+        lo = uint(w[3])
         s1_hi = (hi >> 19) ^ (lo << 13) ^ (lo >> 29) ^ (hi << 3) ^ (hi >> 6)
         s1_lo = (lo >> 19) ^ (hi << 13) ^ (hi >> 29) ^ (lo << 3) ^ (lo >> 6) ^ (hi << 26)
-        lo = s0_lo + s1_lo + w[1] + w[19]
-        coarse = (s0_lo >> 8) + (s1_lo >> 8) + (uint(w[1]) >> 8) + (uint(w[19]) >> 8)
-        hi = ((coarse - (lo >> 8) + 255) >> 24) + s0_hi + s1_hi + w[0] + w[18]
-        w = ptr32(uint(w) + 8)
-        w[30] = hi
-        w[31] = lo
+        lo = s0_lo + s1_lo + w[31] + w[13]
+        coarse = (s0_lo >> 8) + (s1_lo >> 8) + (uint(w[31]) >> 8) + (uint(w[13]) >> 8)
+        hi = ((coarse - (lo >> 8) + 255) >> 24) + s0_hi + s1_hi + w[30] + w[12]
+        w = ptr32(uint(start) + 8 * (_ROUNDS - 1 - step))
+        w[0] = hi
+        w[1] = lo
 
 
 @micropython.viper
-def _compress(v: ptr32, w: ptr32, k: ptr32):
+def _compress(v: ptr32, k: ptr32):
     """Run the rounds on the words a to h, which start in the last 8 of the 88 words of `v`.
 
     Stepping back a word each round renames them without moving any. They end in the first 8.
+    The first 80 start as the schedule: each round uses up the word that its new `a` replaces.
     """
     start = v
     for step in range(_ROUNDS):
@@ -64,9 +67,9 @@ def _compress(v: ptr32, w: ptr32, k: ptr32):
         s_lo = (lo >> 14) ^ (hi << 18) ^ (lo >> 18) ^ (hi << 14) ^ (hi >> 9) ^ (lo << 23)
         mix_hi = (hi & (v[12] ^ v[14])) ^ v[14]
         mix_lo = (lo & (v[13] ^ v[15])) ^ v[15]
-        t_hi = s_hi + mix_hi + v[16] + w[0] + k[0]
-        t_lo = s_lo + mix_lo + v[17] + w[1] + k[1]
-        t_coarse = (s_lo >> 8) + (mix_lo >> 8) + (uint(v[17]) >> 8) + (uint(w[1]) >> 8) + (uint(k[1]) >> 8)
+        t_hi = s_hi + mix_hi + v[16] + v[0] + k[0]
+        t_lo = s_lo + mix_lo + v[17] + v[1] + k[1]
+        t_coarse = (s_lo >> 8) + (mix_lo >> 8) + (uint(v[17]) >> 8) + (uint(v[1]) >> 8) + (uint(k[1]) >> 8)
 
         lo = t_lo + v[9]
         v[8] = ((t_coarse + (uint(v[9]) >> 8) - (lo >> 8) + 255) >> 24) + t_hi + v[8]
@@ -81,7 +84,6 @@ def _compress(v: ptr32, w: ptr32, k: ptr32):
         lo = t_lo + s_lo + mix_lo
         v[0] = ((t_coarse + (s_lo >> 8) + (mix_lo >> 8) - (lo >> 8) + 255) >> 24) + t_hi + s_hi + mix_hi
         v[1] = lo
-        w = ptr32(uint(w) + 8)
         k = ptr32(uint(k) + 8)
 
 
@@ -112,7 +114,6 @@ class Sha512:
 
     def __init__(self) -> None:
         self._state = zeros("i", 16)
-        self._schedule = zeros("i", 2 * _ROUNDS)
         self._working = zeros("i", 2 * _ROUNDS + 16)
         self._block = bytearray(_BLOCK_BYTES)
         self.reset()
@@ -155,7 +156,7 @@ class Sha512:
 
     def _absorb(self, pause: Callable[[], object]) -> None:
         pause()
-        _expand(self._schedule, self._block)
+        _expand(self._working, self._block)
         copy(self._working, 8 * _ROUNDS, self._state, 0, 64)
-        _compress(self._working, self._schedule, SHA512_ROUNDS)
+        _compress(self._working, SHA512_ROUNDS)
         _chain(self._state, self._working)
