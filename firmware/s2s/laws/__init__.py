@@ -44,7 +44,7 @@ class Laws:
         self._memory = 0
 
     def judge(self, window: Window, pause: Callable[[], None] | None = None) -> Verdict:
-        """The same Verdict is returned each time. `pause` is called every few milliseconds, and must branch."""
+        """The same Verdict is returned each time. `pause` is called every few ms, and must branch."""
         space, verdict = self._space, self._verdict
         values = verdict.measurements
         space.pause = pause or let_callbacks_run
