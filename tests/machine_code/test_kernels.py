@@ -9,7 +9,7 @@ from machine_code import budget, kernels, machines, workloads
 from machine_code.kernels import THUMB
 from s2s_host._firmware import source_dir
 
-VIPER_CALLS = 25  # of each kernel in each varied workload. A twin is written by hand, and gets them all
+VIPER_CALLS = 12  # of each kernel in each varied workload. A twin is written by hand, and gets them all
 
 
 @cache

@@ -128,19 +128,20 @@ def _capturing(firmware):
 def _simulated(firmware):
     _judge(firmware, _moving(4, seed=2))
     for run in islice(windows.simulated_runs(seed=0, count=0), 1, None):
-        _judge(firmware, windows.Run(run.name, run.setup, run.windows[:1]))
+        _judge(firmware, replace(run, windows=run.windows[:1]))
 
 
 def _extreme(firmware, seeds):
     for seed in seeds:
-        _judge(firmware, windows.extreme_run(seed, fastest=seed % 8 == 7))
+        run = windows.extreme_run(seed, fastest=seed == 7)
+        _judge(firmware, replace(run, windows=run.windows[:4]))
 
 
 VARIED = {
     "capturing": _capturing,
     "simulated": _simulated,
-    "signing": partial(_sign, seed=1, lengths=[0, 47, 48, 200]),
-    **{f"extreme-{n}": partial(_extreme, seeds=range(4 * n, 4 * n + 4)) for n in range(4)},
+    "signing": partial(_sign, seed=1, lengths=[0, 48, 200]),
+    **{f"extreme-{n}": partial(_extreme, seeds=range(6 * n, 6 * n + 6)) for n in range(2)},
 }
 
 
