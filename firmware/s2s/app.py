@@ -5,7 +5,7 @@ from micropython import const
 from .link import REPEAT_MS, Commands, Sender
 from .wire import Encoder, status_frame
 
-TYPE_CHECKING = False
+TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Protocol

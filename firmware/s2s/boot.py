@@ -138,6 +138,7 @@ def _stream(config: dict, link: Link, outputs: Outputs) -> None:
     watchdog = None
     try:
         app = _assemble(config, key, capture, link, outputs)
+        del key
         watchdog = Watchdog(config["chip"])
         _shed("s2s.")
         gc.threshold(-1)

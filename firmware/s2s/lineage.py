@@ -7,7 +7,7 @@ from hashlib import sha256
 
 from micropython import const
 
-TYPE_CHECKING = False
+TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
     from .window import Setup
 

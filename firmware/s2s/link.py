@@ -6,7 +6,7 @@ from micropython import const
 
 from .wire import status_frame
 
-TYPE_CHECKING = False
+TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Protocol

@@ -8,7 +8,7 @@ from micropython import const
 
 from .cobs import Stuffer
 
-TYPE_CHECKING = False
+TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any

@@ -6,7 +6,7 @@ from micropython import const
 
 from s2s.window import Setup
 
-TYPE_CHECKING = False
+TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
     from array import array
     from collections.abc import Iterable

@@ -1,8 +1,8 @@
 """EMG on RP2040 and RP2350: the ADC runs free and DMA fills the ring, whatever the processor is doing."""
 
-import rp2
 from machine import ADC, Pin, mem32
 from micropython import const
+from rp2 import DMA
 from uctypes import addressof
 
 from s2s.sensors.emg_ring import MISSING, EmgRing, ring_items
@@ -52,7 +52,7 @@ class DmaEmg(EmgRing):
         ring_bits = 1
         while 1 << ring_bits < 2 * (self._mask + 1):
             ring_bits += 1
-        self._dma = dma = rp2.DMA()
+        self._dma = dma = DMA()
         dma.config(
             read=base + 0x0C,
             write=addressof(self._ring) + 2 * (self._origin + self._head),

@@ -5,7 +5,7 @@ from micropython import const
 
 from . import BURST, Imu, SensorError, nearest_rate, prefixes, range_index
 
-TYPE_CHECKING = False
+TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
     from array import array
     from typing import Any

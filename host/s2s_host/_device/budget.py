@@ -14,8 +14,10 @@ _HEADER_BYTES_S = 200  # up to 800 bytes every 4 s
 _FIELD_BYTES = 3 + 56 + 50 + 4  # prefix, stream id and challenge, fields, CRC
 
 # Fitted to the least heap in which main.py streams on 32-bit MicroPython, with a little to spare.
-_FIXED_HEAP_BYTES = 125_000
-_MACHINE_CODE_BYTES = 35_000  # which only rp2 keeps on the heap
+_FIXED_HEAP_BYTES = 104_000
+# Only rp2 keeps machine code on the heap. Both figures were tried on the emulated Pico.
+_VIPER_CODE_BYTES = 35_000
+_THUMB_CODE_BYTES = 14_000
 _WINDOW_COPIES = 3  # one being filled, one being judged, and the frame
 
 
@@ -56,13 +58,13 @@ def buffer_bytes(board: Board) -> int:
     return int(_WINDOW_COPIES * window + 2 * max(6 * setup.imu_samples, setup.emg_capacity))
 
 
-def heap_bytes(board: Board) -> int:
-    machine_code = _MACHINE_CODE_BYTES if board.chip.startswith("rp2") else 0
-    return _FIXED_HEAP_BYTES + machine_code + buffer_bytes(board)
+def heap_bytes(board: Board, thumb: bool = True) -> int:
+    machine_code = _THUMB_CODE_BYTES if thumb else _VIPER_CODE_BYTES
+    return _FIXED_HEAP_BYTES + (machine_code if board.chip.startswith("rp2") else 0) + buffer_bytes(board)
 
 
-def check_heap(board: Board, free_bytes: int) -> None:
-    needed, buffers = heap_bytes(board), buffer_bytes(board)
+def check_heap(board: Board, free_bytes: int, thumb: bool = True) -> None:
+    needed, buffers = heap_bytes(board, thumb), buffer_bytes(board)
     if needed > free_bytes:
         raise UnusableBoard(
             f"this set-up does not fit the board's memory. Code and tables {needed - buffers} B + "

@@ -74,7 +74,7 @@ def flash_board(port: str, board: Board, algorithm: str | None, rotate_key: bool
 
 def _image_for(found: Probe, board: Board, folder: Path) -> Image:
     architecture = found.architecture_for(board)
-    budget.check_heap(board, found.free_bytes)
+    budget.check_heap(board, found.free_bytes, found.thumb)
     image = build_image(board, architecture, folder, found.thumb)
     found.check_format((folder / PACKAGE / "cobs.mpy").read_bytes())
     return image
