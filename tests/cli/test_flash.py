@@ -216,6 +216,9 @@ def test_a_board_that_hangs_is_given_up_on(blank, tmp_path):
 
 def test_plain_mpremote_installs_the_folder_as_the_build_says(cli, blank, image):
     build = [sys.executable, CHECKOUT / "tools/make_firmware.py", "pico", cli.folder / "build"]
+    subprocess.run(build, check=True, capture_output=True)
+    assert (cli.folder / "build/pico/lib/s2s/cobs.mpy").read_bytes() != image.code()["lib/s2s/cobs.mpy"]
+    build.append("--portable")  # this board cannot load the Thumb kernels
     advice = subprocess.run(build, check=True, capture_output=True, text=True).stdout.splitlines()
     key = json.loads(cli.run(*advice[1].split()[1:], "--json").stdout)
     blank.plug(imu="lsm6dsox")
