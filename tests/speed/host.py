@@ -31,6 +31,12 @@ from support.corpus import streams
 from support.stream import ED25519, SECRET, key, resign
 
 SETUP = BoardSetup(emg_channels=1)  # 256 samples at 100 Hz, and EMG at 1 kHz
+_LABELS = {
+    "imu": "256 samples",
+    "imu_emg": "256 samples, 1 kHz EMG",
+    "native": "native rates",
+    "native_slow": "  of those, 90 Hz or less",
+}
 _PER_SOURCE = 12
 _ROUNDS = 5
 _CYCLE_WINDOWS = 8  # more than the laws remember
@@ -55,10 +61,13 @@ def windows():
     moving = [case for case in real if cases.is_moving(case.signals)]
     fast = [case for case in moving if case.rate_hz > 90]
     with_emg = [case for case in fast if case.signals.emg is not None]
+    native = cases.per_source(moving, _PER_SOURCE, rng)
     return {
         "imu": _sampled(cases.per_source(fast, _PER_SOURCE, rng), replace(SETUP, emg_channels=0)),
         "imu_emg": _sampled(cases.sample(with_emg, 4 * _PER_SOURCE, rng), SETUP),
-        "native": cases.per_source(moving, _PER_SOURCE, rng),
+        "native": native,
+        # The peer's time grows with the samples and ours hardly does, so short windows are our worst case.
+        "native_slow": [case for case in native if case.rate_hz <= 90],
     }
 
 
@@ -153,10 +162,9 @@ def time_help(folder):
 
 def _print(figures):
     print(f"{'certify(), from lists':32}{'windows':>8}{'ours ms':>9}{'peer ms':>9}{'ratio':>9}  target")
-    labels = {"imu": "256 samples", "imu_emg": "256 samples, 1 kHz EMG", "native": "native rates"}
     for name, row in figures["certify"].items():
         times = "".join(f"{row[column]:9.2f}" for column in ("ours_ms", "peer_ms", "ratio"))
-        print(f"  {labels[name]:30}{row['windows']:8}{times}  3 or more")
+        print(f"  {_LABELS[name]:30}{row['windows']:8}{times}  3 or more")
     print(f"{'s2s-host':32}{'windows':>8}{'CPU s':>9}{'wall s':>9}{'peak MB':>9}")
     for name, label, target in (
         ("verify_1h", "verify, 1 hour", "under 5 s"),

@@ -17,13 +17,11 @@ def whitened_detail(points: Floats) -> tuple[Floats, Floats]:
     rows = np.concatenate((detail[:, 1:-2], detail[3:, 2:-1] - detail[3:, :-3]))
     gram = rows @ rows.T
     gram[:3, 3:] = gram[3:, :3] = 0
-    power = gram.diagonal()
+    power = gram.diagonal().tolist()
     # The floors, of 4 mm/s² and 1 mrad/s, keep rounding noise from being whitened into a signal.
-    floors = (
-        power[:3].sum() / limits.COUPLING_RIDGE + rows.shape[1] / 2**16,
-        (power[3:].sum() / limits.COUPLING_RIDGE + rows.shape[1] / 2**20),
-    )
-    gram.flat[::10] += np.repeat(floors, (3, 6))
+    accel_floor = sum(power[:3]) / limits.COUPLING_RIDGE + rows.shape[1] / 2**16
+    gyro_floor = sum(power[3:]) / limits.COUPLING_RIDGE + rows.shape[1] / 2**20
+    gram.ravel()[::10] += 3 * [accel_floor] + 6 * [gyro_floor]
     white = np.linalg.inv(np.linalg.cholesky(gram)) @ rows
     return white[:3], white[3:]
 

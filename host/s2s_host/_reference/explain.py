@@ -1,6 +1,5 @@
 """Turns verdicts into the result that users see."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -34,15 +33,16 @@ _SHOWN = {name: _for_people(name) for name in limits.MEASUREMENTS}
 
 
 def _check(reading: Reading) -> dict[str, Any]:
-    name, divisor, unit = _SHOWN[reading.measurement]
+    code, _, measurement, value, limit, is_ceiling, _, failed = reading
+    name, divisor, unit = _SHOWN[measurement]
     return {
-        "code": reading.code,
+        "code": code,
         "measurement": name,
-        "value": reading.value / divisor,
-        "limit": reading.limit / divisor,
+        "value": value / divisor,
+        "limit": limit / divisor,
         "unit": unit,
-        "bound": "at most" if reading.is_ceiling else "at least",
-        "failed": reading.failed,
+        "bound": "at most" if is_ceiling else "at least",
+        "failed": failed,
     }
 
 
@@ -82,13 +82,15 @@ def _details(
 
 
 def _assemble(tier: int, score: int, domain: str | None, segment: str, details: dict[str, Any]) -> Result:
+    laws: dict[str, list[str]] = {"passed": [], "failed": [], "skipped": []}
+    for law in limits.LAWS:
+        laws[details[law]["outcome"]].append(law)
     return {
         "tier": limits.TIERS[tier],
         "physical_law_score": score,
-        **{
-            f"laws_{outcome}": [law for law in limits.LAWS if details[law]["outcome"] == outcome]
-            for outcome in ("passed", "failed", "skipped")
-        },
+        "laws_passed": laws["passed"],
+        "laws_failed": laws["failed"],
+        "laws_skipped": laws["skipped"],
         "law_details": details,
         "domain": domain,
         "segment": segment,
@@ -103,7 +105,8 @@ def result(parts: Sequence[Judged], segment: str) -> Result:
         outcomes.append(verdict.outcomes[law])
         details[name] = _details(law, outcomes[-1], [r for r in verdict.readings if r.law == law], values)
     tier, score = grade(tuple(outcomes), max(r.strain for verdict, _ in parts for r in verdict.readings))
-    domain = Counter(verdict.domain for verdict, _ in parts).most_common(1)[0][0]
+    domains = [verdict.domain for verdict, _ in parts]
+    domain = max(domains, key=domains.count)
     return _assemble(tier, score, limits.DOMAINS[domain], segment, details)
 
 
@@ -123,6 +126,6 @@ def unusable(code: str, count: int, segment: str) -> Result:
     _, law, name, _, limit, _ = next(check for check in limits.CHECKS if check[0] == code)
     details = _nothing_judged("the samples cannot be measured")
     details[limits.LAWS[_INTEGRITY]] = _details(
-        law, FAILED, [Reading(code, law, name, count, limit, True, 0)], {}
+        law, FAILED, [Reading(code, law, name, count, limit, True, 0, count > limit)], {}
     )
     return _assemble(limits.TIERS.index("REJECTED"), 0, None, segment, details)

@@ -15,15 +15,15 @@ _BY_SENSOR = np.repeat(np.eye(2), 3, axis=1)
 
 def longest_run(repeats: NDArray[np.bool_]) -> int:
     """The most consecutive True values."""
-    if not repeats.any():
+    if not np.count_nonzero(repeats):
         return 0
-    breaks = np.concatenate(([-1], np.flatnonzero(~repeats), [len(repeats)]))
+    breaks = np.concatenate(([-1], (~repeats).nonzero()[0], [len(repeats)]))
     return int((breaks[1:] - breaks[:-1]).max()) - 1
 
 
 def pile_up(row: Floats, high: bool) -> int:
     """Samples at the extreme value, less twice those at the next one. Coarse codes alone give none."""
-    at_extreme = row == (row.max() if high else row.min())
+    at_extreme = row == row[row.argmax() if high else row.argmin()]
     count = int(np.count_nonzero(at_extreme))
     if count < 3 or count == len(row):
         return 0
@@ -71,7 +71,7 @@ def _impurity(accel: Floats, lag: int) -> float:
     middle, sides = centred(accel[:, lag:-lag]), centred(accel[:, 2 * lag :] + accel[:, : -2 * lag])
     energy = np.einsum("ij,ij->i", middle, middle)
     slope = np.einsum("ij,ij->i", middle, sides) / (energy + 1e-30)
-    return rms(sides - np.clip(slope, -2, 2)[:, None] * middle) / (rms(middle) + 0.05)
+    return rms(sides - np.minimum(np.maximum(slope, -2), 2)[:, None] * middle) / (rms(middle) + 0.05)
 
 
 def _roughness(coarse: Floats, steps: Floats, has_gyro: bool) -> float:
@@ -85,10 +85,10 @@ def measure(window: Window) -> Values:
     imu, count = window.imu, window.imu.shape[1]
     steps = imu[:, 1:] - imu[:, :-1]
     accel_repeats, gyro_repeats = _BY_SENSOR @ np.abs(steps) == 0
-    if gyro_repeats.any():
+    if np.count_nonzero(gyro_repeats):
         gyro_repeats &= imu[3:, 1:].any(0)  # some gyros report rest as exactly zero
     coarse = imu[:, :: window.stride][:, : count // window.stride]
-    coarse_steps = steps if window.stride == 1 else np.diff(coarse)
+    coarse_steps = steps if window.stride == 1 else coarse[:, 1:] - coarse[:, :-1]
     return {
         "rate_hz": window.rate_hz,
         "gyro_ms": 1000 * window.seconds * window.has_gyro,

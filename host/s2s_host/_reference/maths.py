@@ -44,7 +44,7 @@ def slope(rows: Floats) -> Floats:
 
 def rise(envelope: Floats, gap: int) -> Floats:
     """The change over `gap` points after smoothing. Onsets time a burst far better than plateaus do."""
-    smoothed = np.convolve(envelope, _SMOOTHING, "valid")
+    smoothed = np.correlate(envelope, _SMOOTHING)
     return centred(smoothed[gap:] - smoothed[:-gap])
 
 
@@ -56,7 +56,7 @@ def fine_detail(rows: Floats) -> Floats:
 def bin_means(rows: Floats, edges: Floats) -> Floats:
     """The mean between each pair of edges, which may fall inside samples."""
     whole = np.minimum(edges.astype(int), rows.shape[1] - 1)
-    totals = rows.cumsum(1)[:, whole] + rows[:, whole] * (edges - whole - 1)
+    totals = rows.cumsum(1).take(whole, 1) + rows.take(whole, 1) * (edges - whole - 1)
     return np.asarray((totals[:, 1:] - totals[:, :-1]) / np.maximum(edges[1:] - edges[:-1], 1e-9))
 
 
@@ -65,6 +65,8 @@ def resample(rows: Floats, points: int) -> Floats:
     count = rows.shape[1]
     if count % points == 0:
         block = count // points
+        if block == 1:
+            return rows
         return np.asarray(rows.reshape(len(rows), points, block) @ np.full(block, 1 / block))
     if count > points:
         return bin_means(rows, np.arange(points + 1) * (count / points))

@@ -32,7 +32,8 @@ class Measured:
 
     def rounded(self) -> dict[str, int]:
         values = self.values | {name: choice.best for name, choice in self.choices.items()}
-        return {name: round(min(values.get(name, 0), limits.ANY)) for name in limits.MEASUREMENTS}
+        taken = {name: limits.ANY if value > limits.ANY else round(value) for name, value in values.items()}
+        return dict.fromkeys(limits.MEASUREMENTS, 0) | taken
 
 
 def measure(

@@ -39,18 +39,35 @@ def _cross_matrices(vectors: Floats) -> Floats:
     return (vectors @ _CROSS).reshape(*vectors.shape, 3)
 
 
+def _matrix_terms() -> Floats:
+    """R = (w² - v·v) I + 2 v vᵀ + 2 w [v x], as weights on the 16 products of a quaternion's parts (w, v)."""
+    terms = np.zeros((4, 4, 3, 3))
+    terms[0, 0] = _SAME
+    terms[1:, 1:] = 2 * np.einsum("ik,jl->ijkl", _SAME, _SAME) - np.multiply.outer(_SAME, _SAME)
+    terms[0, 1:] = 2 * _cross_matrices(_SAME)
+    return terms.reshape(16, 9)
+
+
+_MATRIX_TERMS = _matrix_terms()
+
+
 def orientations(turns: Floats) -> Floats:
     """Chain (versions, n, 3) rotation vectors into (versions, n + 1, 3, 3) matrices, from the identity."""
-    angle = np.sqrt(np.einsum("vnk,vnk->vn", turns, turns))[..., None, None] + 1e-12
-    axis = _cross_matrices(turns) / angle
-    chain = np.empty((len(turns), turns.shape[1] + 1, 3, 3))
-    chain[:, 0] = _SAME
-    chain[:, 1:] = _SAME + np.sin(angle) * axis + (1 - np.cos(angle)) * (axis @ axis)
+    versions, count = len(turns), turns.shape[1] + 1
+    vectors = np.zeros((3, count, versions))
+    vectors[:, 1:] = turns.T
+    angle = np.sqrt((vectors * vectors).sum(0)) + 1e-12
+    x, y, z = vectors * (np.sin(angle / 2) / angle)
+    # A quaternion is a + b j with complex a and b, which numpy multiplies far faster than small matrices.
+    a, b = np.cos(angle / 2) + 1j * x, y + 1j * z
     reach = 1
-    while reach < turns.shape[1]:
-        chain[:, reach:] = chain[:, :-reach] @ chain[:, reach:]
+    while reach < count:
+        a0, b0, a1, b1 = a[:-reach], b[:-reach], a[reach:], b[reach:]
+        a[reach:], b[reach:] = a0 * a1 - b0 * b1.conj(), a0 * b1 + b0 * a1.conj()
         reach *= 2
-    return chain
+    parts = np.array((a.real.T, a.imag.T, b.real.T, b.imag.T)).reshape(4, -1)
+    products = (parts[:, None] * parts).reshape(16, -1)
+    return np.asarray(products.T @ _MATRIX_TERMS).reshape(versions, count, 3, 3)
 
 
 def fit(accel: Floats, gyros: Floats, point_hz: float) -> Fit:
@@ -62,9 +79,10 @@ def fit(accel: Floats, gyros: Floats, point_hz: float) -> Fit:
     columns[..., :3] = _cross_matrices(spins)
     columns[..., 3] = (accel[::2] + accel[1::2]) / 2
     columns = rotation @ columns
-    force = columns[..., 3]
-    gravity = force.sum(1) / count
-    columns[..., 3] = (force.cumsum(1) - force / 2) * (2 / point_hz)
+    force = columns[..., 3].copy()
+    total = force.cumsum(1)
+    gravity = total[:, -1] / count
+    columns[..., 3] = (total - force / 2) * (2 / point_hz)
     system = (_detrender(count) @ columns.reshape(versions, count, 12)).reshape(versions, -1, 4)
     gram = system.transpose(0, 2, 1) @ system / count
     ridge = (limits.LEVER_RIDGE_MRAD_S / 1000) ** 2 + (spins * spins).sum((1, 2)) / count / 1024

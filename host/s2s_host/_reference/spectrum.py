@@ -10,6 +10,7 @@ from s2s_host._reference.window import Window
 from s2s_host._signals import Floats
 
 _SIZE = 256
+_NEIGHBOURS = np.ones(3)
 
 
 @lru_cache(maxsize=16)
@@ -26,7 +27,7 @@ def measure(window: Window, accel_rms_mm_s2: float) -> tuple[Values, dict[str, C
     bin_hz = window.rate_hz / window.stride / _SIZE
     low, high, machine = (int(hz / bin_hz + 1e-9) for hz in (*limits.TREMOR_HZ, limits.MACHINE_FROM_HZ))
     total = float(power[low:].sum()) ** 0.5 + limits.SPECTRUM_FLOOR_MM_S2 + accel_rms_mm_s2 / 32
-    lines = np.sqrt(np.convolve(power, np.ones(3), "same")) / total
+    lines = np.sqrt(np.correlate(power, _NEIGHBOURS, "same")) / total
     bins_dhz = np.arange(len(power), dtype=np.float64) * (10 * bin_hz)
     values = {"tremor_permille": 1000 * float(power[low:high].sum()) ** 0.5 / total}
     choices = {"tremor_dhz": Choice(bins_dhz[low + 1 : high], lines[low + 1 : high])}

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 from s2s_host._reference.names import limits
@@ -22,10 +23,7 @@ class Reading(NamedTuple):
     limit: int
     is_ceiling: bool
     strain: int  # 0 at the ideal, 1000 at the limit, and more beyond it
-
-    @property
-    def failed(self) -> bool:
-        return self.value > self.limit if self.is_ceiling else self.value < self.limit
+    failed: bool
 
 
 @dataclass(frozen=True)
@@ -64,9 +62,11 @@ def limit_for(listed: int | tuple[int, ...], segment: int, domain: int) -> int:
 def _readings(values: Mapping[str, int], segment: int, domain: int) -> Iterable[Reading]:
     for code, law, name, ideal, listed, when in limits.CHECKS:
         if holds(when, values):
-            limit = limit_for(listed, segment, domain)
-            strain = max(0, 1000 * min(values[name] - ideal, 1_000_000) // (limit - ideal))
-            yield Reading(code, law, name, values[name], limit, limit > ideal, strain)
+            value, limit = values[name], limit_for(listed, segment, domain)
+            strain = max(0, 1000 * min(value - ideal, 1_000_000) // (limit - ideal))
+            is_ceiling = limit > ideal
+            failed = value > limit if is_ceiling else value < limit
+            yield Reading(code, law, name, value, limit, is_ceiling, strain, failed)
 
 
 def grade(outcomes: tuple[int, ...], strain: int) -> tuple[int, int]:
@@ -82,16 +82,22 @@ def grade(outcomes: tuple[int, ...], strain: int) -> tuple[int, int]:
     return tier, top - (top - bottom) * strain // 1000
 
 
+@cache
+def _evidence(domain: int) -> list[tuple[int, list[Condition]]]:
+    """The conditions on which each law passes, with this domain's least coupling filled in."""
+    coupling = limits.COUPLING_LEAST_PERMILLE[domain]
+    return [
+        (law, [(name, coupling if low == limits.COUPLING_LEAST else low, high) for name, low, high in when])
+        for law, when in limits.EVIDENCE
+    ]
+
+
 def judge(values: Mapping[str, int], segment: str, named_domain: str | None) -> Verdict:
     domain = limits.DOMAINS.index(named_domain) if named_domain else classify(values, segment)
     readings = tuple(_readings(values, limits.SEGMENTS.index(segment), domain))
     outcomes = [SKIPPED] * len(limits.LAWS)
-    coupling = limits.COUPLING_LEAST_PERMILLE[domain]
-    for law, when in limits.EVIDENCE:
-        if holds(
-            [(name, coupling if low == limits.COUPLING_LEAST else low, high) for name, low, high in when],
-            values,
-        ):
+    for law, when in _evidence(domain):
+        if holds(when, values):
             outcomes[law] = PASSED
     for reading in readings:
         if reading.failed:

@@ -1,6 +1,6 @@
 """The evenly sampled window that the laws measure, made from timestamped signals or a board's counts."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -46,7 +46,7 @@ class Window:
 
 def _slots(t: Floats) -> tuple[Floats, float]:
     """Each sample's place on the sensor's own even clock, and the share of samples that is missing."""
-    steps, span = np.diff(t), t[-1] - t[0]
+    steps, span = t[1:] - t[:-1], t[-1] - t[0]
     if steps.max() < 1.5 * steps.min():
         return np.arange(len(t), dtype=float), 0.0
     typical = float(np.median(steps))
@@ -95,10 +95,10 @@ def from_signals(signals: Signals) -> Window:
     block = max(1, round(rate_hz / POINT_HZ))
     whole = count % (2 * block) == 0 and abs(rate_hz / block / POINT_HZ - 1) < 0.12
     points = count // block if whole else 2 * round(min(count / rate_hz * POINT_HZ, 4 * count) / 2)
-    window = Window(_fill(slots, rows, count), signals.gyro is not None, rate_hz, points, lost)
-    if signals.emg is None:
-        return window
-    return replace(window, emg=_emg_block(signals.emg, np.linspace(t[0], t[0] + window.seconds, points + 1)))
+    emg = None
+    if signals.emg is not None:
+        emg = _emg_block(signals.emg, t[0] + np.arange(points + 1) * (count / rate_hz / points))
+    return Window(_fill(slots, rows, count), signals.gyro is not None, rate_hz, points, lost, emg=emg)
 
 
 def _hold(counts: Counts) -> tuple[Floats, float]:
