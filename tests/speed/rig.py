@@ -33,6 +33,7 @@ def run_script(uf2, files, name):
     """The lines of JSON that one of the scripts in board/ prints."""
     # What a board prints before USB is up is lost.
     files = files | {"boot.py": b"import time\ntime.sleep(1)", "main.py": script(name)}
+    files["lib/stopwatch.py"] = script("stopwatch")
     said = b""
     with stepped_pico(uf2, files) as step:
         while not said.endswith(_PROMPT):

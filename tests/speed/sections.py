@@ -73,7 +73,7 @@ class Bench:
         name, windows = next(iter(self.runs.items()))
         return {
             "viper_off_laws": stages.laws(self._uf2, files, {name: windows[:1]}, lock_heap=False),
-            "viper_off_signing": stages.signing(self._uf2, files, keys=1, messages=1),
+            "viper_off_signing": stages.signing(self._uf2, files, compare=False),
         }
 
     def capacity(self):

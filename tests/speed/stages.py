@@ -17,38 +17,54 @@ from speed.rig import CYCLES_PER_MS, BenchError, run_script
 _MESSAGE_BYTES = 45  # a window's label and digest
 
 
-def laws(uf2, files, runs, lock_heap=True):
-    """`runs` holds consecutive windows by name. With `lock_heap`, any allocation fails the run."""
-    cases = [(name, number, window) for name, run in runs.items() for number, window in enumerate(run)]
-    data = json.dumps([asdict(SETUP), lock_heap]).encode() + b"\n"
-    for _, number, window in cases:
-        data += struct.pack("<3i", number, window.imu_rate_mhz, len(window.emg))
+def _judge(uf2, files, cases):
+    data = json.dumps(asdict(SETUP)).encode() + b"\n"
+    for _, number, window, locked in cases:
+        data += struct.pack("<4i", number, locked, window.imu_rate_mhz, len(window.emg))
         data += window.imu.astype("<i2").tobytes() + window.emg.astype("<i2").tobytes()
-    answers = run_script(uf2, files | {"windows.bin": data}, "judge")
+    return run_script(uf2, files | {"windows.bin": data}, "judge")
+
+
+def laws(uf2, files, runs, lock_heap=True):
+    """`runs` holds consecutive windows by name. `lock_heap` adds a pass in which allocating fails the run."""
+    cases = [
+        (name, number, window, locked)
+        for locked in (False, True)[: 1 + lock_heap]
+        for name, run in runs.items()
+        for number, window in enumerate(run)
+    ]
     reference, times_ms = Rejudge(limits.LAWS_VERSION, SETUP), {name: [] for name in runs}
-    for (name, number, window), answer in zip(cases, answers, strict=True):
+    for (name, number, window, locked), answer in zip(cases, _judge(uf2, files, cases), strict=True):
         agreement = reference.check(number, window, BoardVerdict(*answer["verdict"]))
         if agreement.state != "agrees":
             raise BenchError(f"the verdict on window {number} of {name} is wrong: {agreement.reason}")
-        times_ms[name].append(answer["cycles"] / CYCLES_PER_MS)
+        if not locked:
+            times_ms[name].append(answer["cycles"] / CYCLES_PER_MS)
     found = {"worst_ms": max(map(max, times_ms.values())), "windows_ms": times_ms}
     return found | {"allocated_bytes": 0} if lock_heap else found
 
 
-def signing(uf2, files, keys=4, messages=3):
-    """Each key and message gives another nonce. The first of each are random, then all zeros or ones."""
+def signing(uf2, files, compare=True):
+    """One signature under each key as in real use. Then, to `compare`, three more with the heap locked.
+
+    The first also fills MicroPython's cache of names, and locking takes the heap's layout out of the
+    count. What remains could depend only on the key and the message, which between them give the nonce.
+    """
     rng = random.Random(0)
-    seeds = [rng.randbytes(32), bytes(32), b"\xff" * 32, rng.randbytes(32)][:keys]
-    texts = [rng.randbytes(_MESSAGE_BYTES), bytes(_MESSAGE_BYTES), b"\xff" * _MESSAGE_BYTES][:messages]
-    job = json.dumps([[seed.hex() for seed in seeds], [text.hex() for text in texts]])
+    seeds, texts = [rng.randbytes(32)], [(rng.randbytes(_MESSAGE_BYTES), False)]
+    if compare:
+        seeds += bytes(32), b"\xff" * 32, rng.randbytes(32)
+        extremes = bytes(_MESSAGE_BYTES), b"\xff" * _MESSAGE_BYTES
+        texts += [(text, True) for text in (*extremes, rng.randbytes(_MESSAGE_BYTES))]
+    job = json.dumps([[seed.hex() for seed in seeds], [(text.hex(), locked) for text, locked in texts]])
     answers = run_script(uf2, files | {"signing.json": job.encode()}, "sign")
-    for (seed, text), answer in zip(product(seeds, texts), answers, strict=True):
+    counts = {False: [], True: []}
+    for (seed, (text, locked)), answer in zip(product(seeds, texts), answers, strict=True):
         if answer["signature"] != SigningKey(seed).sign(text).signature.hex():
             raise BenchError(f"the signature under the seed {seed.hex()} differs from libsodium's")
-    counts = [answer["cycles"] for answer in answers]
-    return {
-        "worst_ms": max(counts) / CYCLES_PER_MS,
-        "cycles": counts,
-        "spread_cycles": max(counts) - min(counts),
-        "allocated_bytes": max(answer["allocated"] for answer in answers),
-    }
+        counts[locked].append(answer["cycles"])
+    found = {"worst_ms": max(counts[False] + counts[True]) / CYCLES_PER_MS}
+    if compare:
+        spread = max(counts[True]) - min(counts[True])
+        found |= {"cycles": counts[True], "spread_cycles": spread, "allocated_bytes": 0}
+    return found

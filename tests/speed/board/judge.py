@@ -3,11 +3,8 @@
 import gc
 import json
 import struct
-import time
 
-import cycles
-import machine
-import micropython
+from stopwatch import timed
 
 gc.threshold(4096)  # or garbage would scatter the modules over the whole heap
 
@@ -17,35 +14,21 @@ from s2s.window import Setup, Window  # noqa: E402
 gc.threshold(-1)
 
 
-def timed(laws, window, lock_heap):
-    time.sleep_ms(5)  # lets USB send what was printed
-    if lock_heap:
-        micropython.heap_lock()
-    state = machine.disable_irq()
-    try:
-        start = cycles.busy()
-        verdict = laws.judge(window)
-        spent = cycles.between(start, cycles.busy())
-    finally:
-        machine.enable_irq(state)
-        if lock_heap:
-            micropython.heap_unlock()
-    head = [verdict.tier, verdict.score, verdict.domain, verdict.memory]
-    return {"cycles": spent, "verdict": head + [list(verdict.outcomes), list(verdict.measurements)]}  # noqa: RUF005
-
-
 def main():
     with open("windows.bin", "rb") as file:
-        fields, lock_heap = json.loads(file.readline())
-        setup = Setup(**fields)
+        setup = Setup(**json.loads(file.readline()))
         laws, window = Laws(setup), Window(setup)
-        while head := file.read(12):
-            number, window.imu_rate_mhz, window.emg_count = struct.unpack("<3i", head)
+        while head := file.read(16):
+            number, lock_heap, window.imu_rate_mhz, window.emg_count = struct.unpack("<4i", head)
             file.readinto(window.imu)
             file.readinto(memoryview(window.emg)[: window.emg_count * setup.emg_channels])
             if not number:
                 laws.forget()
-            print(json.dumps(timed(laws, window, lock_heap)))
+            gc.collect()
+            spent, verdict = timed(lambda: laws.judge(window), lock_heap)
+            fields = [verdict.tier, verdict.score, verdict.domain, verdict.memory]
+            fields += list(verdict.outcomes), list(verdict.measurements)
+            print(json.dumps({"cycles": spent, "verdict": fields}))
 
 
 main()

@@ -2,29 +2,18 @@
 
 import gc
 import json
-import time
 from binascii import hexlify, unhexlify
 
-import cycles
-import machine
+from stopwatch import timed
 
 from s2s.crypto import signer
 
 
-def timed(key, message):
+def sign(key, message, lock_heap):
     signature = bytearray(64)
-    time.sleep_ms(5)  # lets USB send what was printed
     gc.collect()
-    before = gc.mem_alloc()
-    state = machine.disable_irq()  # or interrupts would blur the counts
-    try:
-        start = cycles.busy()
-        key.sign(message, signature)
-        spent = cycles.between(start, cycles.busy())
-    finally:
-        machine.enable_irq(state)
-    allocated = gc.mem_alloc() - before
-    return {"cycles": spent, "allocated": allocated, "signature": hexlify(signature).decode()}
+    spent, _ = timed(lambda: key.sign(message, signature), lock_heap)
+    print(json.dumps({"cycles": spent, "signature": hexlify(signature).decode()}))
 
 
 def main():
@@ -32,8 +21,8 @@ def main():
         seeds, messages = json.load(file)
     for seed in seeds:
         key = signer("ed25519", unhexlify(seed))
-        for message in messages:
-            print(json.dumps(timed(key, bytearray(unhexlify(message)))))
+        for message, lock_heap in messages:
+            sign(key, bytearray(unhexlify(message)), lock_heap)
 
 
 main()
