@@ -1,0 +1,38 @@
+"""The benchmark's arithmetic, and its refusal to time wrong answers."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+pytest.importorskip("littlefs", reason="needs the emulated Pico: run make pico")
+
+from s2s_host._firmware import source_dir
+from speed import builds, report, stages
+from speed.rig import CYCLES_PER_MS, BenchError
+from speed.sections import cpu_figures
+from speed.streaming import gap_figures
+
+
+def test_a_collection_is_no_gap_and_only_a_gaps_start_makes_a_timer_late():
+    notes = [(ms * CYCLES_PER_MS, mark) for ms, mark in [(0, 0), (2, 0), (22, 1), (27, 0), (29, 0), (30, 0)]]
+    assert gap_figures(notes) == {"longest_ms": 5, "late_percent_at_200_hz": 25}
+
+
+def test_cpu_is_the_busiest_window_with_its_share_of_a_collection():
+    periods = [{"window_ms": 2000, "busy_ms": busy_ms, "bus_ms": 60} for busy_ms in (80, 98, 90)]
+    figures = cpu_figures(periods, {"gc_ms_per_window": 2})
+    assert (figures["cpu_percent"], figures["i2c_percent"]) == (5, 3)
+
+
+def test_a_missed_target_is_marked():
+    table = report.table({"laws_ms": 45.5, "ed25519_ms": 44.0})
+    assert "45.50 (MISSES 45)" in table and "44.00 (target 45)" in table
+
+
+@pytest.mark.skipif(not os.environ.get("S2S_UF2"), reason="set S2S_UF2 to a MicroPython image for the Pico")
+def test_a_wrong_signature_is_not_timed():
+    files = builds.compiled(source_dir(), thumb=True)
+    files["lib/s2s/crypto/__init__.py"] = b"class signer:\n def __init__(*_): pass\n def sign(*_): pass\n"
+    with pytest.raises(BenchError, match="differs from libsodium"):
+        stages.signing(Path(os.environ["S2S_UF2"]), files, compare=False)
