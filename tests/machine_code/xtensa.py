@@ -126,6 +126,8 @@ def _instructions(log, memory):
                     blocks[line], listed = (memory.kernel_at(listed[0]), len(listed)), []
                 kernel, length = blocks[line]
                 totals[kernel] += length
+            elif line.startswith(b"IN:"):
+                listed = []  # a block that proves too large is listed again
             elif line.startswith(b"0x"):
                 listed.append(int(line.partition(b":")[0], 16))
     return totals

@@ -8,7 +8,7 @@ THUMB_ARCHITECTURES = ("armv6m", "armv7m")
 def _functions(source: str) -> dict[str, slice]:
     """The lines of each top-level function, with its decorators."""
     return {
-        node.name: slice(min(part.lineno for part in (node, *node.decorator_list)) - 1, node.end_lineno)
+        node.name: slice(min([node.lineno] + [d.lineno for d in node.decorator_list]) - 1, node.end_lineno)
         for node in ast.parse(source).body
         if isinstance(node, ast.FunctionDef)
     }

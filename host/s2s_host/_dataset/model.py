@@ -1,0 +1,90 @@
+"""What reading and auditing a recording produce."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from s2s_host._signals import Signals
+from s2s_host._stream.events import Status
+from s2s_host._stream.messages import Header
+from s2s_host._stream.summary import Summary
+
+State = Literal["ready", "review", "quarantined"]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How the files were understood. The dictionaries are keyed by "time", "accel", "gyro" and "emg"."""
+
+    columns: dict[str, list[str]]
+    units: dict[str, str]
+    rate_hz: float
+    emg_rate_hz: float | None
+    has_gravity: bool
+    notes: tuple[str, ...] = ()  # whatever was inferred, and from what
+
+    def lines(self) -> list[str]:
+        """For people. The text comes from the files, so escape it."""
+        lines = [
+            f"{role}: {', '.join(names)}" + (f" in {self.units[role]}" if self.units.get(role) else "")
+            for role, names in self.columns.items()
+        ]
+        rates = f"{self.rate_hz:.4g} Hz" + (f", EMG at {self.emg_rate_hz:.4g} Hz" if self.emg_rate_hz else "")
+        return [*lines, f"{rates}, gravity {'present' if self.has_gravity else 'not present'}", *self.notes]
+
+
+@dataclass(frozen=True)
+class Span:
+    """One window of a recording, from `start_s` up to `stop_s` on the clock of its signals."""
+
+    start_s: float
+    stop_s: float
+    result: dict[str, Any]  # as certify() returns
+    status: Status | None = None  # None for another tool's file, which nobody signed
+    header: Header | None = None
+    sequence: int | None = None
+
+
+@dataclass(frozen=True)
+class Signed:
+    """What verifying one of our own recordings showed."""
+
+    summary: Summary
+    windows: list[Span]  # those whose samples are in the signals, trusted or not, in order
+    key_name: str | None
+
+
+@dataclass(frozen=True)
+class Loaded:
+    """One IMU's recording, with its EMG."""
+
+    name: str
+    paths: tuple[Path, ...]
+    signals: Signals  # SI, in seconds from the first IMU sample
+    origin_ns: (
+        int  # that sample's time: since 1970 where the file or the host's clock says, else the file's own
+    )
+    reading: Reading
+    segment: str | None = None  # if the file or its name says
+    domain: str | None = None
+    signed: Signed | None = None
+
+
+@dataclass(frozen=True)
+class Finding:
+    code: str
+    message: str
+    advice: str
+    state: State  # the best that a recording with this finding can be
+    correction: dict[str, Any] = field(default_factory=dict)  # for programs, such as {"gyro_scale": 0.5}
+
+
+@dataclass(frozen=True)
+class Audit:
+    loaded: Loaded
+    segment: str
+    state: State
+    findings: list[Finding]  # the gravest first
+    windows: list[Span]
+    usable_s: float
+    redo: list[tuple[float, float]]  # spans to record again
