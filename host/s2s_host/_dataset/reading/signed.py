@@ -1,0 +1,159 @@
+"""Our own recordings, verified as they load."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from s2s_host._dataset.model import Loaded, Reading, Signed, Span
+from s2s_host._dataset.reading.request import Overrides
+from s2s_host._device.store import KeyStore
+from s2s_host._signals import LOST, BoardWindow, Emg, Floats, Signals
+from s2s_host._stream.events import WindowChecked
+from s2s_host._stream.messages import Header
+from s2s_host._stream.recording import MAGIC, read_events
+from s2s_host._stream.summary import Summary
+from s2s_host._stream.verifier import Verifier
+
+_LONGEST_PAUSE_S = 366 * 86400  # the host's clock readings are not signed until the take is closed
+
+
+@dataclass
+class _Placed:
+    event: WindowChecked
+    header: Header
+    window: BoardWindow
+    start_s: float = 0.0
+    stop_s: float = 0.0
+
+
+def is_ours(head: bytes) -> bool:
+    return head.startswith(MAGIC.rstrip(b"0123456789\n"))
+
+
+def read_signed(name: str, path: Path, overrides: Overrides) -> Loaded:
+    verifier = Verifier(KeyStore().trust(only=overrides.keys))
+    boots: dict[bytes, dict[int, _Placed]] = {}
+    left_out = 0
+    for event in read_events(path, verifier):
+        if not isinstance(event, WindowChecked):
+            continue
+        if event.header and event.window and event.result and event.sequence is not None:
+            boot = boots.setdefault(event.header.stream_id, {})
+            if event.sequence not in boot:
+                boot[event.sequence] = _Placed(event, event.header, event.window)
+                continue
+        left_out += 1
+    summary = verifier.summary()
+    placed = _timeline([[boot[number] for number in sorted(boot)] for boot in boots.values()])
+    t, imu = _imu(placed)
+    if len(t) < 2:
+        causes = "".join(f"; {problem.message}" for problem in summary.problems[:3])
+        raise ValueError(f"{path} holds no readable window{causes}")
+
+    first_s, first = float(t[0]), placed[0]
+    setup, emg = first.header.setup, _emg(placed, first_s)
+    has_gyro = any(one.header.setup.gyro_scale for one in placed)
+    signals = Signals(t - first_s, imu[:, :3], imu[:, 3:] if has_gyro else None, emg)
+    columns, units = {"time": ["the board's clock"], "accel": ["x", "y", "z"]}, {"time": "s", "accel": "m/s2"}
+    if has_gyro:
+        columns["gyro"], units["gyro"] = ["x", "y", "z"], "rad/s"
+    if emg:
+        columns["emg"], units["emg"] = [f"emg{n}" for n in range(emg.channels.shape[1])], "counts"
+    lost = sum(len(one.window.imu) for one in placed) - len(t)
+    rate_hz = float(np.median([len(one.window.imu) / (one.stop_s - one.start_s) for one in placed]))
+    emg_rate_hz = max(one.header.setup.emg_rate_hz for one in placed if one.window.emg.size) if emg else None
+    notes = _notes(summary, left_out, lost, len(boots), overrides)
+    spans = [
+        Span(
+            p.start_s - first_s,
+            p.stop_s - first_s,
+            p.event.result or {},
+            p.event.status,
+            p.header,
+            p.event.sequence,
+        )
+        for p in placed
+    ]
+    received = first.event.received
+    origin_ns = first.window.start_us * 1000
+    if received and 0 < received.utc_ns < 2**62:
+        origin_ns = received.utc_ns - round(first.stop_s * 1e9)
+    return Loaded(
+        name,
+        (path,),
+        signals,
+        origin_ns + round(first_s * 1e9),
+        Reading(columns, units, rate_hz, emg_rate_hz, True, notes),
+        setup.segment,
+        setup.domain,
+        Signed(summary, spans, first.event.key_name),
+    )
+
+
+def _timeline(boots: list[list[_Placed]]) -> list[_Placed]:
+    """Each boot keeps its own clock, and starts when the host heard it, but not before the last one ended."""
+    placed: list[_Placed] = []
+    for boot in boots:
+        start_s = 0.0
+        if placed:
+            last, pause_s = placed[-1], 0.0
+            if last.event.received and boot[0].event.received:
+                apart_ns = boot[0].event.received.monotonic_ns - last.event.received.monotonic_ns
+                pause_s = apart_ns / 1e9 - _seconds(boot[0], None)
+            start_s = last.stop_s + min(max(pause_s, 0.0), _LONGEST_PAUSE_S)
+        for one, following in zip(boot, [*boot[1:], None], strict=True):
+            one.start_s = start_s + (one.window.start_us - boot[0].window.start_us) / 1e6
+            one.stop_s = one.start_s + _seconds(one, following)
+        placed += boot
+    return placed
+
+
+def _seconds(one: _Placed, following: _Placed | None) -> float:
+    """At the measured rate. The next window's start is more exact, where it follows on."""
+    seconds = len(one.window.imu) * 1000 / (one.window.imu_rate_mhz or one.header.setup.imu_rate_mhz)
+    apart_s = (following.window.start_us - one.window.start_us) / 1e6 if following else 0.0
+    return apart_s if abs(apart_s / seconds - 1) < 0.02 else seconds
+
+
+def _imu(placed: list[_Placed]) -> tuple[Floats, Floats]:
+    most = sum(len(one.window.imu) for one in placed)
+    t, imu, at = np.empty(most), np.empty((most, 6)), 0
+    for one in placed:
+        counts, setup = one.window.imu, one.header.setup
+        rows = np.flatnonzero(counts[:, 0] != LOST)
+        t[at : at + len(rows)] = one.start_s + rows * ((one.stop_s - one.start_s) / len(counts))
+        scales = np.repeat((setup.accel_scale, setup.gyro_scale or np.nan), 3) / 1e9
+        imu[at : at + len(rows)] = counts[rows] * scales
+        at += len(rows)
+    return t[:at], imu[:at]
+
+
+def _emg(placed: list[_Placed], first_s: float) -> Emg | None:
+    placed = [one for one in placed if one.window.emg.size]
+    if not placed:
+        return None
+    most, width = sum(len(p.window.emg) for p in placed), max(p.window.emg.shape[1] for p in placed)
+    t, channels, at = np.empty(most), np.full((most, width), np.nan), 0
+    for one in placed:
+        counts = one.window.emg
+        rows = np.flatnonzero(counts[:, 0] != LOST)
+        start_s = one.start_s - first_s + one.window.emg_offset_us / 1e6
+        t[at : at + len(rows)] = start_s + rows * ((one.stop_s - one.start_s) / len(counts))
+        channels[at : at + len(rows), : counts.shape[1]] = counts[rows]
+        at += len(rows)
+    return Emg(t[:at], channels[:at], placed[0].header.setup.emg_kind) if at else None
+
+
+def _notes(summary: Summary, left_out: int, lost: int, boots: int, overrides: Overrides) -> tuple[str, ...]:
+    messages = dict.fromkeys(problem.message for problem in summary.problems)
+    notes = ["verified: authentic and complete"] if summary.ok else [f"NOT verified: {m}" for m in messages]
+    if left_out:
+        notes.append(f"windows left out as altered, repeated or unreadable: {left_out}")
+    if lost:
+        notes.append(f"samples that the board lost, left out: {lost}")
+    if boots > 1:
+        notes.append(f"{boots} boots, placed one after another by the host's clock")
+    if overrides != Overrides(keys=overrides.keys):
+        notes.append("overrides do not apply: the signed header says how to read it")
+    return tuple(notes)
