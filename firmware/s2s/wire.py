@@ -35,8 +35,8 @@ _STATUS_BYTES = const(200)
 _SMALL_BYTES = const(256)  # not worth a view or a pause
 # All of a window but its samples: prefix, ids, fields, up to 255 laws and measurements, signature.
 _WINDOW_EXTRA_BYTES = const(3 + 56 + _FIELD_BYTES + 255 * 5 + 64)
-# Hashed and encoded between two pauses. On rp2 no timer waits, and only the FIFO sets a limit.
-_SLICE_BYTES = 6144 if sys.platform == "rp2" else 512
+# Hashed and encoded between two pauses: under 4 ms on rp2, and far less where the EMG timer waits.
+_SLICE_BYTES = 3072 if sys.platform == "rp2" else 512
 
 
 def status_frame(text: str) -> bytes:
