@@ -38,7 +38,7 @@ def _onsets(envelope: Floats, floor: float, whole: float) -> Floats:
     return np.asarray(row / (float(row @ row) ** 0.5 + floor * len(row) ** 0.5 + whole / 128))
 
 
-def correlations(emg: EmgBlock, edges: Floats, points: Floats) -> Floats:
+def correlations(emg: EmgBlock, edges: Floats, points: Floats, reach: int = _REACH) -> Floats:
     """EMG against linear, then angular, acceleration: (2, lags), from EMG latest to EMG earliest."""
     activity = _activity(emg, edges)
     # What the accelerometer reads while the muscle is quiet is not the muscle's doing.
@@ -51,8 +51,8 @@ def correlations(emg: EmgBlock, edges: Floats, points: Floats) -> Floats:
         _onsets(linear[2:-2], _FLOORS[0], float(np.linalg.norm(centred(points[:3])))),
         _onsets(_driven(turning, busy[2:-2]), _FLOORS[1], float(np.linalg.norm(turning))),
     )
-    padded = np.zeros((2, len(muscle) + 2 * _REACH))
-    padded[:, _REACH:-_REACH] = motions
+    padded = np.zeros((2, len(muscle) + 2 * reach))
+    padded[:, reach:-reach] = motions
     return np.array([np.correlate(row, muscle) for row in padded])
 
 

@@ -35,7 +35,7 @@ def _detrender(count: int) -> Floats:
     return np.asarray(np.eye(count) - basis * (1, 1, 1 - limits.BEND_KEPT_EIGHTHS / 8) @ basis.T)
 
 
-def _cross_matrices(vectors: Floats) -> Floats:
+def cross_matrices(vectors: Floats) -> Floats:
     return (vectors @ _CROSS).reshape(*vectors.shape, 3)
 
 
@@ -44,7 +44,7 @@ def _matrix_terms() -> Floats:
     terms = np.zeros((4, 4, 3, 3))
     terms[0, 0] = _SAME
     terms[1:, 1:] = 2 * np.einsum("ik,jl->ijkl", _SAME, _SAME) - np.multiply.outer(_SAME, _SAME)
-    terms[0, 1:] = 2 * _cross_matrices(_SAME)
+    terms[0, 1:] = 2 * cross_matrices(_SAME)
     return terms.reshape(16, 9)
 
 
@@ -76,7 +76,7 @@ def fit(accel: Floats, gyros: Floats, point_hz: float) -> Fit:
     rotation = orientations((gyros[:, 1:-1:2] + gyros[:, 2::2]) / point_hz)
     columns = np.empty((versions, count, 3, 4))
     spins = (gyros[:, ::2] + gyros[:, 1::2]) / 2
-    columns[..., :3] = _cross_matrices(spins)
+    columns[..., :3] = cross_matrices(spins)
     columns[..., 3] = (accel[::2] + accel[1::2]) / 2
     columns = rotation @ columns
     force = columns[..., 3].copy()

@@ -1,0 +1,90 @@
+"""Is gravity there, is the sensor on a body, and does the body do what the label says?"""
+
+from collections import Counter
+
+import numpy as np
+
+from s2s_host._dataset.diagnosis.stretches import Stretch
+from s2s_host._dataset.model import Finding, Span
+from s2s_host._reference import verdict
+from s2s_host._reference.maths import centred, length, resample, rms
+from s2s_host._reference.names import limits
+from s2s_host._signals import GRAVITY
+
+_LEAST_WINDOWS = 3
+# What a recording with each label shows at least a tenth of the time, and what it does not mostly show.
+_EXPECTED = {
+    "POWER": ("POWER", "SOCIAL", "DAILY_LIVING", "LOCOMOTION", "SPORT"),
+    "LOCOMOTION": ("LOCOMOTION", "SPORT", "DAILY_LIVING"),
+    "SPORT": ("SPORT", "LOCOMOTION", "POWER"),
+}
+_UNEXPECTED = {
+    "PRECISION": ("POWER", "LOCOMOTION", "SPORT"),
+    "DAILY_LIVING": ("SPORT",),
+    "SOCIAL": ("SPORT",),
+}
+
+
+def gravity(stretches: list[Stretch]) -> list[Finding]:
+    # The calmest windows: in the others, the body's own acceleration counts too.
+    calm = sorted(stretches, key=lambda stretch: stretch.values["accel_rms_mm_s2"])[: len(stretches) // 3 + 1]
+    force = float(np.median([length(stretch.points[:3]).mean() for stretch in calm]))
+    steady = float(np.median([np.linalg.norm(stretch.points[:3].mean(1)) for stretch in calm]))
+    if steady <= 0.3 * force and steady < 3:
+        message = f"gravity has been removed: the mean acceleration is {steady:.2f} m/s²"
+        advice = "Export the total or raw acceleration, or add the gravity columns back."
+        return [Finding("gravity-removed", message, advice, "quarantined")]
+    for unit, scale in (("g", GRAVITY), ("mg", GRAVITY / 1000)):
+        if 0.85 < force * scale / GRAVITY < 2:
+            message = f"the acceleration seems to be in {unit}: gravity reads {force:.3g}"
+            return [
+                Finding("accel-units", message, f"Read it as {unit}.", "quarantined", {"accel_scale": scale})
+            ]
+    # Motion raises the mean length and lowers the length of the mean, so 1 g must lie between them.
+    reading = min(max(GRAVITY, steady), force)
+    if abs(reading / GRAVITY - 1) > 0.12:
+        message = f"gravity reads {reading / GRAVITY:.2f} g"
+        advice = "Calibrate the accelerometer, and check its unit and range."
+        correction = {"accel_scale": round(GRAVITY / reading, 3)} if reading else {}
+        return [Finding("accel-scale", message, advice, "review", correction)]
+    return []
+
+
+def _sway(stretch: Stretch) -> float:
+    """Slow movement, relative to what the sensor's own noise would give. A living body never holds still."""
+    count = stretch.points.shape[1] // 16
+    points = centred(stretch.points[:, : 16 * count])
+    slow = resample(points, count)
+    sensors = (slice(0, 3), slice(3, 6)) if stretch.window.has_gyro else (slice(0, 3),)
+    return max(
+        4 * rms(slow[rows]) / (rms(points[rows] - slow[rows].repeat(16, axis=1)) + 1e-9) for rows in sensors
+    )
+
+
+def not_worn(stretches: list[Stretch], windows: list[Span]) -> list[Finding]:
+    if len(stretches) < _LEAST_WINDOWS:
+        return []
+    beating = np.mean(["ballistocardiography" in span.result["laws_passed"] for span in windows])
+    inert = [s.values["motion_permille"] < 30 and _sway(s) < 1.6 for s in stretches]
+    if beating > 0.1 or np.mean(inert) < 0.75:
+        return []
+    message = (
+        f"the sensor seems not to be worn: {np.mean(inert):.0%} of windows show no sway, breath or heartbeat"
+    )
+    return [Finding("not-worn", message, "Strap the sensor to the body, and record again.", "review")]
+
+
+def contradicted_label(stretches: list[Stretch], segment: str, named: str) -> list[Finding]:
+    """The classifier confuses neighbouring domains, so only a plain contradiction counts."""
+    if len(stretches) < _LEAST_WINDOWS:
+        return []
+    values = ({name: round(value) for name, value in stretch.values.items()} for stretch in stretches)
+    seen = Counter(limits.DOMAINS[verdict.classify(each, segment)] for each in values)
+    expected = sum(seen[name] for name in _EXPECTED.get(named, limits.DOMAINS)) / len(stretches)
+    unexpected = sum(seen[name] for name in _UNEXPECTED.get(named, ())) / len(stretches)
+    if expected >= 0.1 and unexpected <= 0.5:
+        return []
+    usual, count = seen.most_common(1)[0]
+    message = f"the label is {named}, and {count / len(stretches):.0%} of the motion looks like {usual}"
+    advice = "Check the label and the segment, or that this is the right file."
+    return [Finding("label-contradicted", message, advice, "review", {"domain": usual})]

@@ -1,0 +1,54 @@
+"""Picks the windows that a diagnosis rests on."""
+
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+from s2s_host._dataset.model import Span
+from s2s_host._reference import motion
+from s2s_host._reference.maths import Values, resample
+from s2s_host._reference.window import Window, from_signals
+from s2s_host._signals import Floats, Signals
+
+_Item = TypeVar("_Item")
+_MOST = 400  # windows, spread over the recording, which bounds the work on a day's data
+_LEAST_POINTS = 100
+_UNMEASURABLE = ("bad_values", "clock", "missing")
+
+
+@dataclass(frozen=True)
+class Stretch:
+    window: Window
+    points: Floats  # (6, n) near 50 Hz
+    values: Values  # of `motion.measure`
+
+    @property
+    def moving(self) -> bool:
+        """By the accelerometer alone, since the gyro is what is in doubt."""
+        return self.window.has_gyro and self.values["accel_rms_mm_s2"] >= 700
+
+
+def spread(items: list[_Item], most: int) -> list[_Item]:
+    return items if len(items) <= most else [items[i * len(items) // most] for i in range(most)]
+
+
+def _measurable(span: Span) -> bool:
+    checks = span.result["law_details"]["signal_integrity"]["checks"]
+    return bool(checks) and not any(check["failed"] and check["code"] in _UNMEASURABLE for check in checks)
+
+
+def stretches(signals: Signals, windows: list[Span]) -> list[Stretch]:
+    found = []
+    for span in spread([span for span in windows if _measurable(span)], _MOST):
+        part = signals.between(span.start_s, span.stop_s)
+        arrays = [part.accel, part.gyro, None if part.emg is None else part.emg.channels]
+        # A clock that steps back elsewhere in the recording can mislead the search for the span.
+        if len(part.t) < 45 or np.diff(part.t).min() < 0 or not 2 <= part.t[-1] - part.t[0] <= 4:
+            continue
+        if not all(np.all(np.abs(values) < 1e9) for values in arrays if values is not None):
+            continue
+        if (window := from_signals(part)).points >= _LEAST_POINTS:
+            points = resample(window.imu, window.points)
+            found.append(Stretch(window, points, motion.measure(points, window.point_hz)))
+    return found
