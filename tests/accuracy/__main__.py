@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from accuracy import cases, held_out, judges, studies
+from accuracy import cases, held_out, judges, recordings, studies
 from s2s_host._reference.names import limits
 from s2s_host._sim.faults import FAULTS
 from support.corpus import streams
@@ -217,8 +217,16 @@ class Benchmark:
             rows,
         )
 
+    def audit(self):
+        found = list(self.pool.map(recordings.outcomes, filter(recordings.eligible, self.streams)))
+        rows = [["sound", len(found), percent([each["sound"][0] for each in found]), "-"]]
+        for fault in recordings.FAULTS:
+            ready, right = zip(*(each[fault] for each in found), strict=True)
+            rows.append([fault, len(found), percent(ready), percent(right)])
+        table("Whole recordings, %", ("Gyro", "Recordings", "`ready`", "Right cause and correction"), rows)
 
-SECTIONS = ("acceptance", "faults", "emg", "heart", "machines", "invariance", "ranking", "domains")
+
+SECTIONS = ("acceptance", "faults", "emg", "heart", "machines", "invariance", "ranking", "domains", "audit")
 
 if __name__ == "__main__":
     if not os.environ.get("S2S_CORPUS"):

@@ -65,11 +65,15 @@ def is_moving(window):
     return window.gyro is not None and window.gyro.std(0).max() > 0.5
 
 
-def real_cases(stream):
+def segment_of(stream):
     try:
-        segment = segment_name(stream.placement)
+        return segment_name(stream.placement)
     except ValueError:
-        segment = "forearm"
+        return "forearm"
+
+
+def real_cases(stream):
+    segment = segment_of(stream)
     return [
         Case(stream, segment, window) for window in cut(recording(stream)) if has_sound_timestamps(window)
     ]

@@ -14,8 +14,12 @@ def diagnose(signals: Signals, windows: list[Span], segment: str, domain: str | 
     findings = body.gravity(sound) + timing.emg_offset(sound)
     if any(finding.code in ("gravity-removed", "accel-units") for finding in findings):
         return findings
-    offset, aligned = timing.gyro_offset(sound)
-    findings += offset + wiring.gyro_wiring(aligned)
+    offset, lag = timing.gyro_offset(sound)
+    findings += offset
+    if lag is not None:
+        # A wrong axis tilts the frame ever further, so longer stretches show it better.
+        moving = [stretch for stretch in stretches(signals, windows, doubled=True) or sound if stretch.moving]
+        findings += wiring.gyro_wiring([timing.in_step(stretch, lag) for stretch in moving])
     if not_worn := body.not_worn(sound, windows):
         return findings + not_worn
     return findings + (body.contradicted_label(sound, segment, domain) if domain and not findings else [])

@@ -40,8 +40,9 @@ def gravity(stretches: list[Stretch]) -> list[Finding]:
             return [
                 Finding("accel-units", message, f"Read it as {unit}.", "quarantined", {"accel_scale": scale})
             ]
-    # Motion raises the mean length and lowers the length of the mean, so 1 g must lie between them.
-    reading = min(max(GRAVITY, steady), force)
+    # Motion can raise the mean length of the acceleration above 1 g, but never lower it.
+    still = all(stretch.values["accel_rms_mm_s2"] < 500 for stretch in calm)
+    reading = force if still else min(force, GRAVITY)
     if abs(reading / GRAVITY - 1) > 0.12:
         message = f"gravity reads {reading / GRAVITY:.2f} g"
         advice = "Calibrate the accelerometer, and check its unit and range."

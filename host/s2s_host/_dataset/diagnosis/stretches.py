@@ -1,6 +1,7 @@
 """Picks the windows that a diagnosis rests on."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import TypeVar
 
 import numpy as np
@@ -38,17 +39,26 @@ def _measurable(span: Span) -> bool:
     return bool(checks) and not any(check["failed"] and check["code"] in _UNMEASURABLE for check in checks)
 
 
-def stretches(signals: Signals, windows: list[Span]) -> list[Stretch]:
-    found = []
-    for span in spread([span for span in windows if _measurable(span)], _MOST):
-        part = signals.between(span.start_s, span.stop_s)
-        arrays = [part.accel, part.gyro, None if part.emg is None else part.emg.channels]
-        # A clock that steps back elsewhere in the recording can mislead the search for the span.
-        if len(part.t) < 45 or np.diff(part.t).min() < 0 or not 2 <= part.t[-1] - part.t[0] <= 4:
-            continue
-        if not all(np.all(np.abs(values) < 1e9) for values in arrays if values is not None):
-            continue
-        if (window := from_signals(part)).points >= _LEAST_POINTS:
-            points = resample(window.imu, window.points)
-            found.append(Stretch(window, points, motion.measure(points, window.point_hz)))
-    return found
+def _stretch(signals: Signals, start_s: float, stop_s: float) -> Stretch | None:
+    part = signals.between(start_s, stop_s)
+    # A clock that steps back elsewhere in the recording can mislead the search for the span.
+    if len(part.t) < 45 or np.diff(part.t).min() < 0 or not 2 <= part.t[-1] - part.t[0] <= 7:
+        return None
+    arrays = [part.accel, part.gyro, None if part.emg is None else part.emg.channels]
+    if not all(np.all(np.abs(values) < 1e9) for values in arrays if values is not None):
+        return None
+    if (window := from_signals(part)).points < _LEAST_POINTS:
+        return None
+    points = resample(window.imu, window.points)
+    return Stretch(window, points, motion.measure(points, window.point_hz))
+
+
+def stretches(signals: Signals, windows: list[Span], doubled: bool = False) -> list[Stretch]:
+    """One for each window that can be measured or, if `doubled`, for each two in a row."""
+    pairs = pairwise(windows) if doubled else zip(windows, windows, strict=True)
+    spans = [
+        (a.start_s, b.stop_s)
+        for a, b in pairs
+        if b.start_s - a.stop_s < 0.1 and _measurable(a) and _measurable(b)
+    ]
+    return [stretch for span in spread(spans, _MOST) if (stretch := _stretch(signals, *span))]

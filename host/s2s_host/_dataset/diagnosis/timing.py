@@ -33,29 +33,29 @@ def _coupling_curve(stretch: Stretch) -> Floats:
     return np.asarray((cross * cross).sum((0, 2)) / 3)
 
 
-def _shifted(stretch: Stretch, lag: int) -> Stretch:
+def in_step(stretch: Stretch, lag: int) -> Stretch:
     count = (stretch.points.shape[1] - abs(lag)) // 2 * 2
     accel, gyro = stretch.points[:3, max(-lag, 0) :], stretch.points[3:, max(lag, 0) :]
     return replace(stretch, points=np.concatenate((accel[:, :count], gyro[:, :count])))
 
 
-def gyro_offset(stretches: list[Stretch]) -> tuple[list[Finding], list[Stretch]]:
-    """Also returns the moving stretches with the gyro put in step, or none if it follows nothing.
+def gyro_offset(stretches: list[Stretch]) -> tuple[list[Finding], int | None]:
+    """Also returns how many points the gyro is late, or None if that cannot be told.
 
     Coupling does not depend on the gyro's axes or scale, so this holds whatever else is wrong with it.
     """
     moving = spread([stretch for stretch in stretches if stretch.moving], 60)
     if len(moving) < _LEAST_WINDOWS:
-        return [], []
+        return [], None
     curve = np.mean([_coupling_curve(stretch) for stretch in moving], axis=0)
     lag, point_hz = int(curve.argmax()) - _GYRO_REACH, moving[0].window.point_hz
     chance = float(np.median(curve[_GYRO_REACH - 25 : _GYRO_REACH + 25]))
     if curve.max() < 1.3 * chance + 0.02 and curve.max() < 0.25:
         message = "the gyro does not follow the accelerometer's motion at any offset up to a second"
         advice = "Check that the gyro works, and that its data is from the same sensor and the same take."
-        return [Finding("gyro-unrelated", message, advice, "review")], []
+        return [Finding("gyro-unrelated", message, advice, "review")], None
     if abs(lag) < _LEAST_GYRO_LAG or curve.max() < 1.3 * curve[_GYRO_REACH]:
-        return [], moving
+        return [], 0
     late_ms = round((_peak(curve) - _GYRO_REACH) * 1000 / point_hz)
     finding = Finding(
         "gyro-time-offset",
@@ -64,7 +64,7 @@ def gyro_offset(stretches: list[Stretch]) -> tuple[list[Finding], list[Stretch]]
         "quarantined",
         {"gyro_shift_ms": -late_ms},
     )
-    return [finding], [_shifted(stretch, lag) for stretch in moving]
+    return [finding], lag
 
 
 def emg_offset(stretches: list[Stretch]) -> list[Finding]:

@@ -12,7 +12,7 @@ from s2s_host._dataset.diagnosis.stretches import Stretch, spread
 from s2s_host._dataset.model import Finding
 from s2s_host._reference.names import limits
 from s2s_host._reference.rigid import cross_matrices, orientations
-from s2s_host._signals import Floats
+from s2s_host._signals import GRAVITY, Floats
 
 _SAME = np.eye(3)
 _AXES = np.array(
@@ -30,17 +30,20 @@ _ODDNESS = np.array(
     ]
 )
 _DEGREE = np.pi / 180
-_SCALES = np.array([_DEGREE, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 0.7, 1, 1.4, 2, 4, 8, 16, 1 / _DEGREE])
-_WINDOWS = 16
-_BIAS_RIDGE = 0.25  # prices 1 rad/s of bias as this many m/s of residual
-_LEAST_GAIN = 1.3  # how many times a correction must shrink the typical residual
-_ODDNESS_COST = 0.04
+_SCALES = 2 ** (np.arange(-8, 9) / 2)
+_PLAUSIBLE_RAD_S = (0.2, 12)  # the RMS rate of a limb that moves
+_STRETCHES = 10
+_BIAS_RIDGE = 1.0  # prices 1 rad/s of bias as this many m/s of residual
+_GRAVITY_SLACK = 0.2  # m/s², for calibration. Each m/s² beyond it counts as 1 m/s of residual
+# In the logarithm of the residual: what each unit of oddness costs, and what a correction must gain besides.
+_ODDNESS_COST = 0.12
+_LEAST_GAIN = 0.06
 
 
-def _grams(stretch: Stretch, gyros: Floats) -> Floats:
+def _grams(stretch: Stretch, gyros: Floats) -> tuple[Floats, Floats]:
     """For each version of the gyro, the products of three columns for bias and the velocity.
 
-    Gravity and the lever arm have been fitted and taken out.
+    Gravity and the lever arm have been fitted and taken out. Also returns the size of that gravity.
     """
     step_s, accel = 2 / stretch.window.point_hz, stretch.points[:3].T
     rotation = orientations((gyros[:, 1:-1:2] + gyros[:, 2::2]) * (step_s / 2))
@@ -57,13 +60,15 @@ def _grams(stretch: Stretch, gyros: Floats) -> Floats:
     system = (flat - line @ (line.T @ flat)).reshape(versions, -1, 7)
     gram = system.transpose(0, 2, 1) @ system / count
     own = gram[:, :3, :3] + _SAME * (limits.LEVER_RIDGE_MRAD_S / 1000) ** 2
-    return np.asarray(gram[:, 3:, 3:] - gram[:, 3:, :3] @ np.linalg.solve(own, gram[:, :3, 3:]))
+    left = gram[:, 3:, 3:] - gram[:, 3:, :3] @ np.linalg.solve(own, gram[:, :3, 3:])
+    return left, np.linalg.norm(force.mean(1)[..., 0], axis=1)
 
 
 def misfit(stretches: list[Stretch], corrections: Floats) -> Floats:
     """The mean logarithm of the windows' residuals, with the gyro multiplied by each matrix."""
     gyros = [stretch.points[3:].T @ corrections.transpose(0, 2, 1) for stretch in stretches]
-    grams = np.array([_grams(stretch, gyro) for stretch, gyro in zip(stretches, gyros, strict=True)])
+    grams, gravity = map(np.array, zip(*map(_grams, stretches, gyros), strict=True))
+    error = np.maximum(np.abs(gravity.mean(0) - GRAVITY) - _GRAVITY_SLACK, 0)
     floor = (limits.RESIDUAL_FLOOR_MM_S / 1000) ** 2
     squares = grams[..., 3, 3]
     for _ in range(3):  # weighted, so that one violent window does not set the bias
@@ -72,12 +77,12 @@ def misfit(stretches: list[Stretch], corrections: Floats) -> Floats:
         bias = np.linalg.solve(pooled[:, :3, :3] + _SAME * _BIAS_RIDGE**2, pooled[:, :3, 3:])[..., 0]
         both = np.column_stack((-bias, np.ones(len(bias))))
         squares = np.einsum("vi,wvij,vj->wv", both, grams, both) + _BIAS_RIDGE**2 * (bias * bias).sum(1)
-    return np.asarray(np.log(np.maximum(squares, 0) + floor).mean(0) / 2)
+    return np.asarray(np.log(np.maximum(squares, 0) + error**2 + floor).mean(0) / 2)
 
 
-def _best_scale(stretches: list[Stretch], axes: Floats, near: float) -> float:
-    scales = near * np.geomspace(0.7, 1 / 0.7, 25)
-    return float(scales[misfit(stretches, scales[:, None, None] * axes).argmin()])
+def _best_scale(stretches: list[Stretch], near: float) -> float:
+    scales = near * np.geomspace(0.84, 1 / 0.84, 13)
+    return float(scales[misfit(stretches, scales[:, None, None] * _SAME).argmin()])
 
 
 def _axes_finding(axes: Floats, gain: float) -> Finding:
@@ -122,20 +127,32 @@ def _scale_finding(scale: float) -> Finding:
     return Finding("gyro-scale", message, advice, "quarantined", {"gyro_scale": round(scale, 3)})
 
 
+def _scales_for(stretches: list[Stretch]) -> tuple[Floats, Floats]:
+    """The scales to try, and their oddness. A mistake of units is no odder than one of range."""
+    rate = np.median([stretch.values["gyro_rms_mrad_s"] for stretch in stretches]) / 1000
+    slowest, fastest = _PLAUSIBLE_RAD_S
+    scales = [
+        scale for scale in _SCALES if scale != 1 and (0.25 <= scale <= 4 or not slowest < rate < fastest)
+    ]
+    oddness = [0.5 + min(abs(np.log2(scale)), 3) for scale in scales]
+    if not slowest < rate < fastest:
+        return np.array([*scales, _DEGREE if rate >= fastest else 1 / _DEGREE]), np.array([*oddness, 1])
+    return np.array(scales), np.array(oddness)
+
+
 def gyro_wiring(moving: list[Stretch]) -> list[Finding]:
     # The liveliest half says the most.
     lively = sorted(moving, key=lambda stretch: -stretch.values["accel_rms_mm_s2"])
-    stretches = spread(lively[: max(_WINDOWS, len(lively) // 2)], _WINDOWS)
-    if not stretches:
+    stretches = spread(lively[: max(_STRETCHES, len(lively) // 2)], _STRETCHES)
+    if len(stretches) < 2:
         return []
-    scaled = misfit(stretches, _SCALES[:, None, None] * _SAME)
-    wired = misfit(stretches, _AXES)
-    best = int((wired + _ODDNESS_COST * _ODDNESS).argmin())
-    by_axes = wired[best] < scaled.min()
-    gain = float(np.exp(wired[0] - min(wired[best], scaled.min())))
-    if gain < _LEAST_GAIN:
+    scales, oddness = _scales_for(stretches)
+    misfits = misfit(stretches, np.concatenate((_AXES, scales[:, None, None] * _SAME)))
+    costs = misfits + _ODDNESS_COST * np.concatenate((_ODDNESS, oddness))
+    best = int(costs.argmin())
+    if costs[0] - costs[best] < _LEAST_GAIN:
         return []
-    if by_axes:
-        return [_axes_finding(_AXES[best], gain)]
-    scale = _best_scale(stretches, _SAME, _SCALES[scaled.argmin()])
-    return [_scale_finding(scale)] if abs(np.log(scale)) > np.log(1.25) else []
+    if best < len(_AXES):
+        return [_axes_finding(_AXES[best], float(np.exp(misfits[0] - misfits[best])))]
+    scale = _best_scale(stretches, float(scales[best - len(_AXES)]))
+    return [_scale_finding(scale)] if abs(np.log(scale)) > np.log(1.3) else []
