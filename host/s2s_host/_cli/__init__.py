@@ -13,7 +13,9 @@ _COMMANDS = {
     "boards": "List the boards that can be flashed, or print one's file.",
     "flash": "Install the firmware on a board, and enrol its key.",
     "listen": "Verify and record a board's live stream.",
-    "verify": "Verify a recording.",
+    "verify": "Verify a recording, or a certificate.",
+    "check": "Audit recordings, ours or other tools': what to train on, and what is wrong.",
+    "export": "Write a recording as CSV, NPZ, Parquet or MCAP.",
     "keys": "Make, list, import, export and revoke the keys you trust.",
 }
 _INTERRUPTED = 130

@@ -1,0 +1,154 @@
+"""`s2s-host check`."""
+
+import json
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+
+from s2s_host._cli import check_text
+from s2s_host._cli.output import FAILED, OK, UNUSABLE, json_option, note, refusing, say
+from s2s_host._cli.progress import progress
+from s2s_host._cli.reading import reading_options
+from s2s_host._dataset import certificate
+from s2s_host._dataset.audit_json import overview, window_json
+from s2s_host._dataset.batch import Failure, audit_all
+from s2s_host._dataset.contract import Contract, read_contract
+from s2s_host._dataset.model import Audit
+from s2s_host._dataset.reading import Overrides, Source, discover
+from s2s_host._device.store import Entry, KeyStore
+from s2s_host._reference.names import domain_name, limits, segment_name
+
+_CERTIFIED = ("start_s", "stop_s", "tier", "physical_law_score", "domain", "laws_passed", "laws_failed")
+
+
+@dataclass(frozen=True)
+class _Checked:
+    """What a worker sends back."""
+
+    recording: dict[str, Any]
+    digests: dict[Path, str]
+    verdicts: dict[str, Any]  # for a certificate
+
+
+def _named(name_of: Callable[[str], str]) -> Callable[[click.Context, click.Parameter, Any], str | None]:
+    def convert(ctx: click.Context, param: click.Parameter, text: str | None) -> str | None:
+        try:
+            return None if text is None else name_of(text)
+        except ValueError as error:
+            raise click.BadParameter(str(error)) from None
+
+    return convert
+
+
+@click.command()
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.option(
+    "--segment",
+    metavar="S",
+    callback=_named(segment_name),
+    help="Where the sensor was worn. The default is what the file says, or else forearm.",
+)
+@click.option("--domain", metavar="D", callback=_named(domain_name), help="The activity it is labelled as.")
+@click.option(
+    "--contract",
+    "contract_path",
+    metavar="FILE.toml",
+    type=click.Path(path_type=Path),
+    help="Quarantine whatever falls short of this bar.",
+)
+@click.option("--sign", is_flag=True, help="Write a certificate, signed by this host, beside each recording.")
+@click.option("--sign-key", metavar="NAME", help="The key to sign with, if you have several. Implies --sign.")
+@json_option
+@reading_options
+def check(
+    paths: tuple[Path, ...],
+    segment: str | None,
+    domain: str | None,
+    contract_path: Path | None,
+    sign: bool,
+    sign_key: str | None,
+    as_json: bool,
+    overrides: Overrides,
+) -> int:
+    """Audit recordings, ours or other tools', in files or whole folders.
+
+    Each is ready, in need of review, or quarantined. The exit status is 1 if any is quarantined or
+    unreadable, and 2 if none could be read.
+    """
+    with refusing(ValueError, OSError):
+        contract = read_contract(contract_path) if contract_path else None
+        key = certificate.signing_key(KeyStore(), sign_key) if sign or sign_key is not None else None
+        sources = discover(paths, note)
+    if not sources:
+        raise click.ClickException(f"there are no recordings in {', '.join(map(str, paths))}")
+    stamps = [_stamps(source) for source in sources] if key else []
+    then = partial(_summarise, contract=contract, domain=domain, detailed=as_json, signing=key is not None)
+    results = progress(audit_all(sources, overrides, segment, domain, then), len(sources))
+    recordings, failures, unsigned = [], [], []
+    for number, result in enumerate(results):
+        if isinstance(result, Failure):
+            failures.append(result)
+            continue
+        recordings.append(result.recording)
+        if key:
+            try:
+                path = _certify(sources[number], overrides, stamps[number], result, key)
+                result.recording["certificate"] = str(path)
+            except certificate.CertificateError as error:
+                unsigned.append(str(error))
+    _show(recordings, failures, as_json)
+    for message in unsigned if recordings else [failure.message for failure in failures]:
+        note(f"Error: {message}")
+    if unsigned or not recordings:
+        return UNUSABLE
+    return FAILED if failures or any(one["state"] == "quarantined" for one in recordings) else OK
+
+
+def _summarise(
+    audit: Audit, contract: Contract | None, domain: str | None, detailed: bool, signing: bool
+) -> _Checked:
+    audit = contract.apply(audit) if contract else audit
+    summary = overview(audit)
+    windows = [window_json(window) for window in audit.windows] if detailed or signing else []
+    recording = summary | {"certificate": None, "windows": windows if detailed else []}
+    if not signing:
+        return _Checked(recording, {}, {})
+    verdicts = {
+        "laws_version": limits.LAWS_VERSION,
+        "domain": domain or audit.loaded.domain,
+        "contract": asdict(contract) if contract else None,
+        # The name depends on which folder was checked, and `files` has the names that count.
+        **{name: value for name, value in summary.items() if name != "name"},
+        "windows": [{name: window[name] for name in _CERTIFIED} for window in windows],
+    }
+    return _Checked(recording, {path: certificate.digest(path) for path in audit.loaded.paths}, verdicts)
+
+
+def _stamps(source: Source) -> list[tuple[int, int]] | None:
+    try:
+        return [(status.st_size, status.st_mtime_ns) for status in map(Path.stat, source.paths)]
+    except OSError:
+        return None
+
+
+def _certify(
+    source: Source, overrides: Overrides, stamps: list[tuple[int, int]] | None, checked: _Checked, key: Entry
+) -> Path:
+    if stamps != _stamps(source):  # the digests would be of other bytes than the verdicts
+        raise certificate.CertificateError(f"{source.name} changed while it was checked, so it is not signed")
+    path = certificate.path_beside(source.paths[0], source.sensor or overrides.sensor)
+    certificate.issue(path, checked.digests, checked.verdicts, key)
+    return path
+
+
+def _show(recordings: list[dict[str, Any]], failures: list[Failure], as_json: bool) -> None:
+    if as_json:
+        # On one line: indenting an hour's windows takes longer than judging them.
+        say(json.dumps({"recordings": recordings, "unreadable": [asdict(one) for one in failures]}))
+    elif recordings:
+        for line in check_text.lines(recordings, failures):
+            say(line)

@@ -1,0 +1,161 @@
+"""Says whether a recording is fit to train on, which parts are not, and why."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from itertools import pairwise
+
+from s2s_host._dataset import audit_windows
+from s2s_host._dataset.audit_clock import clock_findings, gaps
+from s2s_host._dataset.audit_signed import authenticity, is_forged
+from s2s_host._dataset.model import Audit, Finding, Loaded, Span, State
+from s2s_host._dataset.words import counted, duration, moments, percent
+from s2s_host._reference.advice import FAILURES
+from s2s_host._reference.names import domain_name, limits, segment_name
+from s2s_host._reference.sequence import WINDOW_S
+from s2s_host._signals import Signals
+
+STATES: tuple[State, ...] = ("quarantined", "review", "ready")  # the gravest first
+READY_SHARE, QUARANTINE_SHARE = 0.8, 0.5
+
+_MOTION = {"gravity", "uncoupled", "uncoupled_slow", "negated", "swapped", "near_tone"}
+# The checks whose failures each cause accounts for.
+_EXPLAINS = {
+    "clock-steps-back": {"clock"},
+    "gaps": {"missing", "emg_missing"},
+    "dropped-samples": {"missing"},
+    "rate-changes": {"missing"},
+}
+# These are wrong in every sample, even where a window is too still to show it.
+_WIRING_FAULTS: set[str] = set()
+
+
+def audit(loaded: Loaded, segment: str | None = None, domain: str | None = None) -> Audit:
+    """Raises ValueError for an unknown segment or domain.
+
+    The result's signals are on a clock that never steps back, so that its spans can be found in them.
+    """
+    segment = segment_name(segment or loaded.segment or "forearm")
+    domain = domain or loaded.domain
+    domain = domain_name(domain) if domain else None
+    steady = audit_windows.steadied(loaded.signals)
+    windows, causes = authenticity(loaded)
+    windows = _judged(loaded, steady, windows, segment, domain)
+    causes += clock_findings(loaded.signals, steady)
+    findings = [*causes, *_repeated_failures(windows, causes)]
+    findings += _shortfalls(windows, findings)
+    if steady is not loaded.signals:
+        notes = (*loaded.reading.notes, "the clock was mended: times run on where it stepped back")
+        loaded = replace(loaded, signals=steady, reading=replace(loaded.reading, notes=notes))
+    return conclude(loaded, segment, findings, windows, is_usable)
+
+
+def is_usable(window: Span, lowest_tier: str = "BRONZE") -> bool:
+    good_enough: bool = limits.TIERS.index(window.result["tier"]) >= limits.TIERS.index(lowest_tier)
+    return good_enough and not is_forged(window)
+
+
+def conclude(
+    loaded: Loaded, segment: str, findings: list[Finding], windows: list[Span], usable: Callable[[Span], bool]
+) -> Audit:
+    """The gravest finding sets the state."""
+    findings = sorted(findings, key=lambda finding: STATES.index(finding.state))
+    state = findings[0].state if findings else "ready"
+    miswired = any(finding.code in _WIRING_FAULTS for finding in findings)
+    bad = [(window.start_s, window.stop_s) for window in windows if miswired or not usable(window)]
+    redo = _merged([*bad, *gaps(loaded.signals.t), *_holes(windows)])
+    usable_s = _usable_s(windows, redo)
+    return Audit(loaded, segment, state, findings, windows, usable_s, redo)
+
+
+def _judged(
+    loaded: Loaded, steady: Signals, signed: list[Span], segment: str, domain: str | None
+) -> list[Span]:
+    if loaded.signed is None:
+        return audit_windows.judge(loaded.signals, steady, list(audit_windows.cut(steady.t)), segment, domain)
+    if (segment, domain) == (loaded.segment, loaded.domain):
+        return signed
+    # The board judged them for another segment or domain than the user names.
+    edges = [(window.start_s, window.stop_s) for window in signed]
+    again = audit_windows.judge(loaded.signals, steady, edges, segment, domain)
+    return [replace(window, result=new.result) for window, new in zip(signed, again, strict=True)]
+
+
+def _failed_checks(window: Span) -> Iterator[str]:
+    for law in window.result["laws_failed"]:
+        yield from (check["code"] for check in window.result["law_details"][law]["checks"] if check["failed"])
+
+
+def _repeated_failures(windows: list[Span], causes: list[Finding]) -> Iterator[Finding]:
+    explained = {code for cause in causes for code in _EXPLAINS.get(cause.code, ())}
+    starts: dict[str, list[float]] = {}
+    for window in windows:
+        for code in _failed_checks(window):
+            starts.setdefault(code, []).append(window.start_s)
+    # One failure is a stray, unless it alone keeps a short recording from being ready.
+    for code, times_s in sorted(starts.items(), key=lambda item: -len(item[1])):
+        if code in explained or (len(times_s) < 2 and _state(1 - 1 / len(windows)) == "ready"):
+            continue
+        what, advice = FAILURES[code]
+        where = "" if len(times_s) == len(windows) else f", at {moments(times_s)}"
+        message = f"{what}: {len(times_s)} of {counted(len(windows), 'window')}{where}"
+        yield Finding(code.replace("_", "-"), message, advice, _state(1 - len(times_s) / len(windows)))
+
+
+def _state(usable_share: float) -> State:
+    usable_share = round(usable_share, 9)
+    if usable_share < QUARANTINE_SHARE:
+        return "quarantined"
+    return "review" if usable_share < READY_SHARE else "ready"
+
+
+def _shortfalls(windows: list[Span], findings: list[Finding]) -> Iterator[Finding]:
+    """What lowers the state and has no finding yet."""
+    seconds = sum(window.stop_s - window.start_s for window in windows)
+    usable = sum(map(is_usable, windows))
+    state = _state(usable / max(len(windows), 1))
+    if seconds < 0.9 * WINDOW_S:  # a board's window is shorter at some rates
+        message = f"it holds {duration(seconds)}, and a window is {WINDOW_S} s"
+        yield Finding(
+            "too-short", message, "Record for 20 s or more.", min(state, "review", key=STATES.index)
+        )
+    elif state != "ready" and all(STATES.index(finding.state) > STATES.index(state) for finding in findings):
+        lost = Counter(_why_unusable(window) for window in windows if not is_usable(window))
+        yield Finding(
+            "few-usable-windows",
+            f"only {usable} of {counted(len(windows), 'window')} ({percent(usable / len(windows))}) "
+            f"can be used; the commonest cause: {lost.most_common(1)[0][0]}",
+            "Train on the usable windows only, or record the other spans again.",
+            state,
+        )
+
+
+def _why_unusable(window: Span) -> str:
+    if code := next(_failed_checks(window), None):
+        return FAILURES[code][0]
+    if is_forged(window):
+        return f"the window is {window.status}"
+    return str(window.result["law_details"]["signal_integrity"]["reason"])
+
+
+def _holes(windows: list[Span]) -> Iterator[tuple[float, float]]:
+    for before, after in pairwise(windows):
+        if after.start_s - before.stop_s > WINDOW_S / 10:
+            yield before.stop_s, after.start_s
+
+
+def _merged(spans: Iterable[tuple[float, float]]) -> list[tuple[float, float]]:
+    merged: list[tuple[float, float]] = []
+    for start_s, stop_s in sorted(spans):
+        if merged and start_s <= merged[-1][1] + WINDOW_S / 10:
+            merged[-1] = (merged[-1][0], max(stop_s, merged[-1][1]))
+        else:
+            merged.append((start_s, stop_s))
+    return merged
+
+
+def _usable_s(windows: list[Span], redo: list[tuple[float, float]]) -> float:
+    if not windows:
+        return 0.0
+    whole_s = max(window.stop_s for window in windows) - windows[0].start_s
+    return max(0.0, round(whole_s - sum(stop_s - start_s for start_s, stop_s in redo), 6))

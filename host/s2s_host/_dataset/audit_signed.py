@@ -1,0 +1,61 @@
+"""What the verification of one of our own recordings means for its audit."""
+
+from dataclasses import replace
+
+from s2s_host._dataset.model import Finding, Loaded, Signed, Span
+from s2s_host._device.keys import ED25519, TrustedKey
+from s2s_host._stream.events import Code, Status, WindowChecked
+from s2s_host._stream.recording import read_events
+from s2s_host._stream.summary import Problem
+from s2s_host._stream.verifier import Verifier
+
+_NOT_FORGED = (None, Status.VERIFIED, Status.UNCHECKED, Status.UNTRUSTED)
+# A pulled cable or a crash leaves these, and what did arrive is sound. Any other problem quarantines.
+_INCOMPLETE = (Code.MISSING, Code.NOT_CLOSED, Code.FILE_DAMAGE, Status.NO_HEADER)
+
+
+def is_forged(window: Span) -> bool:
+    """Whether verification speaks against the window. An unknown key does not."""
+    return window.status not in _NOT_FORGED
+
+
+def authenticity(loaded: Loaded) -> tuple[list[Span], list[Finding]]:
+    """The signed windows and what is wrong with the take. Another tool's file has neither."""
+    if loaded.signed is None:
+        return [], []
+    windows, problems = loaded.signed.windows, loaded.signed.summary.problems
+    if any(window.status is Status.UNTRUSTED for window in windows):
+        windows, hidden = _under_its_own_keys(loaded, loaded.signed)
+        problems = [*hidden, *problems]
+    by_code = {problem.code: problem for problem in problems if problem.code != Code.UNTRUSTED_STREAM}
+    return windows, [_finding(problem) for problem in by_code.values()]
+
+
+def _under_its_own_keys(loaded: Loaded, signed: Signed) -> tuple[list[Span], list[Problem]]:
+    """The verifier calls all of a stranger's windows untrusted, which hides replays and disagreement."""
+    headers = [window.header for window in signed.windows if window.header]
+    keys = {h.identity: TrustedKey("", ED25519, h.identity) for h in headers if h.algorithm == ED25519}
+    if not keys:
+        return signed.windows, []
+    verifier = Verifier(keys.get)
+    statuses: dict[tuple[bytes, int | None], Status] = {}
+    for event in read_events(loaded.paths[0], verifier):
+        if isinstance(event, WindowChecked) and event.header and event.window:
+            statuses.setdefault((event.header.stream_id, event.sequence), event.status)
+    windows = []
+    for window in signed.windows:
+        status = statuses.get((window.header.stream_id, window.sequence)) if window.header else None
+        windows.append(window if status in _NOT_FORGED else replace(window, status=status))
+    return windows, verifier.summary().problems
+
+
+def _finding(problem: Problem) -> Finding:
+    if problem.code == Status.UNTRUSTED:
+        advice = "If you know it to be the board's, use `--key` or `s2s-host keys import`."
+        return Finding("unknown-key", f"{problem.message}, so nothing shows who signed it", advice, "ready")
+    message = problem.message + (f" ({problem.count} in all)" if problem.count > 1 else "")
+    if problem.code in _INCOMPLETE:
+        code = "missing-windows" if problem.code == Code.MISSING else problem.code
+        return Finding(code, message, "Check the cable, and end a take with Ctrl-C or `--seconds`.", "review")
+    advice = "Do not train on it. `s2s-host verify` has the details; get the original, or record it again."
+    return Finding(problem.code, message, advice, "quarantined")
