@@ -8,6 +8,7 @@ from itertools import pairwise
 from s2s_host._dataset import audit_windows
 from s2s_host._dataset.audit_clock import clock_findings, gaps
 from s2s_host._dataset.audit_signed import authenticity, is_forged
+from s2s_host._dataset.diagnosis import diagnose
 from s2s_host._dataset.model import Audit, Finding, Loaded, Span, State
 from s2s_host._dataset.words import counted, duration, moments, percent
 from s2s_host._reference.advice import FAILURES
@@ -19,15 +20,30 @@ STATES: tuple[State, ...] = ("quarantined", "review", "ready")  # the gravest fi
 READY_SHARE, QUARANTINE_SHARE = 0.8, 0.5
 
 _MOTION = {"gravity", "uncoupled", "uncoupled_slow", "negated", "swapped", "near_tone"}
+_GYRO_SIZE = _MOTION | {"force", "gyro_range", "gyro_dead", "splice", "spike", "jerk"}
+_ACCEL_SIZE = _MOTION | {"force", "splice", "spike", "jerk"}
+# These are wrong in every sample, even where a window is too still to show it. With each, what it explains.
+_WIRING_FAULTS = {
+    "gyro-axes-swapped": _MOTION,
+    "gyro-axes-negated": _MOTION,
+    "gyro-time-offset": _MOTION,
+    "gyro-scale": _GYRO_SIZE,
+    "gyro-units": _GYRO_SIZE,
+    "gravity-removed": _MOTION | {"force"},
+    "accel-units": _ACCEL_SIZE,
+}
 # The checks whose failures each cause accounts for.
-_EXPLAINS = {
+_EXPLAINS = _WIRING_FAULTS | {
+    "gyro-unrelated": _MOTION,
+    "accel-scale": {"force", "gravity"},
+    "emg-time-offset": {"emg_late", "emg_late_pooled"},
+    "not-worn": {"noise"},
+    "label-contradicted": {"jerk"},
     "clock-steps-back": {"clock"},
     "gaps": {"missing", "emg_missing"},
     "dropped-samples": {"missing"},
     "rate-changes": {"missing"},
 }
-# These are wrong in every sample, even where a window is too still to show it.
-_WIRING_FAULTS: set[str] = set()
 
 
 def audit(loaded: Loaded, segment: str | None = None, domain: str | None = None) -> Audit:
@@ -41,6 +57,7 @@ def audit(loaded: Loaded, segment: str | None = None, domain: str | None = None)
     steady = audit_windows.steadied(loaded.signals)
     windows, causes = authenticity(loaded)
     windows = _judged(loaded, steady, windows, segment, domain)
+    causes += diagnose(steady, windows, segment, domain)
     causes += clock_findings(loaded.signals, steady)
     findings = [*causes, *_repeated_failures(windows, causes)]
     findings += _shortfalls(windows, findings)
