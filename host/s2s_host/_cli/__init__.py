@@ -16,6 +16,7 @@ _COMMANDS = {
     "verify": "Verify a recording, or a certificate.",
     "check": "Audit recordings, ours or other tools': what to train on, and what is wrong.",
     "export": "Write a recording as CSV, NPZ, Parquet or MCAP.",
+    "report": "Write an audit of recordings as one HTML page.",
     "keys": "Make, list, import, export and revoke the keys you trust.",
 }
 _INTERRUPTED = 130

@@ -1,0 +1,56 @@
+"""`s2s-host report`."""
+
+from collections import Counter
+from functools import partial
+from pathlib import Path
+
+import click
+
+from s2s_host._cli.outcome import counted, listed
+from s2s_host._cli.output import FAILED, OK, note, refusing, say
+from s2s_host._cli.progress import progress
+from s2s_host._cli.reading import reading_options
+from s2s_host._dataset.batch import Failure, audit_all
+from s2s_host._dataset.reading import Overrides, discover
+from s2s_host._dataset.report.file import check_target, write
+from s2s_host._dataset.report.page import render
+from s2s_host._dataset.report.section import Section, section
+from s2s_host._reference.names import domain_name, segment_name
+
+
+@click.command()
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.option(
+    "--out",
+    required=True,
+    type=click.Path(path_type=Path),
+    metavar="FILE.html",
+    help="Where to write. Only an earlier report is ever replaced.",
+)
+@click.option("--segment", metavar="NAME", help="Where it was worn.  [default: as the file says, or forearm]")
+@click.option("--domain", metavar="NAME", help="The kind of activity, in place of working it out.")
+@reading_options
+def report(
+    paths: tuple[Path, ...], out: Path, segment: str | None, domain: str | None, overrides: Overrides
+) -> int:
+    """Audit files or folders as `check` does, and write one HTML page that works offline."""
+    with refusing(ValueError, OSError):
+        segment = None if segment is None else segment_name(segment)
+        domain = None if domain is None else domain_name(domain)
+        check_target(out, paths)
+        sources = discover(paths, note)
+    audited = audit_all(sources, overrides, segment, domain, partial(section, among=len(sources)))
+    results = list(progress(audited, len(sources)))
+    sections = [result for result in results if isinstance(result, Section)]
+    failures = [result for result in results if isinstance(result, Failure)]
+    for failure in failures:
+        note(f"Could not read {failure.name}: {failure.message}")
+    if not sections:
+        cause = "no recording could be read" if failures else "no recordings were found"
+        raise click.ClickException(f"{cause}, so no report was written")
+    with refusing(ValueError, OSError):
+        write(out, render(sections, failures))
+    states = Counter[str](one.state for one in sections)
+    tally = listed({**states, "unreadable": len(failures)})
+    say(f"Wrote {out}: {counted(len(results), 'recording')}, {tally}")
+    return FAILED if failures or states["quarantined"] else OK

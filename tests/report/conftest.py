@@ -1,0 +1,44 @@
+import os
+
+import pytest
+
+from support.browser import chromium, find_chromium
+from support.cli import Cli
+
+
+@pytest.fixture
+def cli(tmp_path):
+    cli = Cli(tmp_path)
+    yield cli
+    cli.end_all()
+
+
+# Not for the session: Playwright keeps an event loop running, which other tests should not meet.
+@pytest.fixture(scope="module")
+def browser():
+    if not find_chromium():
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("needs chromium on PATH")
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a report offline. The test fails if the page errs, or asks for anything but itself."""
+    context = browser.new_context(offline=True, viewport={"width": 1100, "height": 800})
+    complaints, requested, opened = [], [], []
+
+    def visit(path):
+        page = context.new_page()
+        page.on("console", lambda message: complaints.append(message.text))  # blocked requests land here
+        page.on("pageerror", lambda error: complaints.append(str(error)))
+        page.on("dialog", lambda dialog: (complaints.append(dialog.message), dialog.dismiss()))
+        page.on("request", lambda request: requested.append(request.url))
+        opened.append(path.as_uri())
+        page.goto(path.as_uri())
+        return page
+
+    yield visit
+    context.close()
+    assert complaints == []
+    assert requested == opened

@@ -1,0 +1,31 @@
+"""The simulated arm, saved as the files that a user would have."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from s2s_host._sim.body import simulate
+
+
+def arm(seconds, frozen=(), seed=1, **settings):
+    """The accelerometer sticks during each (start, stop) of `frozen`."""
+    signals = simulate(seconds, seed, **settings)
+    accel = signals.accel.copy()
+    for start_s, stop_s in frozen:
+        rows = (signals.t >= start_s) & (signals.t < stop_s)
+        accel[rows] = accel[rows][0]
+    return replace(signals, accel=accel)
+
+
+def save(signals, folder, name):
+    folder.mkdir(exist_ok=True)
+    path = folder / f"{name}.imu.csv"
+    _table(path, "t,ax,ay,az,gx,gy,gz", signals.t, signals.accel, signals.gyro)
+    if signals.emg:
+        _table(folder / f"{name}.emg.csv", "t,emg0", signals.emg.t, signals.emg.channels)
+    return path
+
+
+def _table(path, header, *columns):
+    with open(path, "w") as file:
+        np.savetxt(file, np.column_stack(columns), "%.6f", ",", header=header, comments="")
