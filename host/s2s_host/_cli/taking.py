@@ -21,10 +21,17 @@ from s2s_host._stream.verifier import Verifier
 _IDLE_S = 0.01  # also how late a window's arrival can be timed
 
 Ended = Callable[[float], bool]  # from the seconds since the start
+Publish = Callable[[list[News]], list[LinkNews]]  # passes the news on, and returns any trouble in doing so
 
 
 def run_take(
-    port: Port, trust: Trust, path: Path | None, as_json: bool, ended: Ended, **extra: object
+    port: Port,
+    trust: Trust,
+    path: Path | None,
+    as_json: bool,
+    ended: Ended,
+    publish: Publish | None = None,
+    **extra: object,
 ) -> int:
     """Listen on an open port until `ended` or a signal, print the result and return the exit status."""
     signers = Signers()
@@ -37,6 +44,8 @@ def run_take(
                 for news in _run(session, ended, signals):
                     for item in news:
                         signers.add(item)
+                    if publish:
+                        news += publish(news)
                     display.show(news, session.summary())
             finally:
                 failure = _close(writer) or session.failure
