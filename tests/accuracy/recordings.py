@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 import numpy as np
-from s2s_host._dataset.audit import audit
 
 from accuracy import cases
+from s2s_host._dataset.audit import audit
 from s2s_host._dataset.model import Loaded, Reading
 
 LEAST_S = 20

@@ -4,6 +4,7 @@ This is the rigid-body law with one bias for the whole recording. A single windo
 which hides much of what a wrong axis would show.
 """
 
+from dataclasses import replace
 from itertools import permutations, product
 
 import numpy as np
@@ -33,6 +34,7 @@ _DEGREE = np.pi / 180
 _SCALES = 2 ** (np.arange(-8, 9) / 2)
 _PLAUSIBLE_RAD_S = (0.2, 12)  # the RMS rate of a limb that moves
 _STRETCHES = 10
+_SURE_FROM_HZ = 45
 _BIAS_RIDGE = 1.0  # prices 1 rad/s of bias as this many m/s of residual
 _GRAVITY_SLACK = 0.2  # m/s², for calibration. Each m/s² beyond it counts as 1 m/s of residual
 # In the logarithm of the residual: what each unit of oddness costs, and what a correction must gain besides.
@@ -141,6 +143,14 @@ def _scales_for(stretches: list[Stretch]) -> tuple[Floats, Floats]:
 
 
 def gyro_wiring(moving: list[Stretch]) -> list[Finding]:
+    findings = _best_correction(moving)
+    if findings and moving[0].window.rate_hz < _SURE_FROM_HZ and findings[0].code != "gyro-units":
+        doubt = " At this sample rate, aliasing of fast motion can look the same."
+        return [replace(findings[0], state="review", advice=findings[0].advice + doubt)]
+    return findings
+
+
+def _best_correction(moving: list[Stretch]) -> list[Finding]:
     # The liveliest half says the most.
     lively = sorted(moving, key=lambda stretch: -stretch.values["accel_rms_mm_s2"])
     stretches = spread(lively[: max(_STRETCHES, len(lively) // 2)], _STRETCHES)
