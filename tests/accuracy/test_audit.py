@@ -83,6 +83,8 @@ def test_gravity_that_is_removed_or_in_the_wrong_unit(arm):
 def test_a_label_is_contradicted_only_by_plainly_different_motion(arm):
     rng, t = np.random.default_rng(0), np.arange(2000) / 100
     sway = 0.05 * np.sin(2 * t)[:, None]
-    still = Signals(t, rng.normal([0, 0, GRAVITY] + sway, 0.01), rng.normal(sway / 5, 0.002, (len(t), 3)))
+    still = Signals(
+        t, rng.normal(np.add(sway, [0, 0, GRAVITY]), 0.01), rng.normal(sway / 5, 0.002, (len(t), 3))
+    )
     assert corrections(still, "SPORT") == {"label-contradicted": {"domain": "PRECISION"}}
     assert corrections(still, "PRECISION") == corrections(arm, "DAILY_LIVING") == {}

@@ -86,9 +86,8 @@ def make_laws(setup, fake):
         from fake_laws import VERSION, FakeLaws
 
         return FakeLaws(), VERSION
-    from s2s.limits import LAWS_VERSION
-
     from s2s.laws import Laws
+    from s2s.limits import LAWS_VERSION
 
     return Laws(setup), LAWS_VERSION
 
