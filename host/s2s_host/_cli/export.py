@@ -1,0 +1,78 @@
+"""`s2s-host export`."""
+
+from pathlib import Path
+
+import click
+
+from s2s_host._cli.output import FAILED, OK, note, refusing, say
+from s2s_host._cli.reading import reading_options
+from s2s_host._dataset.audit import audit
+from s2s_host._dataset.export import check_output, write
+from s2s_host._dataset.export.selection import TIERS, Selection, select
+from s2s_host._dataset.reading import Overrides, read_one
+from s2s_host._device.store import KeyStore, UnusableStore
+
+
+@click.command()
+@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.option(
+    "--out",
+    required=True,
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Where to write. Its ending picks the format: .csv, .npz, .parquet or .mcap.",
+)
+@click.option(
+    "--min-tier", type=click.Choice(TIERS, case_sensitive=False), help="Leave out windows below this tier."
+)
+@click.option("--include-unverified", is_flag=True, help="Also export windows that failed verification.")
+@click.option("--force", is_flag=True, help="Replace existing files. An input is never replaced.")
+@click.option(
+    "--segment", metavar="NAME", help="Where the sensor was worn.  [default: the file's, or forearm]"
+)
+@reading_options
+def export(
+    files: tuple[Path, ...],
+    out: Path,
+    min_tier: str | None,
+    include_unverified: bool,
+    force: bool,
+    segment: str | None,
+    overrides: Overrides,
+) -> int:
+    """Write one recording in SI units, with each window's score, tier and authenticity, and its lineage.
+
+    FILE... is one of our recordings, or another tool's files for one sensor.
+    """
+    with refusing(ValueError, OSError, UnusableStore):
+        check_output(out, files, force)
+        loaded = read_one(files, overrides)
+        for line in loaded.reading.lines():
+            note(line)
+        trust = KeyStore().trust(only=overrides.keys) if loaded.signed else None
+        selection = select(audit(loaded, segment), trust, min_tier, include_unverified)
+        _explain(selection)
+        if not len(selection.imu.t):
+            note("Nothing is left to export, so no file was written.")
+            return FAILED
+        written = write(selection, out, force)
+    emg = f" and {len(selection.emg.t)} EMG" if selection.emg else ""
+    marks = ", ".join(dict.fromkeys(selection.authenticity[selection.kept]))
+    say(f"Exported {len(selection.kept)} windows ({marks}): {len(selection.imu.t)} IMU{emg} samples.")
+    for path in written:
+        say(f"Wrote {path}")
+    if loaded.signed and not loaded.signed.summary.ok and not include_unverified:
+        note("The recording failed verification as a whole, so only its verified windows were exported.")
+        return FAILED
+    return OK
+
+
+def _explain(selection: Selection) -> None:
+    audited = selection.audit
+    for omission in selection.left_out:
+        say(f"Left out {omission.count} {omission.unit}{'s' * (omission.count != 1)}: {omission.reason}")
+    if selection.withheld:
+        note("--key HEX trusts a key; --include-unverified exports what failed, marked as such.")
+    for finding in audited.findings:
+        if finding.state != "ready":
+            note(f"Warning ({finding.state}): {finding.message}")

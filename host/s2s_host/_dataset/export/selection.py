@@ -1,0 +1,107 @@
+"""Decides which samples may be exported, and accounts for the rest."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from s2s_host._dataset.export.ownership import NO_WINDOW, Owners, by_frame, by_time
+from s2s_host._dataset.model import Audit, Signed
+from s2s_host._device.keys import Trust
+from s2s_host._signals import Floats
+from s2s_host._stream.events import Code, Status
+
+TIERS = ("GOLD", "SILVER", "BRONZE")
+UNSIGNED = "unsigned"
+_IMU_NAMES = ("ax", "ay", "az", "gx", "gy", "gz")
+
+
+@dataclass(frozen=True)
+class Table:
+    names: tuple[str, ...]
+    t: Floats
+    values: Floats  # (rows, names)
+    window: Owners
+
+
+@dataclass(frozen=True)
+class Omission:
+    code: str
+    count: int
+    unit: str  # "window" or "sample"
+    reason: str
+
+
+@dataclass(frozen=True)
+class Selection:
+    audit: Audit
+    min_tier: str | None
+    include_unverified: bool
+    imu: Table
+    emg: Table | None
+    kept: list[int]  # indices into the audit's windows
+    # One entry for each of the audit's windows, and a last for rows in none.
+    scores: NDArray[np.int16]
+    tiers: NDArray[np.str_]
+    authenticity: NDArray[np.str_]
+    left_out: list[Omission]
+    withheld: bool  # asking for unverified windows would export more
+
+
+def select(audit: Audit, trust: Trust | None, min_tier: str | None, include_unverified: bool) -> Selection:
+    """`trust` is what one of our own recordings was read with."""
+    windows, signals, signed = audit.windows, audit.loaded.signals, audit.loaded.signed
+    tiers = np.array([*(span.result["tier"] for span in windows), "UNVERIFIED"])
+    scores = np.array([*(span.result["physical_law_score"] for span in windows), 0], np.int16)
+    authenticity = np.array([*(str(span.status or UNSIGNED) for span in windows), UNSIGNED])
+    allowed = np.array([*(include_unverified or not s.status or s.status.accepted for s in windows), True])
+    good = np.isin(tiers, TIERS[: TIERS.index(min_tier) + 1]) if min_tier else np.ones(len(tiers), bool)
+    keep = allowed & good
+
+    left_out = _failures(signed, Counter(authenticity[:-1][allowed[:-1]].tolist())) if signed else []
+    for tier, count in Counter(tiers[:-1][(allowed & ~good)[:-1]].tolist()).items():
+        left_out.append(Omission("below-min-tier", count, "window", f"{tier} is below {min_tier}"))
+
+    if signed:
+        assert trust
+        imu_owners, emg_owners = by_frame(audit, trust)
+    else:
+        imu_owners = by_time(signals.t, windows)
+        emg_owners = by_time(signals.emg.t, windows) if signals.emg else imu_owners[:0]
+    values = signals.accel if signals.gyro is None else np.hstack((signals.accel, signals.gyro))
+    imu = _filter(Table(_IMU_NAMES[: values.shape[1]], signals.t, values, imu_owners), keep, "IMU", left_out)
+    emg = None
+    if signals.emg:
+        names = tuple(f"emg{n}" for n in range(signals.emg.channels.shape[1]))
+        emg = _filter(Table(names, signals.emg.t, signals.emg.channels, emg_owners), keep, "EMG", left_out)
+    return Selection(
+        audit=audit,
+        min_tier=min_tier,
+        include_unverified=include_unverified,
+        imu=imu,
+        emg=emg if emg and len(emg.t) else None,
+        kept=np.flatnonzero(keep[:-1]).tolist(),
+        scores=scores,
+        tiers=tiers,
+        authenticity=authenticity,
+        left_out=left_out,
+        withheld=not allowed.all(),
+    )
+
+
+def _failures(signed: Signed, allowed: Counter[str]) -> list[Omission]:
+    """From the summary, which also counts windows that were too damaged to load."""
+    about_windows = {Code.MISSING.value, *(status.value for status in Status)}
+    return [
+        Omission(problem.code, problem.count - allowed[problem.code], "window", problem.message)
+        for problem in signed.summary.problems
+        if problem.code in about_windows and problem.count > allowed[problem.code]
+    ]
+
+
+def _filter(table: Table, keep: NDArray[np.bool_], what: str, left_out: list[Omission]) -> Table:
+    rows = keep[table.window]
+    if strays := int((~rows & (table.window == NO_WINDOW)).sum()):
+        left_out.append(Omission("not-judged", strays, "sample", f"{what} outside every window has no tier"))
+    return table if rows.all() else Table(table.names, table.t[rows], table.values[rows], table.window[rows])
