@@ -8,11 +8,12 @@ import typing as _typing
 
 if _typing.TYPE_CHECKING:
     from s2s_host._engine import PhysicsEngine, certify
+    from s2s_host._load import Recording, load
 
-__all__ = ["PhysicsEngine", "certify"]
+__all__ = ["PhysicsEngine", "Recording", "certify", "load"]
 
 # Loaded at first use, so that the command line starts without numpy.
-_HOMES = {"PhysicsEngine": "_engine", "certify": "_engine"}
+_HOMES = {"PhysicsEngine": "_engine", "Recording": "_load", "certify": "_engine", "load": "_load"}
 
 
 def __getattr__(name: str) -> object:

@@ -1,39 +1,70 @@
 """Turns files, ours or other tools', into recordings."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+import os
+from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
+from s2s_host._dataset.model import Loaded
+from s2s_host._dataset.reading.discovery import discover, emg_beside
+from s2s_host._dataset.reading.foreign import read_foreign
+from s2s_host._dataset.reading.layouts import Layout, understand
+from s2s_host._dataset.reading.request import Overrides, Source, flag
+from s2s_host._dataset.reading.selection import matching_sensor
+from s2s_host._dataset.reading.signed import is_ours, read_signed
+from s2s_host._dataset.reading.text import find_table, head_of
+from s2s_host._signals import Signals
 
-from s2s_host._dataset import corpus
-from s2s_host._dataset.model import Loaded, Reading
-from s2s_host._dataset.reading.request import Overrides, Source
-from s2s_host._dataset.reading.signed import read_signed
-
-__all__ = ["Overrides", "Source", "discover", "read", "read_one"]
-
-
-def discover(paths: Sequence[Path], mention: Callable[[str], None] = lambda line: None) -> list[Source]:
-    """`mention` is told of the files in a folder that are passed over: commands give it `output.note`."""
-    sources = []
-    for path in paths:
-        files = sorted([*path.rglob("*.imu.csv"), *path.rglob("*.s2s")]) if path.is_dir() else [path]
-        sources += [Source(file.name, (file,)) for file in files]
-    return sources
+__all__ = ["Overrides", "Source", "discover", "read", "read_one", "read_signals"]
 
 
-def read(source: Source, overrides: Overrides) -> Loaded:
-    if source.paths[0].suffix == ".s2s":
-        return read_signed(source.name, source.paths[0], overrides)
-    signals = corpus.read(source.paths[0])
-    first = signals.t[0]
-    emg = signals.emg and replace(signals.emg, t=signals.emg.t - first)
-    rate_hz = float(1 / np.median(np.diff(signals.t)))
-    reading = Reading({"time": ["t"], "accel": ["ax", "ay", "az"]}, {"accel": "m/s2"}, rate_hz, None, True)
-    signals = replace(signals, t=signals.t - first, emg=emg)
-    return Loaded(source.name, source.paths, signals, round(first * 1e9), reading)
+def read(source: Source, overrides: Overrides, segment: str | None = None) -> Loaded:
+    """Raises ValueError, naming the cause and any flag that settles it. `segment` picks among several IMUs."""
+    if source.problem:
+        raise ValueError(source.problem)
+    heads = {path: head_of(path) for path in source.paths}
+    ours = next((path for path, head in heads.items() if is_ours(head)), None)
+    if ours and len(heads) > 1:
+        raise ValueError(f"{ours} is a signed recording, which cannot be joined with other files")
+    try:
+        if ours:
+            return read_signed(source.name, ours, overrides)
+        layouts = [understand(find_table(path, head)) for path, head in heads.items()]
+        if segment and not (source.sensor or overrides.sensor):
+            source = Source(source.name, source.paths, _worn_on(segment, layouts))
+        return read_foreign(source, layouts, overrides)
+    except MemoryError:
+        raise ValueError(f"{source.name} does not fit in this computer's memory: split it") from None
 
 
-def read_one(paths: Sequence[Path], overrides: Overrides) -> Loaded:
-    return read(discover(paths)[0], overrides)
+def read_one(paths: Sequence[Path], overrides: Overrides, segment: str | None = None) -> Loaded:
+    """The one recording that these files, or this folder, make up."""
+    if not paths:
+        raise ValueError("name at least one file")
+    if any(os.path.isdir(path) for path in paths):
+        found = {source.paths: source for source in discover(paths)}
+        if len(found) != 1:
+            where = ", ".join(map(str, paths))
+            raise ValueError(f"{where} holds {len(found)} recordings: name the files of one")
+        (source,) = found.values()
+        return read(Source(source.paths[0].name, source.paths, problem=source.problem), overrides, segment)
+    files = list(dict.fromkeys(paths))
+    if len(files) == 1 and overrides.emg_columns != () and (emg := emg_beside(files[0])):
+        files.append(emg)
+    return read(Source(files[0].name, tuple(files)), overrides, segment)
+
+
+def read_signals(path: str | Path) -> Signals:
+    return read_one([Path(path)], Overrides()).signals
+
+
+def _worn_on(segment: str, layouts: list[Layout]) -> str | None:
+    for layout in layouts:
+        imus = layout.imus()
+        if len(imus) > 1 and (sensor := matching_sensor(layout, segment)):
+            return sensor
+        if len(imus) > 1 and all(map(layout.segment, imus)):
+            raise ValueError(
+                f"{layout.table.path}: no one IMU was worn on the {segment}. "
+                f"Choose from {', '.join(imus)} with {flag('sensor')}"
+            )
+    return None

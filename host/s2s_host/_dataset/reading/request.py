@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from numbers import Real
 from pathlib import Path
 
 from s2s_host._signals import GRAVITY, EmgKind
@@ -50,7 +51,7 @@ class Overrides:
                 raise ValueError(f"{flag(name)} must be one of {', '.join(choices)}")
         for name in ("rate_hz", "emg_rate_hz"):
             rate = getattr(self, name)
-            if rate is not None and not (isinstance(rate, int | float) and 1e-3 <= rate <= 1e9):
+            if rate is not None and not (isinstance(rate, Real) and 1e-3 <= float(rate) <= 1e9):
                 raise ValueError(f"{flag(name)} must be a number of samples a second, above 0")
         for name in ("accel_columns", "gyro_columns"):
             columns = getattr(self, name)
