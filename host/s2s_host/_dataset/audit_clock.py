@@ -22,8 +22,11 @@ _RATE_CHANGE = 1.15
 
 def gaps(t: Floats) -> list[tuple[float, float]]:
     """The spans of a steady clock that have no samples."""
-    period = period_s(t)
-    rows = np.flatnonzero(np.diff(t) > max(_GAP_S, 3 * period))
+    period, steps = period_s(t), np.diff(t)
+    if not period:
+        return []
+    tick_s = np.median(steps[steps > 0])  # the tick of a coarse clock is no gap
+    rows = np.flatnonzero(steps > max(_GAP_S, 3 * period, 1.5 * tick_s))
     return [(float(t[row] + period), float(t[row + 1])) for row in rows]
 
 
@@ -71,10 +74,10 @@ def _gaps(t: Floats, what: str) -> Iterator[Finding]:
 
 def _repeats(signals: Signals, steady: Floats) -> Iterator[Finding]:
     rows = np.flatnonzero(signals.t[1:] == signals.t[:-1])
-    copied = (signals.accel[rows] == signals.accel[rows + 1]).all(axis=1)
-    # Samples that only share a stamp came in one packet. Where that is mild, the laws space them out again.
     if not len(rows):
         return
+    # Samples that share only a stamp came in one packet, and the laws space them out again.
+    copied = (signals.accel[rows] == signals.accel[rows + 1]).all(axis=1)
     share, copies = len(rows) / len(steady), int(copied.sum())
     yield Finding(
         "duplicate-timestamps",
