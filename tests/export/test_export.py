@@ -153,6 +153,13 @@ def test_our_csv_loads_again(signed):
     np.testing.assert_array_equal(recording.emg_raw["channels"], signed["emg"].T)
 
 
+def test_an_envelope_loads_again_as_one_and_keeps_its_unit():
+    foreign(edit=lambda table: table.insert(7, "EMG (mV)", np.arange(len(table)) % 7))
+    export("in.csv", "--emg-kind", "envelope", "--out", "out.csv")
+    assert s2s_host.load("out.csv", "out.emg.csv").emg_raw["kind"] == meta()["emg_kind"] == "envelope"
+    assert meta()["units"]["emg"] == "mV"
+
+
 def test_version_1_of_the_metadata_is_unchanged():
     export(TAKE, "--key", KEY, "--out", "out.csv")
     golden, now = json.loads((ROOT / "tests/golden/export-v1.meta.json").read_text()), meta()

@@ -73,7 +73,8 @@ def select(audit: Audit, trust: Trust | None, min_tier: str | None, include_unve
     imu = _filter(Table(_IMU_NAMES[: values.shape[1]], signals.t, values, imu_owners), keep, "IMU", left_out)
     emg = None
     if signals.emg:
-        names = tuple(f"emg{n}" for n in range(signals.emg.channels.shape[1]))
+        kind = "_envelope" if signals.emg.kind == "envelope" else ""  # so that it loads again as one
+        names = tuple(f"emg{n}{kind}" for n in range(signals.emg.channels.shape[1]))
         emg = _filter(Table(names, signals.emg.t, signals.emg.channels, emg_owners), keep, "EMG", left_out)
     return Selection(
         audit=audit,
