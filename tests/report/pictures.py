@@ -22,7 +22,7 @@ IMAGES = Path(__file__).parents[2] / "docs" / "images"
 COLUMNS = 100
 _PALETTE = ("1a2029", "ff8189", "5fd0b4", "f0c755", "74aef5", "b899ea", "8fd3e8", "e6eaf0")
 _COLOURS = [tuple(bytes.fromhex(colour)) for colour in _PALETTE]
-_TERMINAL_PAGE = """<meta charset="utf-8"><style>{stylesheet}</style>
+_TERMINAL_PAGE = """<meta charset="utf-8"><body style="background:{background}">
 <pre style="display:inline-block;margin:0;padding:16px 18px;color:{foreground};background:{background};
 font:15px/18px 'DejaVu Sans Mono',monospace">{code}</pre>"""
 
@@ -60,10 +60,13 @@ def listen(cli, browser):
     os.close(command_end)
     panel = re.findall(r"(?:\x1b\[[0-9;]*m)*╭[^╭]*╯", shown)[-1]
     console = Console(file=io.StringIO(), width=COLUMNS, record=True)
-    console.print(Text.from_ansi(panel.replace("\r", "")), end="")
+    text = Text.from_ansi(panel.replace("\r", ""))
+    # A terminal reverses onto its background; rich's HTML would use the foreground.
+    text.highlight_regex(" {2}REJECTED {2}", f"on #{_PALETTE[0]}")
+    console.print(text, end="")
     theme = TerminalTheme(_COLOURS[0], _COLOURS[7], _COLOURS)
     page = browser.new_page(viewport={"width": 1100, "height": 800}, device_scale_factor=1.5)
-    page.set_content(console.export_html(theme=theme, code_format=_TERMINAL_PAGE))
+    page.set_content(console.export_html(theme=theme, inline_styles=True, code_format=_TERMINAL_PAGE))
     keep(page.locator("pre").screenshot(), "listen.png")
 
 

@@ -14,6 +14,7 @@ from s2s_host._dataset.report.file import write
 from s2s_host._dataset.report.page import render
 from s2s_host._dataset.report.section import section
 from s2s_host._signals import Emg, Signals
+from s2s_host._stream.events import Status
 from support.arm_files import arm, save
 
 MARKUP = "<img src=x onerror=alert(1)>\"'><script>alert(2)<\\script>{{7*7}}&amp;"
@@ -70,10 +71,17 @@ def test_a_signer_is_named_only_as_far_as_it_is_trusted(cli, visit):
     stranger, known = visit(cli.folder / "stranger.html"), visit(cli.folder / "known.html")
     text = known.inner_text(".signature")
     assert re.search(r"Signed by\s+left-wrist, 3 windows", text) and key in text
-    assert re.search(r"Calibration\s+none", text) and "Verified" in known.inner_text("#summary")
+    assert re.search(r"Calibration\s+none", text) and "Signed" in known.inner_text("#summary")
     text = stranger.inner_text(".signature")
     assert "Signed by" not in text and "Only a claim" in text and "failed verification" in text
-    assert stranger.locator(".GOLD, .SILVER, .BRONZE").count() == 0 < known.locator(".GOLD, .SILVER").count()
+    assert "Not verified" in stranger.inner_text("#summary")
+
+
+def test_a_forged_window_shows_no_tier(short, tmp_path, visit):
+    windows = [replace(span, status=Status.WRONG_KEY) for span in short.windows]
+    page = visit(written(tmp_path, [section(replace(short, windows=windows))]))
+    assert page.locator(".GOLD, .SILVER, .BRONZE").count() == 0
+    assert "Not trusted" in page.inner_text(".chart")
 
 
 @pytest.mark.skipif(os.name == "nt", reason="Windows allows no such names")

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from s2s_host._dataset.audit_signed import is_forged
 from s2s_host._dataset.model import Audit, Span
 from s2s_host._dataset.report import traces
 from s2s_host._dataset.report.traces import Axis
@@ -38,8 +39,8 @@ class Timeline:
 
 
 def lane_of(span: Span) -> str:
-    """The tier of a window that failed verification is only a claim, and is not shown as earned."""
-    return UNTRUSTED if span.status and not span.status.accepted else str(span.result["tier"])
+    """A window that the audit holds to be forged earns no tier."""
+    return UNTRUSTED if is_forged(span) else str(span.result["tier"])
 
 
 def whole_axis(audit: Audit, columns: int) -> Axis:
