@@ -10,7 +10,7 @@ from s2s_host._dataset.audit_clock import clock_findings, gaps
 from s2s_host._dataset.audit_signed import authenticity, is_forged
 from s2s_host._dataset.diagnosis import diagnose
 from s2s_host._dataset.model import Audit, Finding, Loaded, Span, State
-from s2s_host._dataset.words import counted, duration, moments, percent
+from s2s_host._dataset.words import counted, duration, moments
 from s2s_host._reference.advice import FAILURES
 from s2s_host._reference.names import domain_name, limits, segment_name
 from s2s_host._reference.sequence import WINDOW_S
@@ -138,13 +138,10 @@ def _shortfalls(windows: list[Span], findings: list[Finding]) -> Iterator[Findin
         )
     elif state != "ready" and all(STATES.index(finding.state) > STATES.index(state) for finding in findings):
         lost = Counter(_why_unusable(window) for window in windows if not is_usable(window))
-        yield Finding(
-            "few-usable-windows",
-            f"only {usable} of {counted(len(windows), 'window')} ({percent(usable / len(windows))}) "
-            f"can be used; the commonest cause: {lost.most_common(1)[0][0]}",
-            "Train on the usable windows only, or record the other spans again.",
-            state,
-        )
+        count = f"only {usable} of {counted(len(windows), 'window')}" if usable else "no window"
+        advice = "Train on the usable windows only." if usable else "Mend the cause, and record it again."
+        message = f"{count} can be used; most often, {lost.most_common(1)[0][0]}"
+        yield Finding("few-usable-windows", message, advice, state)
 
 
 def _why_unusable(window: Span) -> str:

@@ -126,7 +126,7 @@ def check(path: Path, trust: Trust) -> Checked:
     if body is None or not _signature_holds(content, body):
         problem = Problem("altered", "the certificate was changed after it was signed", 1)
         return Checked(_summary(body["windows"] if body else [], [problem]), None, None)
-    problems = [problem for file in body["files"] if (problem := _file_problem(path.parent, file))]
+    problems = [found for file in body["files"] if (found := _file_problem(path.parent, file))]
     key = trust(bytes.fromhex(body["public_key"]))
     if key is None or key.algorithm != ED25519:
         key = None

@@ -95,7 +95,8 @@ def _contract(terms: dict[str, Any]) -> Contract:
     for key in ("min_imu_rate_hz", "min_emg_rate_hz"):
         if not _is_number(terms[key]):
             raise ValueError(f"{key} must be a number of samples a second")
-    return Contract(**terms | {"min_tier": tier, "required_laws": tuple(laws)})
+    terms.update(min_tier=tier, required_laws=tuple(laws))
+    return Contract(**terms)
 
 
 def _is_number(value: Any) -> bool:
