@@ -78,7 +78,8 @@ def conclude(
     """The gravest finding sets the state."""
     findings = sorted(findings, key=lambda finding: STATES.index(finding.state))
     state = findings[0].state if findings else "ready"
-    miswired = any(finding.code in _WIRING_FAULTS for finding in findings)
+    # A fault that is only suspected asks for review, and leaves the windows their own verdicts.
+    miswired = any(one.code in _WIRING_FAULTS and one.state == "quarantined" for one in findings)
     bad = [(window.start_s, window.stop_s) for window in windows if miswired or not usable(window)]
     redo = _merged([*bad, *gaps(loaded.signals.t), *_holes(windows)])
     usable_s = _usable_s(windows, redo)
