@@ -14,10 +14,10 @@ _COMMANDS = {
     "flash": "Install the firmware on a board, and enrol its key.",
     "listen": "Verify and record a board's live stream.",
     "verify": "Verify a recording, or a certificate.",
-    "export": "Write a recording as CSV, NPZ, Parquet or MCAP.",
-    "report": "Write an audit of recordings as one HTML page.",
     "keys": "Make, list, import, export and revoke the keys you trust.",
     "check": "Audit recordings, ours or other tools': what to train on, and what is wrong.",
+    "report": "Write an audit of recordings as one HTML page.",
+    "export": "Write a recording as CSV, NPZ, Parquet or MCAP.",
 }
 _INTERRUPTED = 130
 
