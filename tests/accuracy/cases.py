@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from s2s_host._dataset import corpus
+from s2s_host._dataset.reading import read_signals
 from s2s_host._reference.names import segment_name
 from s2s_host._signals import BoardSetup, Signals
 from s2s_host._sim.board import digitise, setup_for, to_signals
@@ -34,7 +34,7 @@ class Case:
 
 @cache
 def recording(stream):
-    signals = corpus.read(stream.path)
+    signals = read_signals(stream.path)
     if signals.emg is not None and len(signals.emg.t) < 100 * np.ptp(signals.emg.t):
         return replace(signals, emg=None)  # too slow to be raw EMG
     return signals

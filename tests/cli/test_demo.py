@@ -116,3 +116,12 @@ def test_verify_fails_a_damaged_recording(cli, take):
 def test_verify_refuses_what_is_not_a_recording(cli, path, message):
     done = cli.run("verify", path, "--json", status=2)
     assert message in done.stderr and not done.stdout
+
+
+def test_replays_another_tools_file_as_the_flags_say(cli):
+    arm = simulate(6, seed=3, imu_rate_hz=119)
+    np.savetxt(cli.folder / "a.csv", arm.accel / 9.80665, delimiter=";", header="aX;aY;aZ", comments="")
+    assert "--rate" in cli.run("demo", "--fast", "--replay", "a.csv", status=2).stderr
+    run = cli.run("demo", "--fast", "--replay", "a.csv", "--rate", 119)
+    assert "accel: aX, aY, aZ in g" in run.stderr
+    assert "OK: 2 windows" in run.stdout

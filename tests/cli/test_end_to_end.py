@@ -9,7 +9,7 @@ import subprocess
 import numpy as np
 import pytest
 
-from s2s_host._dataset.corpus import read
+from s2s_host._dataset.reading import read_signals
 from s2s_host._device.store import KeyStore
 from s2s_host._sim.board import board_windows, setup_for
 from s2s_host._sim.body import simulate
@@ -22,7 +22,7 @@ from support.corpus import corpus_dir
 from support.pty_board import open_pty
 
 SOURCES = {
-    "real": lambda: read(corpus_dir() / "trigno_curls" / "A321_5_2.imu.csv"),
+    "real": lambda: read_signals(corpus_dir() / "trigno_curls" / "A321_5_2.imu.csv"),
     "simulated": lambda: simulate(21, seed=2),
 }
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from s2s_host._dataset.corpus import read
+from s2s_host._dataset.reading import read_signals
 from s2s_host._firmware import load
 from s2s_host._signals import LOST, BoardSetup, Emg, Signals
 from s2s_host._sim import body
@@ -170,7 +170,7 @@ def test_real_emg_fits_the_board_unclipped(corpus):
     counted = 0
     for stream in corpus:
         if stream.path.with_name(f"{stream.name}.emg.csv").exists():
-            data = read(stream.path)
+            data = read_signals(stream.path)
             setup = setup_for(data)
             capacity = load("s2s.window").Setup(**vars(setup)).emg_capacity
             for window in board_windows(data, setup):

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from accuracy.cases import WINDOW_S, cut, has_sound_timestamps, is_moving
-from s2s_host._dataset import corpus
+from s2s_host._dataset.reading import read_signals
 from s2s_host._reference.names import limits
 from s2s_host._signals import BoardSetup
 from s2s_host._sim.board import board_windows
@@ -42,7 +42,8 @@ def movements():
         arms = {f"arm {seed}": _liveliest("the simulated arm", simulate(90, seed)) for seed in range(6)}
         return "the simulated arm, since S2S_CORPUS is not set", arms
     found = {
-        name: _liveliest(name, corpus.read(Path(folder, f"{name}.imu.csv"))) for name in _WITH_EMG + _VIGOROUS
+        name: _liveliest(name, read_signals(Path(folder, f"{name}.imu.csv")))
+        for name in _WITH_EMG + _VIGOROUS
     }
     for name, donor in zip(_VIGOROUS, cycle(_WITH_EMG)):
         found[name] = _with_emg_of(found[donor], found[name])

@@ -5,7 +5,7 @@ from itertools import islice
 
 import numpy as np
 
-from s2s_host._dataset import corpus
+from s2s_host._dataset.reading import read_signals
 from s2s_host._reference.names import limits, segment_name
 from s2s_host._signals import LOST, BoardSetup, BoardWindow
 from s2s_host._sim.board import board_windows, setup_for
@@ -36,7 +36,7 @@ def _faults_for(setup):
 def corpus_runs(streams, per_stream, faulted_per_stream):
     rng = np.random.default_rng(1)
     for stream in streams:
-        signals = corpus.read(stream.path)
+        signals = read_signals(stream.path)
         try:
             setup = setup_for(signals, segment_name(stream.placement))
         except ValueError:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from s2s_host._dataset import corpus
+from s2s_host._dataset.reading import read_signals
 from s2s_host._signals import GRAVITY, Counts, Signals
 from s2s_host._sim.board import EmgScale
 from s2s_host._sim.body import simulate
@@ -38,7 +38,7 @@ def recordings() -> tuple[str, list[Signals]]:
     paths = sorted(Path(folder, "trigno_curls").glob("*.imu.csv"))[:PIECES]
     if not paths:
         raise FileNotFoundError(f"S2S_CORPUS is {folder}, which holds no trigno_curls recordings")
-    return "trigno_curls", [corpus.read(path) for path in paths]
+    return "trigno_curls", [read_signals(path) for path in paths]
 
 
 def _digitise(signals: Signals, seconds: float, imu_rows: int, emg_rate_hz: int) -> tuple[Counts, Counts]:

@@ -11,7 +11,9 @@ import click
 
 from s2s_host._cli.options import positive_seconds
 from s2s_host._cli.output import json_option, note, refusing, say
+from s2s_host._cli.reading import layout_options
 from s2s_host._cli.taking import run_take
+from s2s_host._dataset.reading.request import Overrides
 from s2s_host._device.keys import ED25519, KEY_BYTES, TrustedKey
 from s2s_host._reference.names import segment_name
 from s2s_host._sim import sources
@@ -26,10 +28,12 @@ _DEFAULT_S = 20
     "--replay",
     type=click.Path(path_type=Path),
     metavar="FILE",
-    help="Feed it a NAME.imu.csv, with any NAME.emg.csv beside it, or an s2s recording.",
+    help="Feed it a recording, ours or another tool's, or a folder that holds one.",
 )
 @click.option("--fault", type=click.Choice(list(FAULTS)), metavar="NAME", help="Break every window this way.")
-@click.option("--segment", metavar="NAME", help="Where the replayed sensor was worn.  [default: forearm]")
+@click.option(
+    "--segment", metavar="NAME", help="Where the replayed sensor was worn.  [default: the file's, or forearm]"
+)
 @click.option(
     "--seconds",
     type=float,
@@ -39,6 +43,7 @@ _DEFAULT_S = 20
 )
 @click.option("--fast", is_flag=True, help="Run as fast as possible, not in real time.")
 @click.option("--out", type=click.Path(path_type=Path), metavar="FILE", help="Keep the recording.")
+@layout_options
 @json_option
 def demo(
     replay: Path | None,
@@ -47,6 +52,7 @@ def demo(
     seconds: float | None,
     fast: bool,
     out: Path | None,
+    overrides: Overrides,
     as_json: bool,
 ) -> int:
     """Run the real firmware on a simulated arm, and verify what it sends.
@@ -54,7 +60,9 @@ def demo(
     It signs with a throwaway key, and leaves your key store alone.
     """
     with refusing(ValueError, OSError):
-        setup, windows = sources.replayed(replay, fault) if replay else sources.simulated_arm(fault)
+        setup, windows = (
+            sources.replayed(replay, fault, overrides, note) if replay else sources.simulated_arm(fault)
+        )
         if segment is not None:
             setup = replace(setup, segment=segment_name(segment))
         if seconds or not replay:

@@ -1,17 +1,19 @@
-"""What the simulated wearable can be fed: the simulated arm, a corpus file, or a recording of our own."""
+"""What the simulated wearable can be fed: the simulated arm, another tool's file, or our own recording."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import chain, takewhile
 from pathlib import Path
 
-from s2s_host._dataset import corpus
+from s2s_host._dataset.reading import Overrides, read_one
+from s2s_host._dataset.reading.signed import is_ours
+from s2s_host._dataset.reading.text import head_of
 from s2s_host._signals import BoardSetup, BoardWindow
 from s2s_host._sim import body
 from s2s_host._sim.board import board_windows, setup_for, to_signals
 from s2s_host._sim.pieces import join
 from s2s_host._stream.events import WindowChecked
-from s2s_host._stream.recording import MAGIC, read_events
+from s2s_host._stream.recording import read_events
 from s2s_host._stream.verifier import Verifier
 
 Source = tuple[BoardSetup, Iterator[BoardWindow]]
@@ -24,19 +26,19 @@ def simulated_arm(fault: str | None) -> Source:
     return setup, board_windows(body.chunks(_SEED), setup, fault, _SEED)
 
 
-def replayed(path: Path, fault: str | None) -> Source:
-    """Raises ValueError or OSError if the file cannot give even one window."""
-    with open(path, "rb") as file:
-        ours = file.read(len(MAGIC)).startswith(MAGIC.rstrip(b"0123456789\n"))
-    if ours:
+def replayed(path: Path, fault: str | None, overrides: Overrides, tell: Callable[[str], None]) -> Source:
+    """Raises ValueError if the file cannot give even one window. `tell` hears how it was read."""
+    if path.is_file() and is_ours(head_of(path)):
         setup, windows = _recorded(path)
         if fault:
             signals = join([to_signals(window, setup) for window in windows])
             windows = board_windows(signals, setup, fault, _SEED)
     else:
-        signals = corpus.read(path)
-        setup = setup_for(signals)
-        windows = board_windows(signals, setup, fault, _SEED)
+        loaded = read_one([path], overrides)
+        for line in loaded.reading.lines():
+            tell(line)
+        setup = setup_for(loaded.signals, loaded.segment or "forearm")
+        windows = board_windows(loaded.signals, setup, fault, _SEED)
     first = next(windows, None)
     if first is None:
         raise ValueError(f"{path} is shorter than one window, which is {setup.window_s:.2f} s")

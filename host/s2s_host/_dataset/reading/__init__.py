@@ -18,7 +18,7 @@ __all__ = ["Overrides", "Source", "discover", "read", "read_one", "read_signals"
 
 
 def read(source: Source, overrides: Overrides, segment: str | None = None) -> Loaded:
-    """Raises ValueError, naming the cause and any flag that settles it. `segment` picks among several IMUs."""
+    """Raises ValueError, naming the cause and any flag that settles it. `segment` picks one of many IMUs."""
     if source.problem:
         raise ValueError(source.problem)
     heads = {path: head_of(path) for path in source.paths}

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from array import array
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -9,11 +10,12 @@ from datetime import UTC, datetime
 import numpy as np
 
 from s2s_host._dataset.reading.request import flag
-from s2s_host._dataset.reading.text import GROUPED, NUMBER, Table, split
+from s2s_host._dataset.reading.text import COMMENT, GROUPED, NUMBER, Table, split
 from s2s_host._signals import Floats
 
 _BLOCK_CHARS = 2**20
-_MISSING = {"", "na", "n/a", "#n/a", "null", "none", "-", "--", "?"}
+_MISSING = {"", "na", "n/a", "null", "none", "-", "--", "?", "#n/a", "#div/0!", "#value!", "#num!", "#ref!"}
+_SUMMARIES = {"total", "sum", "mean", "average"}
 _TIME_OF_DAY = re.compile(r"(?:^|[ T_])(\d{1,2}):(\d\d):(\d\d)(?:[.,:](\d+))?$")
 
 
@@ -33,8 +35,10 @@ def clock_seconds(cell: str) -> float | None:
 
 def number(cell: str, decimal: str) -> float | None:
     """NaN for an empty cell, and None for one that is no number."""
-    thousands = "." if decimal == "," else ","
-    if thousands in cell:
+    thousands = {".": ",", ",": "."}.get(decimal)
+    if not cell.isascii():
+        cell = unicodedata.normalize("NFKC", cell)
+    if thousands and thousands in cell:
         if not GROUPED[thousands].fullmatch(cell):
             return None
         cell = cell.replace(thousands, "")
@@ -90,15 +94,18 @@ class Cells:
 
     def _tidy(self, text: str, wanted: list[int]) -> Floats | None:
         mark = self._table.delimiter
-        if (
-            self._clocks
-            or '"' in text
-            or "#" in text
-            or (self._decimal == "," and ("." in text or mark == ","))
-        ):
+        if self._clocks or "#" in text:
             return None
-        if self._decimal == ",":
+        if '"' in text:
+            text = re.sub(rf'"([^"\n{re.escape(mark)}]*)"', r"\1", text)
+            if '"' in text:
+                return None
+        if "," in self._decimal and mark != ",":
+            if self._decimal == "," and "." in text:
+                return None
             text = text.replace(",", ".")
+        elif self._decimal == ",":
+            return None
         lines = [line for line in text.split("\n") if line.strip(f"{mark} ")]
         if not lines:
             return None
@@ -136,7 +143,7 @@ class Cells:
         return np.frombuffer(values).reshape(-1, len(wanted))
 
     def _is_remark(self, cells: list[str]) -> bool:
-        if cells[0].lower() not in _MISSING and cells[0].startswith(("#", "//")):
+        if COMMENT.match(cells[0]) or cells[0].lower() in _SUMMARIES:
             return True
         return not any(NUMBER.fullmatch(cell) for cell in cells) and not (
             all(cell.lower() in _MISSING for cell in cells)

@@ -6,7 +6,7 @@ import numpy as np
 
 from s2s_host._dataset.reading.cells import clock_seconds, number
 from s2s_host._dataset.reading.layouts import Layout
-from s2s_host._dataset.reading.names import Column
+from s2s_host._dataset.reading.names import MOTION, Column
 from s2s_host._dataset.reading.request import UNITS, flag
 from s2s_host._signals import Floats
 
@@ -56,12 +56,17 @@ def usable(layout: Layout, role: str, decimal: str) -> list[Column]:
     return [column for column, share in distinct.items() if share >= 0.5 * max(distinct.values())]
 
 
-def time_column_for(times: list[Column], data: Column) -> Column | None:
-    """Where time columns stand among the data, each serves those after it. Else the first serves all."""
-    before = [column for column in times if column.index < data.index]
-    while len(before) > 1 and before[-2].index == before[-1].index - 1:
-        before.pop()
-    return before[-1] if before else times[0] if times else None
+def time_column_for(data: Column, layout: Layout, usable_times: list[Column]) -> Column | None:
+    """Where time columns stand among the data, each serves its neighbours. Else the first serves all."""
+    times = layout.having("time")
+    places = {column.index for column in times}
+    starts = [column for column in times if column.index - 1 not in places]
+    sensors = [column.index for column in layout.columns if column.role in (*MOTION, "emg")] or [data.index]
+    if not any(min(sensors) < column.index < max(sensors) for column in starts) or len(starts) < 2:
+        return usable_times[0] if usable_times else None
+    if starts[0].index > min(sensors):  # each follows its data
+        return next((column for column in starts if column.index > data.index), starts[-1])
+    return next((column for column in reversed(starts) if column.index < data.index), starts[0])
 
 
 def from_rate(count: int, rate_hz: float, counter: tuple[Column, Floats] | None, notes: list[str]) -> Clock:

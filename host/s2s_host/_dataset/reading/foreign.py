@@ -94,7 +94,8 @@ def _acceleration(
         size = units.steady_size(accel, main.clock.rate_hz)
         if overrides.gravity == "removed" or size < 0.8 * GRAVITY:
             raise ValueError(
-                f"{main.layout.table.path} gives no unit for an acceleration without gravity. Give {flag('accel_unit')}"
+                f"{main.layout.table.path} gives no unit for an acceleration without gravity. "
+                f"Give {flag('accel_unit')}"
             )
     unit = unit or units.accel_unit(main, notes)
     accel *= UNITS["accel"][unit]

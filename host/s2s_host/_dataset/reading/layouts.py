@@ -11,7 +11,8 @@ from s2s_host._dataset.reading.text import NUMBER, Table
 Triple = tuple[Column, ...]
 
 _RATE = re.compile(
-    r"(?:(?:update|output|sampl\w+|data)[ _]?(?:rate|freq\w*)|\bfs\b)\W*(?:hz\W*)?(\d+(?:[.,]\d+)?(?:e[-+]?\d+)?) *(k?)"
+    r"(?:(?:update|output|sampl\w+|data)[ _]?(?:rate|freq\w*)|\bfs\b)"
+    r"\W{0,9}(?:hz\W{0,9})?(\d+(?:[.,]\d+)?(?:e[-+]?\d+)?) *(k?)"
 )
 _PAMAP2_WIDTH = 54
 _PAMAP2_IMUS = {"hand": 3, "chest": 20, "ankle": 37}  # each starts with its temperature
@@ -163,7 +164,7 @@ def _emgworks(layout: Layout, above: str) -> None:
 
 def _xsens(layout: Layout, above: str) -> None:
     """Two tools with the same column names, and different units."""
-    if not {"packetcounter", "sampletimefine"} & {column.name.lower() for column in layout.columns}:
+    if not {"packetcounter", "sampletimefine"} & {words_of(c.name).replace(" ", "") for c in layout.columns}:
         return
     if re.search("movella|xsens dot|devicetag", above) and "//" not in above:
         layout.tool, layout.units = "Movella DOT", {"time": "us", "accel": "m/s2", "gyro": "deg/s"}

@@ -1,10 +1,11 @@
 """Chooses the columns of one IMU and its EMG, among those of all the files."""
 
+import re
 from dataclasses import dataclass
 
 from s2s_host._dataset.reading.layouts import Layout
 from s2s_host._dataset.reading.names import MOTION, Column, file_role, segment_in, words_of
-from s2s_host._dataset.reading.request import Overrides, flag
+from s2s_host._dataset.reading.request import UNITS, Overrides, flag
 
 
 @dataclass(frozen=True)
@@ -15,10 +16,9 @@ class Choice:
 
 def column_named(layout: Layout, wanted: str) -> Column | None:
     """By its name, with or without the unit, or else by its number from 1."""
-    for shorten in (lambda name: name, lambda name: name.replace("[", "(").split("(")[0]):
-        for column in layout.columns:
-            if words_of(shorten(column.name)) == words_of(wanted):
-                return column
+    for column in sorted(layout.columns, key=lambda column: words_of(column.name) != words_of(wanted)):
+        if words_of(wanted) in (words_of(column.name), words_of(re.split(r"[(\[]", column.name)[0])):
+            return column
     return (
         layout.columns[int(wanted) - 1]
         if wanted.isdecimal() and 0 < int(wanted) <= len(layout.columns)
@@ -121,13 +121,24 @@ def lacking(layout: Layout) -> str:
             f"To use its EMG, give it together with an IMU's file; or convert it, and {name_them}"
         )
     if axes := len(layout.having("accel")):
-        return f"it holds {axes} of an accelerometer's three axes ({listing(layout)}). If it has all, {name_them}"
+        return (
+            f"its {axes} acceleration columns are not one x, y and z ({listing(layout)}). "
+            f"If it has all three, {name_them}"
+        )
     if held := [role for role in ("gyro", "gravity", "emg") if layout.having(role)]:
         return (
             f"it holds {' and '.join(held)} but no accelerometer. "
             f"Give it together with the accelerometer's file, or {name_them}"
         )
     return f"nothing says which columns are an accelerometer's ({listing(layout)}): {name_them}"
+
+
+def _speaks_of_a_gyro(layout: Layout) -> bool:
+    """A gyro whose names we do not understand must not go missing without a word."""
+    unknown = [
+        c for c in layout.columns if not c.role and ("gyr" in c.name.lower() or c.unit in UNITS["gyro"])
+    ]
+    return bool(layout.having("gyro")) or len(unknown) >= 3
 
 
 def _partner(layouts: list[Layout], role: str, sensor: str, chosen: dict[str, Choice]) -> Choice | None:
@@ -143,7 +154,7 @@ def _partner(layouts: list[Layout], role: str, sensor: str, chosen: dict[str, Ch
         taken = [column for choice in chosen.values() if choice.layout is layout for column in choice.columns]
         if columns and not set(columns) & set(taken):
             found.append(Choice(layout, columns))
-        elif role == "gyro" and not columns and layout.having(role) and len(layout.imus()) < 2:
+        elif role == "gyro" and not columns and _speaks_of_a_gyro(layout) and len(layout.imus()) < 2:
             raise ValueError(
                 f"{layout.table.path}: its gyro columns are not one x, y and z ({listing(layout)}). "
                 f"Name them, or none, with {flag('gyro_columns')}"

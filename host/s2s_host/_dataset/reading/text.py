@@ -24,6 +24,7 @@ _BOMS = {
     codecs.BOM_UTF8: "utf-8-sig",
 }
 NUMBER = re.compile(r"[-+\u2212]?([.,]?\d[\d.,]*(e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
+COMMENT = re.compile(r"//|#(?![\w/]+[!?]$|n/a$)", re.IGNORECASE)  # but not a spreadsheet's #DIV/0!
 # Numbers in which this mark could be separating thousands.
 GROUPED = {
     ",": re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?"),
@@ -40,7 +41,7 @@ class Table:
     path: Path
     encoding: str
     delimiter: str  # a space stands for any run of white space
-    decimal: str | None  # None if the numbers leave it open
+    decimal: str | None  # ".", "," or both; None if the numbers leave it open
     above: list[str]  # the lines before the header
     header: list[str]  # empty if there is none
     below: list[list[str]]  # rows between the header and the data, such as units
@@ -83,7 +84,7 @@ def find_table(path: Path, head: bytes) -> Table:
     text = head.decode(encoding, "replace")
     if not text.strip():
         raise ValueError(f"{path} is empty")
-    if re.search("[\0-\x08]", text.rstrip("\0")) or not re.search("[\r\n]", text):
+    if len(re.findall("[\0-\x08]", text.rstrip("\0")[:4000])) > 8 or not re.search("[\r\n]", text):
         raise ValueError(f"{path} is not a CSV or text table, nor an s2s recording. Save it as CSV")
     lines = re.split("\r\n|\r|\n", text)[: -1 if len(head) == _HEAD_BYTES else None][:_HEAD_LINES]
     delimiter, least = _delimiter(path, lines)
@@ -129,7 +130,7 @@ def _is_data(row: list[str], least: int) -> bool:
     filled = [cell for cell in row if cell]
     needed = max(least, -(-len(filled) // 3))
     numbers = islice(filter(NUMBER.fullmatch, filled), needed)
-    return len(list(numbers)) == needed and not filled[0].startswith(("#", "//"))
+    return len(list(numbers)) == needed and not COMMENT.match(filled[0])
 
 
 def _delimiter(path: Path, lines: list[str]) -> tuple[str, int]:
@@ -165,10 +166,9 @@ def _header(lines: list[str], is_data: list[bool], delimiter: str) -> tuple[int,
 
 
 def _decimal(sample: list[list[str]]) -> str | None:
-    numbers = [cell for row in sample for cell in row if "," in cell and NUMBER.fullmatch(cell)]
-    if not numbers:
+    """A spreadsheet in another language may have converted only some of the columns."""
+    if not any("," in cell and NUMBER.fullmatch(cell) for row in sample for cell in row):
         return "."
-    if any(not GROUPED[","].fullmatch(cell) for cell in numbers):
-        return ","
-    points = (cell for row in sample for cell in row if "." in cell and NUMBER.fullmatch(cell))
-    return "." if any(not GROUPED["."].fullmatch(cell) for cell in points) else None
+    numbers = [cell for row in sample for cell in row if NUMBER.fullmatch(cell)]
+    marks = [m for m in ".," if any(c.count(m) == 1 and not GROUPED[m].fullmatch(c) for c in numbers)]
+    return "".join(marks) or None

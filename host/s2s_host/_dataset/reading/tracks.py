@@ -74,17 +74,16 @@ def _timings(
     notes: list[str],
 ) -> dict[str, _Timing]:
     path, times = layout.table.path, clocks.usable(layout, "time", decimal)
-    if overrides.time_column:
-        if named := column_named(layout, overrides.time_column):
-            times = [named]
-        elif "accel" in chosen:
-            raise ValueError(f"{path} lacks the column that {flag('time_column')} names: {listing(layout)}")
+    named = column_named(layout, overrides.time_column) if overrides.time_column else None
+    if overrides.time_column and not named and "accel" in chosen:
+        raise ValueError(f"{path} lacks the column that {flag('time_column')} names: {listing(layout)}")
     counter = next(iter(clocks.usable(layout, "counter", decimal)), None)
     timings: dict[str, _Timing] = {}
     stated: dict[str, _Timing] = {}
     for role, columns in chosen.items():
         keyword = "emg_rate_hz" if role == "emg" else "rate_hz"
-        time, given_hz = clocks.time_column_for(times, columns[0]), getattr(overrides, keyword)
+        time = named or clocks.time_column_for(columns[0], layout, times)
+        given_hz = getattr(overrides, keyword)
         if len({column.rate_hz for column in columns}) > 1:
             raise ValueError(
                 f"{path}: its {role} columns differ in rate. Choose with {flag(f'{role}_columns')}"
@@ -100,7 +99,7 @@ def _timings(
                 notes.append("timed by the rate alone, so lost samples and pauses between bursts cannot show")
         else:
             raise ValueError(
-                f"{path} has no time column and states no sampling rate. "
+                f"{path} has no time column that holds numbers or ISO dates, and states no sampling rate. "
                 f"Give {flag(keyword)}, or name a column with {flag('time_column')}"
             )
     return timings
@@ -108,9 +107,9 @@ def _timings(
 
 def _rows(values: Floats, times: Floats | None, role: str, notes: list[str]) -> np.ndarray | None:
     """Which rows hold a sample of this sensor, or None for all. A sample that is merely NaN counts."""
-    keep = np.ones(len(values), bool)
+    keep: np.ndarray = np.ones(len(values), bool)
     if np.isnan(values[:, 0]).any():
-        filled = ~np.isnan(values).all(axis=1)
+        filled = np.asarray(~np.isnan(values).all(axis=1))
         at = np.flatnonzero(filled)
         if len(at) < 2 or np.median(np.diff(at)) > 1:
             keep = filled

@@ -23,7 +23,7 @@ def steady_size(values: Floats, rate_hz: float) -> float:
     """The typical size of a second's mean. Movement averages out of it, and gravity does not."""
     blocks = _blocks(values, round(rate_hz))
     blocks = blocks[:: max(1, len(blocks) // _MOST_BLOCKS)]
-    real = np.isfinite(blocks).all(axis=2) & blocks.any(axis=2)
+    real = np.asarray(np.isfinite(blocks).all(axis=2) & blocks.any(axis=2))
     with np.errstate(all="ignore"):
         means = np.where(real[..., None], blocks, 0).sum(axis=1) / real.sum(axis=1)[:, None]
         sizes = np.linalg.norm(means, axis=1)
@@ -47,8 +47,9 @@ def stated(track: Track, role: str, given: str | None) -> str | None:
         return given
     if len(units) > 1 or not units <= set(UNITS[role]):
         raise ValueError(
-            f"{track.layout.table.path}: {role} is in {' and '.join(sorted(map(str, units)))}, which cannot be "
-            f"converted. If it is really in one of {', '.join(UNITS[role])}, give {flag(f'{role}_unit')}"
+            f"{track.layout.table.path}: {role} is in {' and '.join(sorted(map(str, units)))}, "
+            f"which cannot be converted.  If it is really in {' or '.join(UNITS[role])}, "
+            f"give {flag(f'{role}_unit')}"
         )
     return units.pop()
 
@@ -66,9 +67,7 @@ def accel_unit(track: Track, notes: list[str]) -> str:
         return layout.units["accel"]
     if is_g or 0.7 < size / GRAVITY < 2.5:
         unit = "g" if is_g else "m/s2"
-        notes.append(
-            f"the acceleration is taken to be in {unit}: its typical size, {size:.3g}, is then about that of gravity"
-        )
+        notes.append(f"the acceleration is taken to be in {unit}: its typical size, {size:.3g}, fits gravity")
         return unit
     raise ValueError(
         f"{layout.table.path} gives no unit for the acceleration, and it does not show gravity in g or m/s2. "
@@ -97,8 +96,8 @@ def gyro_unit(
         )
         return "deg/s"
     raise ValueError(
-        f"{layout.table.path} gives no unit for the gyro, and the motion does not show whether it is rad/s or "
-        f"deg/s. Give {flag('gyro_unit')}"
+        f"{layout.table.path} gives no unit for the gyro, and the motion does not show whether it is "
+        f"rad/s or deg/s. Give {flag('gyro_unit')}"
     )
 
 
