@@ -74,6 +74,7 @@ def test_emg_out_of_step_is_timed(arm, late_ms):
 def test_gravity_that_is_removed_or_in_the_wrong_unit(arm):
     smooth = np.column_stack([np.convolve(axis, np.ones(51) / 51, "same") for axis in arm.accel.T])
     assert "gravity-removed" in corrections(replace(arm, accel=arm.accel - smooth))
+    assert "gravity-removed" in corrections(replace(arm, accel=smooth / 50))
     assert corrections(replace(arm, accel=arm.accel / GRAVITY))["accel-units"] == {"accel_scale": GRAVITY}
     assert corrections(replace(arm, accel=arm.accel / 2))["accel-scale"]["accel_scale"] == pytest.approx(
         2, rel=0.1

@@ -11,9 +11,13 @@ import struct
 import sys
 import time
 
-from s2s import crypto, lineage
-from s2s.app import App
-from s2s.window import Setup, Window
+import uctypes
+
+gc.threshold(4096)  # or the compiler's garbage would scatter the modules over the whole heap
+
+from s2s import crypto, lineage  # noqa: E402
+from s2s.app import App  # noqa: E402
+from s2s.window import Setup, Window  # noqa: E402
 
 
 class FileSensors:
@@ -81,7 +85,7 @@ class StdioLink:
         return sys.stdout.buffer.write(memoryview(buffer)[start : min(stop, start + 256)]) or 0
 
 
-def make_laws(setup, fake):
+def make_laws(setup, arena, fake):
     if fake:
         from fake_laws import VERSION, FakeLaws
 
@@ -89,16 +93,17 @@ def make_laws(setup, fake):
     from s2s.laws import Laws
     from s2s.limits import LAWS_VERSION
 
-    return Laws(setup), LAWS_VERSION
+    return Laws(setup, arena), LAWS_VERSION
 
 
 def main(path):
     with open(path, "rb") as file:
         options = json.loads(file.readline())
         setup = Setup(**options["setup"])
+        arena = setup.arena()
         signer = crypto.signer(options["algorithm"], bytes.fromhex(options["secret"]))
         gc.collect()
-        laws, version = make_laws(setup, options["fake_laws"])
+        laws, version = make_laws(setup, arena, options["fake_laws"])
         gc.collect()
         sensors = {"imu": {"chip": "file"}}
         description = lineage.describe(
@@ -106,7 +111,10 @@ def main(path):
         )
         link = StdioLink()
         source = FileSensors(file, setup, link, options["period_ms"], options["unprompted"])
-        App(setup, description, laws, signer, source, time, link).run()
+        frames = uctypes.bytearray_at(uctypes.addressof(arena), 4 * len(arena))
+        app = App(setup, description, laws, signer, source, time, link, frames)
+        gc.threshold(-1)
+        app.run()
 
 
 main(sys.argv[1])

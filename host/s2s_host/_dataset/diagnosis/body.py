@@ -30,16 +30,17 @@ def gravity(stretches: list[Stretch]) -> list[Finding]:
     calm = sorted(stretches, key=lambda stretch: stretch.values["accel_rms_mm_s2"])[: len(stretches) // 3 + 1]
     force = float(np.median([length(stretch.points[:3]).mean() for stretch in calm]))
     steady = float(np.median([np.linalg.norm(stretch.points[:3].mean(1)) for stretch in calm]))
-    if steady <= 0.3 * force and steady < 3:
-        message = f"gravity has been removed: the mean acceleration is {steady:.2f} m/s²"
-        advice = "Export the total or raw acceleration, or add the gravity columns back."
-        return [Finding("gravity-removed", message, advice, "quarantined")]
     for unit, scale in (("g", GRAVITY), ("mg", GRAVITY / 1000)):
-        if 0.85 < force * scale / GRAVITY < 2:
+        if 0.85 < force * scale / GRAVITY < 2 and steady > force / 2:
             message = f"the acceleration seems to be in {unit}: gravity reads {force:.3g}"
             return [
                 Finding("accel-units", message, f"Read it as {unit}.", "quarantined", {"accel_scale": scale})
             ]
+    # A tumbling sensor has a small mean too, but the mean length is then still 1 g.
+    if steady < (3 if force < 0.85 * GRAVITY else 0.5):
+        message = f"gravity has been removed: the mean acceleration is {steady:.2f} m/s²"
+        advice = "Export the total or raw acceleration, or add the gravity columns back."
+        return [Finding("gravity-removed", message, advice, "quarantined")]
     # Motion can raise the mean length of the acceleration above 1 g, but never lower it.
     still = all(stretch.values["accel_rms_mm_s2"] < 500 for stretch in calm)
     reading = force if still else min(force, GRAVITY)

@@ -71,7 +71,10 @@ def emg_offset(stretches: list[Stretch]) -> list[Finding]:
     curves = [
         lead.correlations(emg, emg.edges, stretch.points, _EMG_REACH)
         for stretch in spread([s for s in stretches if s.values["motion_permille"] > 120], 120)
-        if (emg := stretch.window.emg) is not None and emg.edges is not None and emg.values.size
+        if (emg := stretch.window.emg) is not None
+        and emg.edges is not None
+        and emg.values.size
+        and emg.rate_hz >= 95
     ]
     if len(curves) < _LEAST_WINDOWS:
         return []

@@ -35,6 +35,7 @@ _SCALES = 2 ** (np.arange(-8, 9) / 2)
 _PLAUSIBLE_RAD_S = (0.2, 12)  # the RMS rate of a limb that moves
 _STRETCHES = 10
 _SURE_FROM_HZ = 45
+_SURE_GAIN = 1.5
 _BIAS_RIDGE = 1.0  # prices 1 rad/s of bias as this many m/s of residual
 _GRAVITY_SLACK = 0.2  # m/s², for calibration. Each m/s² beyond it counts as 1 m/s of residual
 # In the logarithm of the residual: what each unit of oddness costs, and what a correction must gain besides.
@@ -110,7 +111,7 @@ def _axes_finding(axes: Floats, gain: float) -> Finding:
         "gyro-axes-swapped" if moved else "gyro-axes-negated",
         f"the gyro's {', and its '.join(faults)}: corrected, it fits {gain:.1f} times better",
         f"Replace the gyro's (x, y, z) by ({', '.join(right)}).",
-        "quarantined",
+        "quarantined" if gain >= _SURE_GAIN else "review",
         {"gyro_axes": right},
     )
 
