@@ -14,7 +14,8 @@ _ACCEL = r"acc(?:elerometer|eleration|el|l)?"
 _ROLE_WORDS = {
     "linear": rf"(?:user|linear|lin|free) ?{_ACCEL}",
     "accel": rf"(?:total ?|accelerometer)?{_ACCEL}|g ?force|\bgf",
-    "gyro": r"gyr(?:oscope|o)?(?: ?rotation| ?rate)?|rotation ?rate|ang(?:ular)? ?(?:velocity|vel|rate|speed)|omega",
+    "gyro": r"gyr(?:oscope|o)?(?: ?rotation| ?rate)?|rotation ?rate|"
+    r"ang(?:ular)? ?(?:velocity|vel|rate|speed)|omega",
     "gravity": r"grav(?:ity)?",
 }
 _LETTERS = {"a": "accel", "g": "gyro", "w": "gyro"}

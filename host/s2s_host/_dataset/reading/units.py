@@ -9,8 +9,9 @@ from s2s_host._signals import GRAVITY, Floats
 _MOST_BLOCKS = 20_000
 _FASTEST_RAD_S = 70  # 4000 deg/s, the widest range of wearable gyros
 _LEAST_STEADY = 0.45  # a limb that swings turns gravity too, and shortens its mean
-_STEP_S = 0.1
-_LEAST_CORRELATION = 0.5
+_STEPS_S = (0.1, 0.25, 0.5)  # quick turns show over a short step, and slow ones over a long one
+_LEAST_CORRELATION = 0.3
+_FEWEST_STEPS = 30  # fewer would reach that correlation by chance
 _SCALE_SLACK = 4  # the units are 57 times apart
 
 
@@ -82,11 +83,15 @@ def gyro_unit(
     layout = track.layout
     if "gyro" in layout.units and (layout.tool != "the corpus layout" or accel_in == "m/s2"):
         return layout.units["gyro"]
-    scale = _scale_from_tilt(gyro, accel, rate_hz)
-    for unit, size in UNITS["gyro"].items():
-        if 1 / _SCALE_SLACK < scale / size < _SCALE_SLACK:
-            notes.append(f"the gyro is taken to be in {unit}: it then matches the turning of gravity")
-            return unit
+    scales = [_scale_from_tilt(gyro, accel, rate_hz, step_s) for step_s in _STEPS_S]
+    fits = [
+        unit
+        for unit, size in UNITS["gyro"].items()
+        if any(1 / _SCALE_SLACK < scale / size < _SCALE_SLACK for scale in scales)
+    ]
+    if len(fits) == 1:
+        notes.append(f"the gyro is taken to be in {fits[0]}: it then matches the turning of gravity")
+        return fits[0]
     sample = np.abs(gyro[:: max(1, len(gyro) // 100_000)])
     sample = sample[np.isfinite(sample)]
     fast = float(np.percentile(sample, 99.5)) if len(sample) else 0.0
@@ -101,9 +106,9 @@ def gyro_unit(
     )
 
 
-def _scale_from_tilt(gyro: Floats, accel: Floats, rate_hz: float) -> float:
+def _scale_from_tilt(gyro: Floats, accel: Floats, rate_hz: float, step_s: float) -> float:
     """Radians a second per unit of the gyro, from du/dt = u x w for gravity's direction u. 0 if unclear."""
-    size = max(1, round(rate_hz * _STEP_S))
+    size = max(1, round(rate_hz * step_s))
     with np.errstate(all="ignore"):
         up, turn = _blocks(accel, size).mean(axis=1), _blocks(gyro, size).mean(axis=1)
         up /= np.linalg.norm(up, axis=1, keepdims=True)
@@ -111,7 +116,7 @@ def _scale_from_tilt(gyro: Floats, accel: Floats, rate_hz: float) -> float:
         expected = np.cross(up, turn)
         expected = (expected[:-2] + 2 * expected[1:-1] + expected[2:]) / 4
         good = np.isfinite(seen + expected).all(axis=1)
-        if good.sum() < 20:
+        if good.sum() < _FEWEST_STEPS:
             return 0.0
         seen, expected = seen[good], expected[good] - expected[good].mean(axis=0)
         shared, power = (seen * expected).sum(), (expected**2).sum()
