@@ -4,6 +4,8 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
+
 from s2s_host._dataset.model import Loaded
 from s2s_host._dataset.reading.discovery import discover, emg_beside
 from s2s_host._dataset.reading.foreign import read_foreign
@@ -31,7 +33,8 @@ def read(source: Source, overrides: Overrides, segment: str | None = None) -> Lo
         layouts = [understand(find_table(path, head)) for path, head in heads.items()]
         if segment and not (source.sensor or overrides.sensor):
             source = Source(source.name, source.paths, _worn_on(segment, layouts))
-        return read_foreign(source, layouts, overrides)
+        with np.errstate(over="ignore", invalid="ignore"):  # absurd values are the audit's to report
+            return read_foreign(source, layouts, overrides)
     except MemoryError:
         raise ValueError(f"{source.name} does not fit in this computer's memory: split it") from None
 

@@ -13,6 +13,7 @@ from s2s_host._signals import Floats
 _SECONDS = UNITS["time"] | {"0.1 ms": 1e-4}
 _LIKELY_HZ = {"imu": (2, 8000), "emg": (20, 19_000)}
 _EPOCH_S = (9e8, 4.2e9)  # the years 1998 to 2103
+_LONGEST_S = 4.5e9  # a span of twice this still fits 64 bits of nanoseconds
 _DAY_S = 86400
 
 
@@ -70,7 +71,7 @@ def time_column_for(data: Column, layout: Layout, usable_times: list[Column]) ->
 
 
 def from_rate(count: int, rate_hz: float, counter: tuple[Column, Floats] | None, notes: list[str]) -> Clock:
-    if counter is not None and np.isfinite(counter[1]).all():
+    if counter is not None and (np.abs(counter[1]) < _LONGEST_S * rate_hz).all():
         column, ticks = counter
         if np.median(np.diff(ticks)) == 1:
             ticks = _unwrapped(ticks, 2.0 ** np.ceil(np.log2(max(ticks.max(), 1) + 1)), 1, column, notes)
@@ -101,7 +102,7 @@ def from_column(
             f"Give {flag('time_unit')} or {rate_flag}"
         )
     scale = _SECONDS[unit]
-    if max(abs(values.max()), abs(values.min())) * scale > 4.5e9:
+    if max(abs(values.max()), abs(values.min())) * scale > _LONGEST_S:
         raise ValueError(f"{path}: {column.name!r} is too large to be in {unit}. Give {flag('time_unit')}")
     whole, part = divmod(float(values[0]), 1)
     origin_ns = int(whole) * round(scale * 1e9) + round(part * scale * 1e9)

@@ -116,6 +116,8 @@ def _rows(values: Floats, times: Floats | None, role: str, notes: list[str]) -> 
             notes.append(f"{role} fills only some of the rows, so the others are not its samples")
         elif times is None:
             keep[at[-1] + 1 :] = False  # a slower sensor's column ends sooner
+            if not keep[-1]:
+                notes.append(f"{role} ends after {at[-1] + 1} of the {len(keep)} rows")
         else:
             keep = filled | np.isfinite(times)
     if times is not None and (untimed := np.count_nonzero(keep & ~np.isfinite(times))):
