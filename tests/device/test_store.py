@@ -31,7 +31,7 @@ def keys(tmp_path):
 
 
 def fill(keys, monkeypatch):
-    monkeypatch.setattr(store, "_now", lambda: "2026-01-02T03:04:05Z")
+    monkeypatch.setattr(store, "utc_now", lambda: "2026-01-02T03:04:05Z")
     monkeypatch.setattr(store.secrets, "token_bytes", lambda count: secret("left-arm"))
     keys.create("left-arm")
     keys.import_hmac_secret("bench", secret("bench"))
