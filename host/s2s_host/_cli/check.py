@@ -82,7 +82,7 @@ def check(
     with refusing(ValueError, OSError):
         contract = read_contract(contract_path) if contract_path else None
         key = certificate.signing_key(KeyStore(), sign_key) if sign or sign_key is not None else None
-        sources = discover(paths, note)
+        sources = discover(paths, note, overrides.sensor)
     if not sources:
         raise click.ClickException(f"there are no recordings in {', '.join(map(str, paths))}")
     stamps = [_stamps(source) for source in sources] if key else []

@@ -38,7 +38,7 @@ def report(
         segment = None if segment is None else segment_name(segment)
         domain = None if domain is None else domain_name(domain)
         check_target(out, paths)
-        sources = discover(paths, note)
+        sources = discover(paths, note, overrides.sensor)
     audited = audit_all(sources, overrides, segment, domain, partial(section, among=len(sources)))
     results = list(progress(audited, len(sources)))
     sections = [result for result in results if isinstance(result, Section)]
