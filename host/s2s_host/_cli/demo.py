@@ -18,19 +18,23 @@ from s2s_host._device.keys import ED25519, KEY_BYTES, TrustedKey
 from s2s_host._reference.names import segment_name
 from s2s_host._sim import sources
 from s2s_host._sim.faults import FAULTS
+from s2s_host._sim.slow_faults import SLOW_FAULTS
 from s2s_host._sim.wearable import Wearable
 
 _DEFAULT_S = 20
+_FAULTS = {name: f.summary for name, f in FAULTS.items()} | {n: f.__doc__ for n, f in SLOW_FAULTS.items()}
 
 
-@click.command(epilog="\b\nFaults:\n" + "\n".join(f"  {name:18} {f.summary}" for name, f in FAULTS.items()))
+@click.command(
+    epilog="\b\nFaults:\n" + "\n".join(f"  {name:18} {summary}" for name, summary in _FAULTS.items())
+)
 @click.option(
     "--replay",
     type=click.Path(path_type=Path),
     metavar="FILE",
     help="Feed it a recording, ours or another tool's, or a folder that holds one.",
 )
-@click.option("--fault", type=click.Choice(list(FAULTS)), metavar="NAME", help="Break every window this way.")
+@click.option("--fault", type=click.Choice(list(_FAULTS)), metavar="NAME", help="Break the data this way.")
 @click.option(
     "--segment", metavar="NAME", help="Where the replayed sensor was worn.  [default: the file's, or forearm]"
 )

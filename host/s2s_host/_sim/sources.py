@@ -8,10 +8,11 @@ from pathlib import Path
 from s2s_host._dataset.reading import Overrides, read_one
 from s2s_host._dataset.reading.signed import is_ours
 from s2s_host._dataset.reading.text import head_of
-from s2s_host._signals import BoardSetup, BoardWindow
+from s2s_host._signals import BoardSetup, BoardWindow, Signals
 from s2s_host._sim import body
 from s2s_host._sim.board import board_windows, setup_for, to_signals
 from s2s_host._sim.pieces import join
+from s2s_host._sim.slow_faults import SLOW_FAULTS
 from s2s_host._stream.events import WindowChecked
 from s2s_host._stream.recording import read_events
 from s2s_host._stream.verifier import Verifier
@@ -23,6 +24,8 @@ _SEED = 0  # one movement every time, so that runs with and without a fault comp
 def simulated_arm(fault: str | None) -> Source:
     """Never ends."""
     setup = BoardSetup(emg_channels=1)
+    if fault in SLOW_FAULTS:
+        return setup, board_windows(map(SLOW_FAULTS[fault], body.chunks(_SEED)), setup)
     return setup, board_windows(body.chunks(_SEED), setup, fault, _SEED)
 
 
@@ -32,17 +35,23 @@ def replayed(path: Path, fault: str | None, overrides: Overrides, tell: Callable
         setup, windows = _recorded(path)
         if fault:
             signals = join([to_signals(window, setup) for window in windows])
-            windows = board_windows(signals, setup, fault, _SEED)
+            windows = _faulted(signals, setup, fault)
     else:
         loaded = read_one([path], overrides)
         for line in loaded.reading.lines():
             tell(line)
         setup = setup_for(loaded.signals, loaded.segment or "forearm")
-        windows = board_windows(loaded.signals, setup, fault, _SEED)
+        windows = _faulted(loaded.signals, setup, fault)
     first = next(windows, None)
     if first is None:
         raise ValueError(f"{path} is shorter than one window, which is {setup.window_s:.2f} s")
     return setup, chain([first], windows)
+
+
+def _faulted(signals: Signals, setup: BoardSetup, fault: str | None) -> Iterator[BoardWindow]:
+    if fault in SLOW_FAULTS:
+        return board_windows(SLOW_FAULTS[fault](signals), setup)
+    return board_windows(signals, setup, fault, _SEED)
 
 
 def _recorded(path: Path) -> Source:
