@@ -103,6 +103,7 @@ def _describe(config: dict, capture: Capture) -> bytes:
         config["flash_id"],
         _count_boot(),
         nonce,
+        config.get("calibration"),
     )
 
 

@@ -32,6 +32,7 @@ def describe(
     flash_id: str,  # made by the host when it flashed the board
     boot_count: int,
     boot_nonce: bytes,
+    calibration: dict | None = None,  # its "terms" are the set-up's
 ) -> bytes:
     firmware, limits = digests(package_folder())
     body = {
@@ -41,7 +42,7 @@ def describe(
         "board": board,
         "sensors": sensors,
         "setup": {name: getattr(setup, name) for name in _SETUP_FIELDS},
-        "calibration": None,
+        "calibration": calibration,
         "laws_version": laws_version,
         "firmware_sha256": firmware,
         "limits_sha256": limits,

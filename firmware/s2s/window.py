@@ -29,6 +29,8 @@ class Setup:
         emg_kind: str = "raw",  # or "envelope"
         segment: str = "forearm",
         domain: str | None = None,  # None lets the classifier choose
+        # For x, y and z: accelerometer gain in ppm, its offset in mm/s², then gyro bias in mrad/s.
+        calibration: list[int] | tuple[int, ...] | None = None,
     ) -> None:
         self.imu_rate_mhz = imu_rate_mhz
         self.accel_scale = accel_scale
@@ -38,6 +40,7 @@ class Setup:
         self.emg_kind = emg_kind
         self.segment = segment
         self.domain = domain
+        self.calibration = calibration
         # The laws average a window down to 128 points, near 50 Hz.
         self.imu_samples = 128 * ((imu_rate_mhz + 24_999) // 50_000)
         # An IMU paces the window, and may run a tenth slow.
@@ -62,6 +65,14 @@ class Setup:
             raise ValueError("unknown segment " + repr(self.segment))
         if self.domain is not None and self.domain not in limits.DOMAINS:
             raise ValueError("unknown domain " + repr(self.domain))
+        terms = self.calibration
+        if terms is not None and not (
+            len(terms) == 9
+            and all(900_000 <= gain <= 1_100_000 for gain in terms[:3])
+            and all(abs(offset) <= 2000 for offset in terms[3:6])
+            and all(abs(bias) <= 500 for bias in terms[6:])
+        ):
+            raise ValueError("a calibration may correct up to 10 %, 2 m/s2 and 0.5 rad/s")
 
     def arena(self) -> array:
         """Room for the laws' work on a window, and afterwards for the frame that carries it."""

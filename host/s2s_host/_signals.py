@@ -52,6 +52,14 @@ class BoardSetup:
     emg_kind: EmgKind = "raw"
     segment: str = "forearm"
     domain: str | None = None
+    calibration: tuple[int, ...] | None = None
+
+    def calibrated(self, imu: Floats) -> Floats:
+        """Correct rows of acceleration and angular rate, in SI units."""
+        if self.calibration is None:
+            return imu
+        gains, offsets, biases = np.reshape(self.calibration, (3, 3)) / [[1e6], [1e3], [1e3]]
+        return np.hstack(((imu[:, :3] - offsets) * gains, imu[:, 3:] - biases * (self.gyro_scale > 0)))
 
     @property
     def imu_samples(self) -> int:

@@ -166,3 +166,14 @@ def test_unknown_laws_and_impossible_boards_are_refused():
         Rejudge(limits.LAWS_VERSION + 1, BoardSetup())
     with pytest.raises(ValueError, match="IMU rate"):
         Rejudge(limits.LAWS_VERSION, BoardSetup(imu_rate_mhz=80_000))
+
+
+def test_the_board_applies_its_calibration_and_the_host_holds_it_to_that(simulated_runs):
+    run = simulated_runs[0]
+    weak = replace(run.windows[0], imu=(run.windows[0].imu * [0.87, 0.87, 0.87, 1, 1, 1]).astype("int16"))
+    plain = replace(run, windows=[weak])
+    calibrated = replace(plain, setup=replace(run.setup, calibration=(1_100_000,) * 3 + (0,) * 6))
+    (_, before), (_, after) = first_window(plain), first_window(calibrated)
+    at = limits.MEASUREMENTS.index("gravity_error_mm_s2")
+    assert after.measurements[at] < before.measurements[at] - 500
+    assert (state_of(calibrated, weak, after), state_of(calibrated, weak, before)) == ("agrees", "disagrees")

@@ -46,6 +46,11 @@ def corpus_runs(streams, per_stream, faulted_per_stream):
             yield _run(stream.path.name, signals, setup, 2, str(fault), int(rng.integers(1000)))
 
 
+def _random_calibration(rng):
+    shares = rng.choice([-1, 1], 9) if rng.uniform() < 0.5 else rng.uniform(-1, 1, 9)
+    return tuple(map(int, np.repeat([1e6, 0, 0], 3) + shares * np.repeat([1e5, 2000, 500], 3)))
+
+
 def random_setup(rng):
     emg_rate_hz = int(rng.choice([100, 200, 500, 1000, 2000]))
     return BoardSetup(
@@ -57,6 +62,7 @@ def random_setup(rng):
         emg_kind=str(rng.choice(["raw", "envelope"])),
         segment=str(rng.choice(limits.SEGMENTS)),
         domain=rng.choice([None, None, None, *limits.DOMAINS]),
+        calibration=_random_calibration(rng) if rng.uniform() < 0.4 else None,
     )
 
 

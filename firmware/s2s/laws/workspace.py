@@ -64,7 +64,14 @@ class Workspace:
         self.rows = [self.scratch[i * ROW :] for i in range(_SCRATCH_ROWS)]  # each runs on to the end
         self._measurements = measurements
         self._places = {name: place for place, name in enumerate(MEASUREMENTS)}
-        self._plans = self.plans(self.block, self.block, ROW)
+        # The calibration applies to the points. What looks for a broken sensor sees the samples as they came.
+        terms = setup.calibration or (10**6,) * 3 + (0,) * 6
+        self._plans = [
+            _plan(setup.accel_scale * gain // 10**6, ACCEL_ONE, self.block, self.block, ROW)
+            for gain in terms[:3]
+        ] + [_plan(setup.gyro_scale, GYRO_ONE, self.block, self.block, ROW)] * 3
+        self._offsets = [terms[3 + i] * terms[i] * ACCEL_ONE // 10**9 for i in range(3)]
+        self._offsets += [bias * GYRO_ONE // 1000 if setup.gyro_scale else 0 for bias in terms[6:]]
 
     def __setitem__(self, name: str, value: int) -> None:
         self._measurements[self._places[name]] = value
@@ -82,8 +89,8 @@ class Workspace:
     def average(self) -> None:
         """Make the points from the samples."""
         for axis in range(6):
-            gather(self.axes[axis], self.samples, axis, self._plans[axis // 3])
-            self.means[axis] = centre(self.axes[axis], self.axes[axis], ROW)
+            gather(self.axes[axis], self.samples, axis, self._plans[axis])
+            self.means[axis] = centre(self.axes[axis], self.axes[axis], ROW) - self._offsets[axis]
 
     def per_second(self, per_point: int) -> int:
         return muldiv(per_point, self.rate_mhz, 1000 * self.block)

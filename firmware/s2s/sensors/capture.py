@@ -255,6 +255,7 @@ def _setup(config: dict, imu: Any) -> Setup:
         imu.rate_mhz, imu.accel_scale, imu.gyro_scale,
         len(emg["pins"]), emg["rate_hz"], emg["kind"],
         config["segment"], config["domain"],
+        config["calibration"]["terms"] if config.get("calibration") else None,
     )  # fmt: skip
     setup.check()
     return setup

@@ -45,6 +45,8 @@ def measure(
     those decide, so that a window on the boundary is measured as the board measured it.
     """
     points = resample(window.imu, window.points)
+    if window.board and window.board.calibration:
+        points = window.board.calibrated(points.T).T
     values = integrity.measure(window) | motion.measure(points, window.point_hz)
     gates = signed or {name: round(values[name]) for name in ("gyro_ms", "motion_permille")}
     lines, choices = spectrum.measure(window, values["accel_rms_mm_s2"])

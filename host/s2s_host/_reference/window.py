@@ -29,6 +29,7 @@ class Window:
     lost: float = 0.0
     clock_steps: int = 0
     emg: EmgBlock | None = None
+    board: BoardSetup | None = None  # whose calibration applies to the points
 
     @property
     def seconds(self) -> float:
@@ -127,4 +128,4 @@ def from_board(setup: BoardSetup, window: BoardWindow) -> Window:
     lost = 1 - len(kept) / count
     slack = setup.imu_rate_mhz // 10
     rate_mhz = min(max(window.imu_rate_mhz, setup.imu_rate_mhz - slack), setup.imu_rate_mhz + slack)
-    return Window(imu, setup.gyro_scale > 0, rate_mhz / 1000, POINTS, lost, window.clock_steps, emg)
+    return Window(imu, setup.gyro_scale > 0, rate_mhz / 1000, POINTS, lost, window.clock_steps, emg, setup)

@@ -49,10 +49,13 @@ class Wearable:
         boot_count: int = 1,
         laws: Any = None,
         laws_version: int | None = None,
+        calibration: dict[str, Any] | None = None,
         monotonic: Callable[[], float] = time.monotonic,
     ) -> None:
         window_module = _firmware.load("s2s.window")
-        board_setup = window_module.Setup(**asdict(setup))
+        # A set-up's terms are signed only as part of the header's calibration.
+        terms = calibration["terms"] if calibration else None
+        board_setup = window_module.Setup(**asdict(setup) | {"calibration": terms})
         signer = _firmware.load("s2s.crypto").signer(algorithm, secret)
         if laws is None:
             laws = _firmware.load("s2s.laws").Laws(board_setup)
@@ -62,7 +65,14 @@ class Wearable:
             {"emg": {"chip": "simulated"}} if setup.emg_channels else {}
         )
         description = _firmware.load("s2s.lineage").describe(
-            board_setup, laws_version, "simulated", sensors, flash_id, boot_count, secrets.token_bytes(16)
+            board_setup,
+            laws_version,
+            "simulated",
+            sensors,
+            flash_id,
+            boot_count,
+            secrets.token_bytes(16),
+            calibration,
         )
         self.identity = bytes(signer.identity)
         self._fast = fast

@@ -103,7 +103,7 @@ def parse_header(signed: Signed) -> Header:
         flash_id=_field(body, "flash_id", str),
         boot_count=_field(body, "boot_count", int),
         laws_version=_field(body, "laws_version", int),
-        setup=_parse_setup(_field(body, "setup", dict)),
+        setup=_parse_setup(_field(body, "setup", dict), body.get("calibration")),
         fields=body,
     )
 
@@ -117,10 +117,19 @@ def _field(body: object, name: str, *types: type) -> Any:
     return value
 
 
-def _parse_setup(body: dict[str, Any]) -> BoardSetup:
+def _terms(calibration: object) -> tuple[int, ...]:
+    terms = _field(calibration, "terms", list)
+    if len(terms) != 9 or not all(type(term) is int and abs(term) < 1 << 30 for term in terms):
+        raise Malformed("its calibration does not have nine whole numbers")
+    return tuple(terms)
+
+
+def _parse_setup(body: dict[str, Any], calibration: object) -> BoardSetup:
     types = {"emg_kind": (str,), "segment": (str,), "domain": (str, type(None))}
+    names = [field.name for field in fields(BoardSetup) if field.name != "calibration"]
     setup = BoardSetup(
-        **{f.name: _field(body, f.name, *types.get(f.name, (int,))) for f in fields(BoardSetup)}
+        **{name: _field(body, name, *types.get(name, (int,))) for name in names},
+        calibration=None if calibration is None else _terms(calibration),
     )
     # Anyone can send a header, and these numbers size the buffers that judge its windows.
     if not 25_000 < setup.imu_rate_mhz <= 2_000_000 or setup.emg_channels > 3 or setup.emg_rate_hz > 10_000:
