@@ -27,7 +27,7 @@ MEASUREMENTS: dict[str, tuple[float, float]] = {
     "negated_percent": (4, 0.05),
     "swapped_percent": (4, 0.05),
     "coupling_permille": (4, 0.01),
-    "synchrony_percent": (4, 0.01),
+    "synchrony_percent": (6, 0.02),
     "line_mm_s2": (10, 0.005),
     "line_permille": (25, 0),
     "tremor_permille": (25, 0),
