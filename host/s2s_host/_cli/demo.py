@@ -65,7 +65,9 @@ def demo(
     """
     with refusing(ValueError, OSError):
         setup, windows = (
-            sources.replayed(replay, fault, overrides, note) if replay else sources.simulated_arm(fault)
+            sources.replayed(replay, fault, overrides, note)
+            if replay
+            else sources.simulated_arm(fault, seconds or _DEFAULT_S)
         )
         if segment is not None:
             setup = replace(setup, segment=segment_name(segment))

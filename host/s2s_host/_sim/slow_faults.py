@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from s2s_host._signals import Signals
+from s2s_host._sim.mount_slip import mount_slip
 
 _FINAL_BIAS_RAD_S = np.array((0.12, -0.16, 0.10))
 _WARM_UP_S = 90.0
@@ -22,4 +24,10 @@ def gyro_drift(piece: Signals) -> Signals:
 # Each takes any piece of a take whose clock starts at zero. Its docstring is its line in the demo's help.
 SLOW_FAULTS: dict[str, Callable[[Signals], Signals]] = {
     "gyro-drift": gyro_drift,
+    "mount-slip": mount_slip,
 }
+
+
+def slow_fault(name: str, seconds: float) -> Callable[[Signals], Signals]:
+    """The fault, for a take of this length."""
+    return partial(mount_slip, at_s=seconds / 2) if name == "mount-slip" else SLOW_FAULTS[name]

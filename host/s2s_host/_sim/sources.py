@@ -12,7 +12,7 @@ from s2s_host._signals import BoardSetup, BoardWindow, Signals
 from s2s_host._sim import body
 from s2s_host._sim.board import board_windows, setup_for, to_signals
 from s2s_host._sim.pieces import join
-from s2s_host._sim.slow_faults import SLOW_FAULTS
+from s2s_host._sim.slow_faults import SLOW_FAULTS, slow_fault
 from s2s_host._stream.events import WindowChecked
 from s2s_host._stream.recording import read_events
 from s2s_host._stream.verifier import Verifier
@@ -21,11 +21,11 @@ Source = tuple[BoardSetup, Iterator[BoardWindow]]
 _SEED = 0  # one movement every time, so that runs with and without a fault compare
 
 
-def simulated_arm(fault: str | None) -> Source:
-    """Never ends."""
+def simulated_arm(fault: str | None, seconds: float = 60) -> Source:
+    """Never ends. `seconds` is how much will be used, for a fault that comes midway."""
     setup = BoardSetup(emg_channels=1)
     if fault in SLOW_FAULTS:
-        return setup, board_windows(map(SLOW_FAULTS[fault], body.chunks(_SEED)), setup)
+        return setup, board_windows(map(slow_fault(fault, seconds), body.chunks(_SEED)), setup)
     return setup, board_windows(body.chunks(_SEED), setup, fault, _SEED)
 
 
@@ -50,7 +50,7 @@ def replayed(path: Path, fault: str | None, overrides: Overrides, tell: Callable
 
 def _faulted(signals: Signals, setup: BoardSetup, fault: str | None) -> Iterator[BoardWindow]:
     if fault in SLOW_FAULTS:
-        return board_windows(SLOW_FAULTS[fault](signals), setup)
+        return board_windows(slow_fault(fault, signals.t[-1])(signals), setup)
     return board_windows(signals, setup, fault, _SEED)
 
 
