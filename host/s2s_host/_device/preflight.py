@@ -1,0 +1,58 @@
+"""Go or no-go: holds a trial against every pre-flight check."""
+
+from datetime import datetime
+
+from s2s_host._device import preflight_board as board
+from s2s_host._device.flashes import Flash
+from s2s_host._device.preflight_result import Outcome, not_checked
+from s2s_host._device.preflight_sensors import Sensors
+from s2s_host._device.preflight_trial import WINDOWS, Trial
+
+CHECKS = (
+    "key",
+    "live",
+    "firmware",
+    "rates",
+    "loss",
+    "signal",
+    "in-step",
+    "gravity",
+    "gyro-bias",
+    "calibration",
+    "electrodes",
+    "hum",
+    "axes",
+)
+
+
+def assess(trial: Trial, flashes: list[Flash], now: datetime) -> dict[str, Outcome]:
+    """Every check, in the order of CHECKS. If the stream was too short for some, `live` fails."""
+    outcomes = dict.fromkeys(CHECKS, not_checked("too little of the stream came"))
+    outcomes["live"] = board.live(trial)
+    if trial.started is None:
+        return outcomes
+    header = trial.started.header
+    outcomes["key"] = board.key(trial.started, trial)
+    outcomes["firmware"] = board.firmware(header, flashes)
+    outcomes["calibration"] = board.calibration(header, now)
+    if not trial.heard:
+        return outcomes
+    outcomes["rates"] = board.rates([one.window for one in trial.heard], header.setup)
+    outcomes["loss"] = board.loss(trial)
+    if trial.places < WINDOWS:
+        return outcomes
+    sensors = Sensors(trial.heard, header.setup)
+    return outcomes | {
+        "signal": sensors.signal(),
+        "in-step": sensors.in_step(),
+        "gravity": sensors.gravity(),
+        "gyro-bias": sensors.gyro_bias(),
+        "electrodes": sensors.electrodes(),
+        "hum": sensors.hum(),
+        "axes": sensors.axes(),
+    }
+
+
+def failures(outcomes: dict[str, Outcome]) -> list[str]:
+    """It is a go if there are none."""
+    return [name for name, outcome in outcomes.items() if outcome.state == "failed"]

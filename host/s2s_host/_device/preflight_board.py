@@ -1,0 +1,106 @@
+"""The pre-flight checks of the board and its link, which need nothing of the wearer."""
+
+from datetime import UTC, datetime
+
+from s2s_host._device.flashes import Flash
+from s2s_host._device.preflight_result import Outcome, failed, not_checked, passed, warning
+from s2s_host._device.preflight_trial import LIMIT_S, WINDOWS, Trial
+from s2s_host._signals import BoardSetup, BoardWindow
+from s2s_host._stream.events import Code, Status, StreamStarted
+from s2s_host._stream.messages import Header
+
+_RATE_WARNING, _RATE_LIMIT = 0.02, 0.05  # an IMU's own oscillator may be a few percent off
+_LATE_SHARE = 0.1
+_OLD_DAYS = 90
+_KEY_STATUSES = (Status.UNTRUSTED, Status.WRONG_KEY, Status.REVOKED)
+_REFLASH = "Flash the board again with `s2s-host flash`."
+_CALIBRATE = "Run `s2s-host calibrate PORT`."
+_RECONNECT = "Check the port, the cable and the power, then reset the board."
+
+
+def key(started: StreamStarted, trial: Trial) -> Outcome:
+    if started.trusted:
+        return passed(f"signed by the enrolled key {started.key_name}")
+    reasons = (event.reason for event in trial.refused if event.status in _KEY_STATUSES)
+    reason = next(reasons, f"the key {started.header.identity.hex()} is not trusted")
+    if started.key_name is None:
+        return failed(
+            reason, "If the board is yours, enrol its key with `s2s-host keys import`, or flash it."
+        )
+    return failed(reason, "Do not record with this key. Use another board, or flash this one with a new key.")
+
+
+def live(trial: Trial) -> Outcome:
+    if trial.interruption:
+        return failed(trial.interruption, _RECONNECT)
+    if refused := [event for event in trial.refused if event.status not in _KEY_STATUSES]:
+        return failed(refused[0].reason, f"Connect the board directly. If it happens again: {_REFLASH}")
+    for notice in trial.notices:
+        if notice.code.fails and notice.code not in (Code.MISSING, Code.UNTRUSTED_STREAM):
+            return failed(notice.message, _REFLASH)
+    if trial.places < WINDOWS or not trial.heard:
+        said = [notice.message for notice in trial.notices if notice.code is Code.BOARD_STATUS]
+        count = f"only {len(trial.heard)} of {WINDOWS} live windows came in {LIMIT_S:.0f} s"
+        return failed("; ".join([count, *said[-1:]]), _RECONNECT)
+    return passed(f"the board answered our challenge, and sent {len(trial.heard)} windows")
+
+
+def firmware(header: Header, flashes: list[Flash]) -> Outcome:
+    ours = [flash for flash in flashes if flash.key_id == header.identity.hex()]
+    if not ours:
+        return not_checked("this computer has no record of flashing this board")
+    flash = next((flash for flash in reversed(ours) if flash.flash_id == header.flash_id), None)
+    if flash is None:
+        return failed("the board was flashed elsewhere since this computer flashed it", _REFLASH)
+    for part, digest in (("limits", flash.limits_sha256), ("firmware", flash.firmware_sha256)):
+        if header.fields.get(f"{part}_sha256") != digest:
+            return failed(f"the digest of the {part} is not the one flashed at {flash.flashed_at}", _REFLASH)
+    return passed(f"firmware and limits are as flashed at {flash.flashed_at}")
+
+
+def rates(windows: list[BoardWindow], setup: BoardSetup) -> Outcome:
+    if steps := sum(window.clock_steps for window in windows):
+        return failed(f"the board's clock stepped back {steps} times", f"Reset the board. {_REFLASH}")
+    seconds = sum(len(window.imu) * 1000 / max(window.imu_rate_mhz, 1) for window in windows)
+    found = [("IMU", len(windows) * setup.imu_samples / seconds, setup.imu_rate_mhz / 1000)]
+    emg_rows = sum(len(window.emg) for window in windows)
+    if setup.emg_channels:
+        found.append(("EMG", emg_rows / seconds, setup.emg_rate_hz))
+    message = ", ".join(f"{name} at {hertz:.1f} Hz of {target:g}" for name, hertz, target in found)
+    error = max(abs(hertz / max(target, 1) - 1) for _, hertz, target in found)
+    if error > _RATE_WARNING:
+        advice = "Check the sensors' supply, and that the IMU is the chip that the board file names."
+        return (failed if error > _RATE_LIMIT else warning)(message, advice)
+    if (late := sum(window.emg_late for window in windows) / max(emg_rows, 1)) > _LATE_SHARE:
+        return warning(f"{message}, but {late:.0%} of EMG samples were late", "Flash a lower EMG rate.")
+    return passed(message)
+
+
+def loss(trial: Trial) -> Outcome:
+    if missing := sum(notice.count for notice in trial.notices if notice.code is Code.MISSING):
+        advice = "Use a short cable without a hub. If windows still go missing, flash lower rates."
+        return failed(f"windows lost: {missing}", advice)
+    imu = sum(one.window.imu_lost for one in trial.heard)
+    emg = sum(one.window.emg_lost for one in trial.heard)
+    if imu or emg:
+        advice = "Secure and shorten the sensor's wires, or flash lower rates."
+        return failed(f"samples lost: {imu} of the IMU and {emg} of the EMG", advice)
+    return passed("no window or sample was lost")
+
+
+def calibration(header: Header, now: datetime) -> Outcome:
+    signed = header.fields.get("calibration")
+    if not signed:
+        return warning("the board has no calibration", _CALIBRATE)
+    try:
+        date = datetime.fromisoformat(signed["date"])
+        age = now - date.replace(tzinfo=date.tzinfo or UTC)
+    except (LookupError, TypeError, ValueError, OverflowError):
+        return warning("the calibration has no readable date", _CALIBRATE)
+    if age.days < -1:
+        return warning(
+            f"the calibration is dated {date:%Y-%m-%d}, in the future", "Check this computer's clock."
+        )
+    days = max(age.days, 0)
+    message = f"calibrated on {date:%Y-%m-%d}, {days} day{'' if days == 1 else 's'} ago"
+    return warning(message, _CALIBRATE) if days > _OLD_DAYS else passed(message)
