@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from accuracy import cases, held_out, judges, recordings, studies
+from accuracy import cases, drift, held_out, judges, recordings, studies
 from s2s_host._reference.names import limits
 from s2s_host._sim.faults import FAULTS
 from support.corpus import streams
@@ -225,8 +225,23 @@ class Benchmark:
             rows.append([fault, len(found), percent(ready), percent(right)])
         table("Whole recordings, %", ("Gyro", "Recordings", "`ready`", "Right cause and correction"), rows)
 
+    def drift(self):
+        for each in drift.tables(self.pool, self.streams):
+            table(*each)
 
-SECTIONS = ("acceptance", "faults", "emg", "heart", "machines", "invariance", "ranking", "domains", "audit")
+
+SECTIONS = (
+    "acceptance",
+    "faults",
+    "emg",
+    "heart",
+    "machines",
+    "invariance",
+    "ranking",
+    "domains",
+    "audit",
+    "drift",
+)
 
 if __name__ == "__main__":
     if not os.environ.get("S2S_CORPUS"):

@@ -43,12 +43,12 @@ _ODDNESS_COST = 0.12
 _LEAST_GAIN = 0.06
 
 
-def _grams(stretch: Stretch, gyros: Floats) -> tuple[Floats, Floats]:
+def bias_grams(accel: Floats, point_hz: float, gyros: Floats) -> tuple[Floats, Floats]:
     """For each version of the gyro, the products of three columns for bias and the velocity.
 
     Gravity and the lever arm have been fitted and taken out. Also returns the size of that gravity.
     """
-    step_s, accel = 2 / stretch.window.point_hz, stretch.points[:3].T
+    step_s = 2 / point_hz
     rotation = orientations((gyros[:, 1:-1:2] + gyros[:, 2::2]) * (step_s / 2))
     force = rotation @ ((accel[::2] + accel[1::2]) / 2)[..., None]
     # A bias tilts the frame by its integral, and so leaks gravity into the acceleration.
@@ -65,6 +65,10 @@ def _grams(stretch: Stretch, gyros: Floats) -> tuple[Floats, Floats]:
     own = gram[:, :3, :3] + _SAME * (limits.LEVER_RIDGE_MRAD_S / 1000) ** 2
     left = gram[:, 3:, 3:] - gram[:, 3:, :3] @ np.linalg.solve(own, gram[:, :3, 3:])
     return left, np.linalg.norm(force.mean(1)[..., 0], axis=1)
+
+
+def _grams(stretch: Stretch, gyros: Floats) -> tuple[Floats, Floats]:
+    return bias_grams(stretch.points[:3].T, stretch.window.point_hz, gyros)
 
 
 def misfit(stretches: list[Stretch], corrections: Floats) -> Floats:

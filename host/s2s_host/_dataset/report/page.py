@@ -9,6 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from s2s_host._dataset.batch import Failure
+from s2s_host._dataset.report.history import histories
 from s2s_host._dataset.report.section import Section
 from s2s_host._dataset.report.timeline import LANES
 from s2s_host._dataset.report.traces import HEIGHT
@@ -27,6 +28,7 @@ def render(sections: Sequence[Section], failures: Sequence[Failure]) -> Iterator
         .generate(
             sections=ordered,
             failures=failures,
+            histories=histories(sections),
             states=Counter(section.state for section in sections),
             tiers=sum((section.tiers for section in sections), Counter[str]()),
             causes=causes.most_common(),

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from dataclasses import dataclass, replace
 
+from s2s_host._dataset.drift.history import Take, take_of
 from s2s_host._dataset.model import Audit, Finding, State
 from s2s_host._dataset.report.laws import Law, laws
 from s2s_host._dataset.report.signers import Signer, signers
@@ -36,6 +37,7 @@ class Section:
     reading: list[str]
     verification: Summary | None  # None if nobody signed it
     signers: list[Signer]
+    take: Take | None
 
 
 def section(audit: Audit, among: int = 1) -> Section:
@@ -58,6 +60,7 @@ def section(audit: Audit, among: int = 1) -> Section:
         reading=loaded.reading.lines(),
         verification=loaded.signed.summary if loaded.signed else None,
         signers=signers(loaded.signed) if loaded.signed else [],
+        take=take_of(audit),
     )
 
 

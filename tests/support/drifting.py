@@ -1,0 +1,48 @@
+"""Simulated takes of a minute, with a known drift from start to end."""
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from s2s_host._signals import GRAVITY, Signals
+from s2s_host._sim.body import simulate
+
+SECONDS = 60
+
+
+def resting(seed, pose=(0, 0.6, 0.8), seconds=SECONDS):
+    """A consumer sensor that lies still."""
+    rng, t = np.random.default_rng(seed), np.arange(100 * seconds) / 100
+    accel = GRAVITY * np.array(pose) + rng.normal(0, 0.015, (len(t), 3))
+    return Signals(t, accel, rng.normal((0.01, -0.02, 0.005), 0.001, (len(t), 3)))
+
+
+@cache
+def moving(seed):
+    return simulate(SECONDS, seed, emg_channels=0)
+
+
+def _ramp(signals):
+    return ((signals.t - signals.t[0]) / np.ptp(signals.t))[:, None]
+
+
+def with_gyro_ramp(signals, deg_s, rng):
+    """About a random axis."""
+    axis = rng.normal(size=3)
+    return replace(
+        signals, gyro=signals.gyro + _ramp(signals) * np.radians(deg_s) * axis / np.linalg.norm(axis)
+    )
+
+
+def resting_gyro(deg_s, seed):
+    return with_gyro_ramp(resting(seed), deg_s, np.random.default_rng(seed))
+
+
+def moving_gyro(deg_s, seed):
+    return with_gyro_ramp(moving(seed), deg_s, np.random.default_rng(seed))
+
+
+def resting_gravity(mg, seed):
+    signals = resting(seed)
+    return replace(signals, accel=signals.accel * (1 + _ramp(signals) * mg / 1000))
