@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from accuracy import cases, recordings
+from s2s_host._dataset.drift import clock
 from s2s_host._dataset.drift.findings import drift_findings
 from support import drifting
 
@@ -43,6 +44,14 @@ def simulated(study):
     return [title, ", ".join(f"{size:g}: {count}" for size, count in found.items())]
 
 
+def clock_row():
+    found = {
+        ppm: sum(clock.rate(drifting.arrivals(1 / (1 + ppm / 1e6), seed)).is_off for seed in range(SEEDS))
+        for ppm in (0, 400, 600, 800, 1000)
+    }
+    return ["Clock rate error, ppm", ", ".join(f"{ppm}: {count}" for ppm, count in found.items())]
+
+
 def tables(pool, streams):
     """Each as (title, header, rows)."""
     results = list(pool.map(real, streams))
@@ -53,5 +62,5 @@ def tables(pool, streams):
     ramps = np.array([found for _, found in results if found]).reshape(-1, len(REAL_DEG_S))
     rows = [[size, len(found), found.sum()] for size, found in zip(REAL_DEG_S, ramps.T, strict=True)]
     yield "A gyro ramp added to real recordings of 60 s or more", ("°/s", "Recordings", "Found"), rows
-    header = ("Ramp", f"Size: takes found, of {SEEDS}")
-    yield "Drift found in simulated takes of 60 s", header, list(pool.map(simulated, STUDIES))
+    header = ("Drift", f"Size: takes found, of {SEEDS}")
+    yield "Drift found in simulated takes of 60 s", header, [*pool.map(simulated, STUDIES), clock_row()]

@@ -2,9 +2,11 @@
 
 from dataclasses import replace
 from functools import cache
+from types import SimpleNamespace
 
 import numpy as np
 
+from s2s_host._dataset.model import Span
 from s2s_host._signals import GRAVITY, Signals
 from s2s_host._sim.body import simulate
 
@@ -46,3 +48,13 @@ def moving_gyro(deg_s, seed):
 def resting_gravity(mg, seed):
     signals = resting(seed)
     return replace(signals, accel=signals.accel * (1 + _ramp(signals) * mg / 1000))
+
+
+def arrivals(host_per_board, seed=0):
+    """Windows that reach the host 10 ms late on average, and the first of them 2 s late."""
+    starts_s, header = np.arange(0, SECONDS, 2.56), SimpleNamespace(stream_id=b"")
+    received_s = 9 + starts_s * host_per_board + np.random.default_rng(seed).exponential(0.01, len(starts_s))
+    received_s[0] += 2
+    return [
+        Span(a, a + 2.56, {}, header=header, received_s=b) for a, b in zip(starts_s, received_s, strict=True)
+    ]

@@ -17,7 +17,7 @@ _MOST_POSES = 24
 
 
 def _median(values: Floats) -> tuple[Floats, Floats]:
-    """With its variance. A long rest earns no more than 16 readings do, since its errors are not independent."""
+    """With its variance. At most 16 readings count, since the errors of a long rest are not independent."""
     middle = np.median(values, axis=0)
     sigma = 1.4826 * np.median(np.abs(values - middle), axis=0)
     return middle, np.pi / 2 * sigma**2 / min(len(values) - 1, 16)

@@ -67,7 +67,8 @@ def _clock_findings(windows: list[Span]) -> list[Finding]:
     if (rate := clock.rate(windows)) and rate.is_off:
         message = (
             f"the board's clock runs {abs(rate.ppm):.0f} ± {rate.error_ppm:.0f} ppm "
-            f"{'faster' if rate.ppm > 0 else 'slower'} than the host's, or {abs(rate.ppm) * 0.06:.0f} ms a minute"
+            f"{'faster' if rate.ppm > 0 else 'slower'} than the host's, "
+            f"or {abs(rate.ppm) * 0.06:.0f} ms a minute"
         )
         return [Finding("clock-drift", message, _CLOCK_ADVICE, "review")]
     half = len(windows) // 2

@@ -22,6 +22,7 @@ class Take:
     start_ns: int
     readings: Readings
     clock_rate: clock.Rate | None
+    quarantined: bool = False
 
 
 def take_of(audit: Audit) -> Take | None:
@@ -30,7 +31,8 @@ def take_of(audit: Audit) -> Take | None:
     if not windows or not (header := windows[0].header):
         return None
     found, rate = readings(loaded.signals, windows), clock.rate(windows)
-    return Take(loaded.name, header.identity, header.setup.calibration, loaded.origin_ns, found, rate)
+    calibration, quarantined = header.setup.calibration, audit.state == "quarantined"
+    return Take(loaded.name, header.identity, calibration, loaded.origin_ns, found, rate, quarantined)
 
 
 def by_device(takes: Sequence[Take | None]) -> list[list[tuple[int, Take]]]:
@@ -48,7 +50,7 @@ def between_takes(takes: Sequence[Take | None]) -> list[list[Finding]]:
     for device in by_device(takes):
         for number, (place, take) in enumerate(device):
             earlier = [other for _, other in device[:number] if other.calibration == take.calibration]
-            findings[place] = _against(earlier, take)
+            findings[place] = _against([one for one in earlier if not one.quarantined], take)
     return findings
 
 
