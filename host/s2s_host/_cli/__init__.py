@@ -21,6 +21,7 @@ _COMMANDS = {
     "preflight": "Say go or no-go for a worn board, before a take.",
     "quarantine": "Mark a device as out of spec for a period, list the marks, or lift one.",
     "inspect": "Say what exactly produced a recording, or one window of it.",
+    "calibrate": "Fit a sensor's offset, scale and gyro bias from six still poses.",
 }
 _INTERRUPTED = 130
 

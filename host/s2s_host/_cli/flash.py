@@ -1,12 +1,15 @@
 """`s2s-host flash`."""
 
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import click
 
 from s2s_host._cli.output import FAILED, OK, note, refusing, say
 from s2s_host._device.boards import Board, UnusableBoard, load_board
+from s2s_host._device.calibration import UnusableCalibration, load_calibration
+from s2s_host._device.calibration_board import Wanted
 from s2s_host._device.flashing import Outcome, flash_board
 from s2s_host._device.keys import ED25519, HMAC_SHA256, UnusableKey
 from s2s_host._device.remote import RemoteError
@@ -36,22 +39,36 @@ _SLOWEST_RAW_HZ = 500
     help="Of a new key.  [default: the board's, or ed25519]",
 )
 @click.option("--rotate-key", is_flag=True, help="Give the board a new key, even if it has one.")
-def flash(port: str, name: str, algorithm: str | None, rotate_key: bool, **options: Any) -> int:
+@click.option(
+    "--calibration", metavar="FILE", help="From `s2s-host calibrate`, or none.  [default: the board's]"
+)
+def flash(
+    port: str, name: str, algorithm: str | None, rotate_key: bool, calibration: str | None, **options: Any
+) -> int:
     """Install the firmware on the MicroPython board at PORT, enrol its key, test it and start it.
 
     Options that you leave out come from the board's file. It is safe to run again at any time.
     """
     with refusing(ValueError):
-        board = _adjust(load_board(name), **options)
+        board = adjust(load_board(name), **options)
         board.check()
+        wanted = _wanted(calibration)
     for warning in _warnings(board):
         note(f"Warning: {warning}")
-    with refusing(UnusableBoard, UnusableKey, UnusableStore, RemoteError, CompileError, OSError):
-        outcome = flash_board(port, board, algorithm, rotate_key, note)
+    with refusing(
+        UnusableBoard, UnusableCalibration, UnusableKey, UnusableStore, RemoteError, CompileError, OSError
+    ):
+        outcome = flash_board(port, board, algorithm, rotate_key, note, wanted)
     return _report(port, board, outcome)
 
 
-def _adjust(
+def _wanted(calibration: str | None) -> Wanted:
+    if calibration is None:
+        return "keep"
+    return "none" if calibration == "none" else load_calibration(Path(calibration))
+
+
+def adjust(
     board: Board,
     segment: str | None,
     domain: str | None,

@@ -7,9 +7,11 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from s2s_host._device import budget, install
 from s2s_host._device.boards import Board
+from s2s_host._device.calibration_board import Wanted, choose_calibration
 from s2s_host._device.enrolment import choose_key
 from s2s_host._device.flashes import Flash, FlashLog
 from s2s_host._device.image import CONFIG, KEY, MAIN, PACKAGE, Image, build_image, write_key_file
@@ -39,7 +41,9 @@ class Outcome:
     started: bool  # False if the firmware itself failed its test
 
 
-def flash_board(port: str, board: Board, algorithm: str | None, rotate_key: bool, tell: Tell) -> Outcome:
+def flash_board(
+    port: str, board: Board, algorithm: str | None, rotate_key: bool, tell: Tell, calibration: Wanted = "keep"
+) -> Outcome:
     budget.check_link(board)
     store, log = KeyStore(), FlashLog()
     store.entries()  # an unusable store must show before the board is touched
@@ -48,7 +52,8 @@ def flash_board(port: str, board: Board, algorithm: str | None, rotate_key: bool
         remote = Remote(port, Path(scratch))
         tell(f"Looking at {port}")
         found = probe(remote)
-        image = _image_for(found, board, Path(scratch))
+        chosen = choose_calibration(found, calibration, log.entries(), tell)
+        image = _image_for(found, board, Path(scratch), chosen)
         tell(f"Found MicroPython {found.release} on {found.machine}; compiled for {image.architecture}.")
         plan = install.plan(found, image)
         key_file = None if found.key_file is None else bytes.fromhex(found.key_file)
@@ -72,10 +77,10 @@ def flash_board(port: str, board: Board, algorithm: str | None, rotate_key: bool
     return Outcome(flash, key, checks, started=sound)
 
 
-def _image_for(found: Probe, board: Board, folder: Path) -> Image:
+def _image_for(found: Probe, board: Board, folder: Path, calibration: dict[str, Any] | None) -> Image:
     architecture = found.architecture_for(board)
     budget.check_heap(board, found.free_bytes, found.thumb)
-    image = build_image(board, architecture, folder, found.thumb)
+    image = build_image(board, architecture, folder, found.thumb, calibration)
     found.check_format((folder / PACKAGE / "cobs.mpy").read_bytes())
     return image
 

@@ -34,7 +34,13 @@ class Image:
         return {path.relative_to(self.folder).as_posix(): path.read_bytes() for path in paths}
 
 
-def build_image(board: Board, architecture: str, folder: Path, thumb: bool = True) -> Image:
+def build_image(
+    board: Board,
+    architecture: str,
+    folder: Path,
+    thumb: bool = True,
+    calibration: dict[str, Any] | None = None,
+) -> Image:
     """Everything but the key, under a new flash id. With `thumb`, an Arm chip gets the assembly kernels."""
     with tempfile.TemporaryDirectory() as scratch:
         compiled = compile_firmware(architecture, Path(scratch), thumb=thumb)
@@ -42,6 +48,8 @@ def build_image(board: Board, architecture: str, folder: Path, thumb: bool = Tru
         shutil.copytree(compiled / "s2s", folder / PACKAGE)
     shutil.copyfile(source_dir() / MAIN, folder / MAIN)
     config = board.config(flash_id=secrets.token_hex(8))
+    if calibration:
+        config["calibration"] = calibration
     (folder / CONFIG).write_text(json.dumps(config) + "\n")
     return Image(folder, architecture, config, *load("s2s.lineage").digests(str(folder / PACKAGE)))
 

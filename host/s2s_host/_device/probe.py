@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from s2s_host._device.boards import Board, UnusableBoard
 from s2s_host._device.chips import CHIPS
-from s2s_host._device.image import KEY, MAIN, PACKAGE
+from s2s_host._device.image import CONFIG, KEY, MAIN, PACKAGE
 from s2s_host._device.remote import Remote, RemoteError
 
 OLDEST = (1, 25)
@@ -71,6 +71,9 @@ for path in ({PACKAGE!r}, "s2s", {MAIN!r}):
 if {KEY!r} in os.listdir():
     with open({KEY!r}, "rb") as file:
         tell("key_file", text(file.read(512)))
+if {CONFIG!r} in os.listdir():
+    with open({CONFIG!r}, "rb") as file:
+        tell("config_file", text(file.read(2048)))
 tell("done", True)
 """
 
@@ -89,6 +92,7 @@ class Probe:
     thumb: bool = False  # it has the inline assembler, without which it cannot load assembly either
     unique_id: str | None = None
     key_file: str | None = field(default=None, repr=False)  # in hex
+    config_file: str | None = None  # in hex
 
     @property
     def release(self) -> str:

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from s2s_host._dataset.model import Loaded, Reading, Signed, Span
+from s2s_host._dataset.reading.dating import dated
 from s2s_host._dataset.reading.request import Overrides
 from s2s_host._device.store import KeyStore
 from s2s_host._signals import LOST, BoardWindow, Emg, Floats, Signals
@@ -63,7 +64,7 @@ def read_signed(name: str, path: Path, overrides: Overrides) -> Loaded:
     lost = sum(len(one.window.imu) for one in placed) - len(t)
     rate_hz = float(np.median([len(one.window.imu) / (one.stop_s - one.start_s) for one in placed]))
     emg_rate_hz = max(one.header.setup.emg_rate_hz for one in placed if one.window.emg.size) if emg else None
-    notes = _notes(summary, left_out, lost, len(boots), overrides)
+    notes = _notes(summary, left_out, lost, len(boots), overrides) + _calibration_notes(placed)
     spans = [
         Span(
             p.start_s - first_s,
@@ -72,9 +73,12 @@ def read_signed(name: str, path: Path, overrides: Overrides) -> Loaded:
             p.event.status,
             p.header,
             p.event.sequence,
+            temperature_c=p.window.temperature_cdeg / 100 or None,  # a board with no reading sends zero
+            received_s=p.event.received.monotonic_ns / 1e9 if p.event.received else None,
         )
         for p in placed
     ]
+    spans = dated(spans, [one.event for one in placed], summary)
     received = first.event.received
     origin_ns = first.window.start_us * 1000
     if received and 0 < received.utc_ns < 2**62:
@@ -124,7 +128,7 @@ def _imu(placed: list[_Placed]) -> tuple[Floats, Floats]:
         rows = np.flatnonzero(counts[:, 0] != LOST)
         t[at : at + len(rows)] = one.start_s + rows * ((one.stop_s - one.start_s) / len(counts))
         scales = np.repeat((setup.accel_scale, setup.gyro_scale or np.nan), 3) / 1e9
-        imu[at : at + len(rows)] = counts[rows] * scales
+        imu[at : at + len(rows)] = setup.calibrated(counts[rows] * scales)
         at += len(rows)
     return t[:at], imu[:at]
 
@@ -143,6 +147,16 @@ def _emg(placed: list[_Placed], first_s: float) -> Emg | None:
         channels[at : at + len(rows), : counts.shape[1]] = counts[rows]
         at += len(rows)
     return Emg(t[:at], channels[:at], placed[0].header.setup.emg_kind) if at else None
+
+
+def _calibration_notes(placed: list[_Placed]) -> tuple[str, ...]:
+    signed = [one.header.fields.get("calibration") for one in placed]
+    notes = dict.fromkeys(
+        f"applied the signed calibration {str(one.get('digest'))[:16]} of {str(one.get('date'))[:20]}"
+        for one in signed
+        if one
+    )
+    return (*notes, "some windows have no calibration") if notes and not all(signed) else tuple(notes)
 
 
 def _notes(summary: Summary, left_out: int, lost: int, boots: int, overrides: Overrides) -> tuple[str, ...]:

@@ -1,0 +1,146 @@
+"""`s2s-host calibrate`."""
+
+import secrets
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import click
+
+from s2s_host._cli.calibrate_next import flash_command
+from s2s_host._cli.output import FAILED, OK, json_option, note, refusing, say, say_json
+from s2s_host._cli.reading import reading_options
+from s2s_host._dataset.reading import Overrides
+from s2s_host._device.calibration import Calibration, copy_to, keep
+from s2s_host._device.calibration_fit import MG, Refused, missing_poses
+from s2s_host._device.calibration_sources import Gathered, from_recording, from_stream
+from s2s_host._device.keys import ED25519, KEY_BYTES, TrustedKey
+from s2s_host._device.store import KeyStore
+from s2s_host._sim import posing
+from s2s_host._sim.faults import FAULTS
+from s2s_host._sim.wearable import Wearable
+from s2s_host._stream.port import PortError, SerialPort
+from s2s_host._stream.recording import RecordingError
+
+_SEED = 0
+_FAULTS = posing.POSING_FAULTS | {name: f.summary for name, f in FAULTS.items() if f.needs != "emg"}
+
+
+@click.command(epilog="\b\nFaults:\n" + "\n".join(f"  {name:18} {text}" for name, text in _FAULTS.items()))
+@click.argument("port", required=False)
+@click.option(
+    "--from",
+    "file",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Use the still moments of a recording, ours or another tool's.",
+)
+@click.option("--demo", is_flag=True, help="Use the simulated wearable, and leave your store alone.")
+@click.option("--fault", type=click.Choice(list(_FAULTS)), metavar="NAME", help="Spoil the demo this way.")
+@click.option(
+    "--out", type=click.Path(path_type=Path, file_okay=False), metavar="DIR", help="Also write the file here."
+)
+@reading_options
+@json_option
+def calibrate(
+    port: str | None,
+    file: Path | None,
+    demo: bool,
+    fault: str | None,
+    out: Path | None,
+    overrides: Overrides,
+    as_json: bool,
+) -> int:
+    """Fit accelerometer offset and scale, and gyro bias, from six still poses of the board at PORT.
+
+    It recognises each pose by itself, so there are no keys to press.
+    """
+    if (port is not None) + (file is not None) + demo != 1:
+        raise click.UsageError("give one of PORT, --from FILE and --demo")
+    if fault and not demo:
+        raise click.UsageError("--fault needs --demo")
+    if file is None and overrides != Overrides(keys=overrides.keys):
+        raise click.UsageError("the options that say how to read a file need --from")
+    gathered = Gathered("recording" if file else "live")
+    try:
+        with refusing(ValueError, OSError, PortError, RecordingError):
+            _gather(gathered, port, file, fault, overrides)
+        calibration = gathered.calibration()
+    except Refused as refusal:
+        if as_json:
+            say_json(_result(gathered) | {"problems": [{"code": refusal.code, "message": str(refusal)}]})
+        else:
+            say(f"REFUSED: {refusal}.")
+        return FAILED
+    result = _result(gathered, calibration, _save(calibration, out, demo))
+    if demo:
+        sensor = posing.Sensor.drawn(_SEED)
+        before, after = (round(sensor.worst_error_mg(terms), 2) for terms in (None, calibration.terms))
+        result["simulated_error_mg"] = {"before": before, "after": after}
+    else:
+        result["next"] = flash_command(port, gathered.header, Path(result["file"]))
+    if as_json:
+        say_json(result)
+    else:
+        _show(calibration, result)
+    return OK
+
+
+def _gather(
+    into: Gathered, port: str | None, file: Path | None, fault: str | None, overrides: Overrides
+) -> None:
+    if file is not None:
+        from_recording(file, overrides, into, note)
+    elif port is not None:
+        trust = KeyStore().trust(only=overrides.keys)
+        with closing(SerialPort(port)) as link:
+            link.open()
+            from_stream(link, trust, into, note)
+    else:
+        windows = posing.posed_windows(posing.Sensor.drawn(_SEED), _SEED, fault)
+        board = Wearable(windows, posing.SETUP, secrets.token_bytes(KEY_BYTES), fast=True)
+        trusted = {board.identity: TrustedKey("demo", ED25519, board.identity)}
+        from_stream(board, trusted.get, into, note, lambda: board.finished)
+
+
+def _save(calibration: Calibration, out: Path | None, demo: bool) -> Path | None:
+    with refusing(OSError):
+        path = None if demo else keep(calibration)
+        if path and out:
+            note(f"Kept in {path}")  # said first, in case the copy fails
+        return copy_to(out, calibration) if out else path
+
+
+def _result(
+    gathered: Gathered, calibration: Calibration | None = None, file: Path | None = None
+) -> dict[str, Any]:
+    return {
+        "ok": calibration is not None,
+        "problems": [],
+        "missing_poses": missing_poses(gathered.stills),
+        "calibration": calibration and calibration.to_json() | {"digest": calibration.digest},
+        "file": file and str(file),
+        "next": None,
+    }
+
+
+def _show(calibration: Calibration, result: dict[str, Any]) -> None:
+    terms, cdeg, error = calibration.terms, calibration.temperature_cdeg, result.get("simulated_error_mg")
+    rows = {
+        "Gain": "  ".join(f"{gain / 1e6:.4f}" for gain in terms[:3]),
+        "Offset": "  ".join(f"{offset / 1e3 / MG:+.1f}" for offset in terms[3:6]) + " mg",
+        "Gyro bias": "  ".join(f"{bias:+d}" for bias in terms[6:]) + " mrad/s",
+        "Residual": f"{calibration.residual_mg:.2f} mg",
+        "Temperature": "not recorded" if cdeg is None else f"{cdeg / 100:.1f} °C",
+        "Key": calibration.key_id or "none: the file names no device",
+        "File": result["file"] or "none; add --out DIR to keep the demo's",
+    }
+    if error:
+        rows["True error"] = (
+            f"{error['before']:.0f} mg before, {error['after']:.2f} mg after (simulated, at worst)"
+        )
+    say(f"OK: calibration {calibration.digest[:16]} of {calibration.date}")
+    for label, text in rows.items():
+        say(f"  {label:12} {text}")
+    if result["next"]:
+        say(f"Put it on the board with: {result['next']}")
