@@ -64,7 +64,7 @@ def export(
     if loaded.signed and not loaded.signed.summary.ok and not include_unverified:
         note("The recording failed verification as a whole, so only its verified windows were exported.")
         return FAILED
-    return OK
+    return FAILED if any(window.marks for window in selection.audit.windows) else OK
 
 
 def _explain(selection: Selection) -> None:

@@ -49,7 +49,7 @@ _LAYOUT = [
     _choice("decimal", "The decimal mark in the file's numbers."),
     click.option("--sensor", metavar="NAME", help="Which IMU to read, where a file holds several."),
 ]
-_KEY = click.option(
+key_option = click.option(
     "--key",
     "keys",
     metavar="HEX",
@@ -77,4 +77,4 @@ def layout_options(command: Command) -> Command:
 
 def reading_options(command: Command) -> Command:
     """The same, with --key."""
-    return _KEY(layout_options(command))
+    return key_option(layout_options(command))

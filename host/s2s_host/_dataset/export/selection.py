@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from s2s_host._dataset import audit_marks
 from s2s_host._dataset.export.ownership import NO_WINDOW, Owners, by_frame, by_time
 from s2s_host._dataset.model import Audit, Signed
 from s2s_host._device.keys import Trust
@@ -57,10 +58,13 @@ def select(audit: Audit, trust: Trust | None, min_tier: str | None, include_unve
     authenticity = np.array([*(str(span.status or UNSIGNED) for span in windows), UNSIGNED])
     allowed = np.array([*(include_unverified or not s.status or s.status.accepted for s in windows), True])
     good = np.isin(tiers, TIERS[: TIERS.index(min_tier) + 1]) if min_tier else np.ones(len(tiers), bool)
-    keep = allowed & good
+    held = np.array([*(bool(span.marks) for span in windows), False])
+    keep = allowed & good & ~held
 
     left_out = _failures(signed, Counter(authenticity[:-1][allowed[:-1]].tolist())) if signed else []
-    for tier, count in Counter(tiers[:-1][(allowed & ~good)[:-1]].tolist()).items():
+    if count := int((allowed & held).sum()):
+        left_out.append(Omission(audit_marks.CODE, count, "window", "the device is marked as out of spec"))
+    for tier, count in Counter(tiers[:-1][(allowed & ~held & ~good)[:-1]].tolist()).items():
         left_out.append(Omission("below-min-tier", count, "window", f"{tier} is below {min_tier}"))
 
     if signed:
@@ -87,7 +91,7 @@ def select(audit: Audit, trust: Trust | None, min_tier: str | None, include_unve
         tiers=tiers,
         authenticity=authenticity,
         left_out=left_out,
-        withheld=not allowed.all(),
+        withheld=not (allowed | held).all(),
     )
 
 
