@@ -55,7 +55,7 @@ def histories(sections: Sequence[Section]) -> list[History]:
 
 
 def _history(takes: list[Take]) -> History:
-    parts = [part for take in takes for part in take.readings.thirds(lambda moment: moment.time_s)]
+    parts = [part for take in takes for part in _parts(take.readings)]
     biases = [gyro_bias(part) for part in parts]
     commonest = poses([rest for take in takes for rest in take.readings.rests])[:1]
     plots = [
@@ -74,6 +74,14 @@ def _history(takes: list[Take]) -> History:
         for before, take in zip([takes[0], *takes], takes, strict=False)
     ]
     return History(takes[0].identity.hex(), rows, [plot for plot in plots if plot])
+
+
+def _parts(readings: Readings) -> list[Readings]:
+    """Three points for each take. One too short for that gets the middle one."""
+    thirds = readings.thirds(lambda moment: moment.time_s)
+    if any(gyro_bias(third) is not None for third in thirds):
+        return thirds
+    return [Readings([], []), readings, Readings([], [])]
 
 
 def _date(time_ns: int) -> str:
