@@ -1,0 +1,1 @@
+"""Where the sensor sits on the limb, and whether that changed."""

@@ -1,0 +1,113 @@
+"""Tells whether a sensor sat differently in two spells of motion.
+
+Another activity has another pivot, so spells are compared only if they are alike in what a change
+of mounting leaves alone: how fast the limb turns about its principal axes, and how it is held.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from s2s_host._dataset.mounting.lever import Lever, fit
+from s2s_host._dataset.mounting.swings import Swings
+from s2s_host._signals import Floats
+
+LEAST_WINDOWS = 6  # in each spell
+_MOST_SPLITS = 16
+_LEAST_SIGMAS = 5.0
+_LEAST_TURN_DEG = 20.0
+_LEAST_SHIFT_M = 0.04
+_LEAST_ARM_M = 0.08  # a shorter one has no direction to speak of
+_MOST_RATE_RATIO = 1.6
+_MOST_POSTURE_DEG = 30.0
+_MOST_LENGTH_RATIO = 1.35  # for a turn
+# A longer lever arm may be the next joint joining in, unless one pivot explains nearly everything.
+_RIGID = 0.95
+_SAME_POSE_DEG = 15.0
+_HINGE_SHARE = 0.9
+
+
+@dataclass(frozen=True)
+class Change:
+    kind: Literal["turned", "rolled", "moved"]
+    size: float  # metres if moved, and otherwise degrees
+    sigmas: float
+
+
+def _degrees(a: Floats, b: Floats) -> float:
+    return float(np.degrees(np.arctan2(np.linalg.norm(np.cross(a, b)), a @ b)))
+
+
+def _alike(a: Lever, b: Lever) -> bool:
+    rates = np.sqrt(np.abs([np.linalg.eigvalsh(a.spin), np.linalg.eigvalsh(b.spin)]))
+    rates += 0.2 * rates.max()  # the slow axes matter less
+    posture = abs(_degrees(a.arm_m, a.up) - _degrees(b.arm_m, b.up))
+    return bool((rates.max(0) <= _MOST_RATE_RATIO * rates.min(0)).all()) and posture <= _MOST_POSTURE_DEG
+
+
+def _hinge(lever: Lever) -> Floats | None:
+    squares, axes = np.linalg.eigh(lever.spin)
+    return axes[:, -1] if squares[-1] >= _HINGE_SHARE * squares.sum() else None
+
+
+def _hinge_turn(a: Lever, b: Lever) -> Change | None:
+    """A turn around the limb leaves the lever arm as it was, but carries a hinge's axis with it."""
+    first, second = _hinge(a), _hinge(b)
+    if first is None or second is None:
+        return None
+    angle = _degrees(first, second * np.copysign(1, first @ second))
+    # A spell's wobble bounds how far its windows' axes stray from their mean.
+    wobble = sum(
+        (1 - h @ one.spin @ h / np.trace(one.spin)) / one.windows for h, one in ((first, a), (second, b))
+    )
+    sigmas = angle / float(np.hypot(np.degrees(np.sqrt(max(wobble, 0))), 1))
+    if angle < _LEAST_TURN_DEG or sigmas < _LEAST_SIGMAS / 2:
+        return None
+    # A roll swings the lever arm by less than the axis. More than that is a turn, such as end for end.
+    swing = _degrees(a.arm_m, b.arm_m)
+    return (
+        Change("turned", swing, sigmas)
+        if swing > angle + _LEAST_TURN_DEG
+        else Change("rolled", angle, sigmas)
+    )
+
+
+def between(a: Lever, b: Lever) -> Change | None:
+    """None if nothing changed, or if the motion does not allow the comparison."""
+    shorter, longer = sorted((a.length_m, b.length_m))
+    if min(a.windows, b.windows) < LEAST_WINDOWS or shorter < _LEAST_ARM_M or not _alike(a, b):
+        return None
+    as_long = longer <= _MOST_LENGTH_RATIO * shorter
+    squares, axes = np.linalg.eigh(a.blind.T @ a.blind + b.blind.T @ b.blind)
+    shared = axes[:, squares < 0.05]  # seen in both, taking blind directions within 18° as one
+    first, second = (shared @ shared.T @ one.arm_m for one in (a, b))
+    step = second - first
+    shift_m = float(np.linalg.norm(step))
+    sigmas = shift_m / max(float(np.hypot(a.error_m(step), b.error_m(step))), 1e-9)
+    if shift_m >= _LEAST_SHIFT_M and sigmas >= _LEAST_SIGMAS:
+        angle = _degrees(first, second)
+        if as_long and angle >= _LEAST_TURN_DEG and shared.shape[1] > 1:
+            return Change("turned", angle, sigmas)
+        if min(a.explained, b.explained) >= _RIGID and _degrees(a.up, b.up) <= _SAME_POSE_DEG:
+            return Change("moved", shift_m, sigmas)
+    return _hinge_turn(a, b) if as_long else None
+
+
+def during(swings: Swings) -> tuple[int, Change] | None:
+    """The clearest change, and the first window after it."""
+    splits = range(LEAST_WINDOWS, len(swings) - LEAST_WINDOWS + 1)
+    stride = len(splits) // _MOST_SPLITS + 1
+    found = _clearest(swings, splits[::stride])
+    if found is None or stride == 1:
+        return found
+    return _clearest(swings, range(max(found[0] - stride, splits[0]), min(found[0] + stride, splits[-1]) + 1))
+
+
+def _clearest(swings: Swings, splits: range) -> tuple[int, Change] | None:
+    changes = []
+    for split in splits:
+        before, after = fit(swings[:split]), fit(swings[split:])
+        if before and after and (change := between(before, after)):
+            changes.append((split, change))
+    return max(changes, key=lambda found: found[1].sigmas, default=None)
