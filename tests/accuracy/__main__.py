@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from accuracy import cases, drift, held_out, judges, recordings, studies
+from accuracy import cases, drift, held_out, judges, mounting, recordings, studies
 from s2s_host._reference.names import limits
 from s2s_host._sim.faults import FAULTS
 from support.corpus import streams
@@ -229,6 +229,10 @@ class Benchmark:
         for each in drift.tables(self.pool, self.streams):
             table(*each)
 
+    def mounting(self):
+        for parts in mounting.tables(self.pool.map, self.streams):
+            table(*parts)
+
 
 SECTIONS = (
     "acceptance",
@@ -241,6 +245,7 @@ SECTIONS = (
     "domains",
     "audit",
     "drift",
+    "mounting",
 )
 
 if __name__ == "__main__":

@@ -17,7 +17,10 @@ from s2s_host._dataset import certificate
 from s2s_host._dataset.audit_json import overview, window_json
 from s2s_host._dataset.batch import Failure, audit_all
 from s2s_host._dataset.contract import Contract, read_contract
+from s2s_host._dataset.drift.history import Take, between_takes, take_of
 from s2s_host._dataset.model import Audit
+from s2s_host._dataset.mounting import shown as mounting
+from s2s_host._dataset.mounting.take import Mounting, across
 from s2s_host._dataset.reading import Overrides, Source, discover
 from s2s_host._device.store import Entry, KeyStore
 from s2s_host._reference.names import domain_name, limits, segment_name
@@ -32,6 +35,8 @@ class _Checked:
     recording: dict[str, Any]
     digests: dict[Path, str]
     verdicts: dict[str, Any]  # for a certificate
+    mounting: Mounting | None
+    take: Take | None = None
 
 
 def _named(name_of: Callable[[str], str]) -> Callable[[click.Context, click.Parameter, Any], str | None]:
@@ -89,17 +94,23 @@ def check(
     then = partial(_summarise, contract=contract, domain=domain, detailed=as_json, signing=key is not None)
     results = progress(audit_all(sources, overrides, segment, domain, then), len(sources))
     recordings, failures, unsigned = [], [], []
+    takes, mountings = [], []
     for number, result in enumerate(results):
         if isinstance(result, Failure):
             failures.append(result)
             continue
         recordings.append(result.recording)
+        mountings.append(result.mounting)
+        takes.append(result.take)
         if key:
             try:
                 path = _certify(sources[number], overrides, stamps[number], result, key)
                 result.recording["certificate"] = str(path)
             except certificate.CertificateError as error:
                 unsigned.append(str(error))
+    _add_drift(recordings, takes)
+    for number, finding in across(mountings):
+        recordings[number]["findings"].append(asdict(finding))
     _show(recordings, failures, as_json)
     for message in unsigned if recordings else [failure.message for failure in failures]:
         note(f"Error: {message}")
@@ -115,8 +126,9 @@ def _summarise(
     summary = overview(audit)
     windows = [window_json(window) for window in audit.windows] if detailed or signing else []
     recording = summary | {"certificate": None, "windows": windows if detailed else []}
+    recording["mounting"] = mounting.as_json(audit.mounting)
     if not signing:
-        return _Checked(recording, {}, {})
+        return _Checked(recording, {}, {}, audit.mounting, take=take_of(audit))
     verdicts = {
         "laws_version": limits.LAWS_VERSION,
         "domain": domain or audit.loaded.domain,
@@ -125,7 +137,22 @@ def _summarise(
         **{name: value for name, value in summary.items() if name != "name"},
         "windows": [{name: window[name] for name in _CERTIFIED} for window in windows],
     }
-    return _Checked(recording, {path: certificate.digest(path) for path in audit.loaded.paths}, verdicts)
+    return _Checked(
+        recording,
+        {path: certificate.digest(path) for path in audit.loaded.paths},
+        verdicts,
+        audit.mounting,
+        take=take_of(audit),
+    )
+
+
+def _add_drift(recordings: list[dict[str, Any]], takes: list[Take | None]) -> None:
+    """After signing: a certificate speaks of its own files, not of what was checked beside them."""
+    for recording, more in zip(recordings, between_takes(takes), strict=True):
+        if more:
+            findings = [*recording["findings"], *map(asdict, more)]
+            recording["findings"] = sorted(findings, key=lambda finding: finding["state"] == "ready")
+            recording["state"] = recording["findings"][0]["state"]
 
 
 def _stamps(source: Source) -> list[tuple[int, int]] | None:

@@ -8,6 +8,7 @@ from s2s_host._cli.outcome import counted, listed
 from s2s_host._dataset.audit import STATES
 from s2s_host._dataset.batch import Failure
 from s2s_host._dataset.model import Reading
+from s2s_host._dataset.mounting import shown as mounting
 
 Recording = dict[str, Any]  # as in the JSON
 
@@ -46,6 +47,8 @@ def _rows(
     if recording["record_again"]:
         yield "Redo", _spans(recording["record_again"]) if recording["usable_minutes"] else "all of it"
     yield "Windows", f"{listed(recording['tiers'])}, judged as {recording['segment']}"
+    if recording["mounting"]:
+        yield "Mounting", mounting.line(recording["mounting"])
     reading = Reading(**recording["reading"])
     described = reading.lines()
     layout, rest = tuple(described[: len(reading.columns)]), described[len(reading.columns) :]

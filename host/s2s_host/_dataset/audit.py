@@ -7,9 +7,12 @@ from itertools import pairwise
 
 from s2s_host._dataset import audit_windows
 from s2s_host._dataset.audit_clock import clock_findings, gaps
+from s2s_host._dataset.audit_marks import marked
 from s2s_host._dataset.audit_signed import authenticity, is_forged
 from s2s_host._dataset.diagnosis import diagnose
+from s2s_host._dataset.drift.findings import drift_findings
 from s2s_host._dataset.model import Audit, Finding, Loaded, Span, State
+from s2s_host._dataset.mounting import take as mounting
 from s2s_host._dataset.words import counted, duration, moments
 from s2s_host._reference.advice import FAILURES
 from s2s_host._reference.names import domain_name, limits, segment_name
@@ -56,20 +59,27 @@ def audit(loaded: Loaded, segment: str | None = None, domain: str | None = None)
     domain = domain_name(domain) if domain else None
     steady = audit_windows.steadied(loaded.signals)
     windows, causes = authenticity(loaded)
+    windows, held = marked(windows)
+    causes += held
     windows = _judged(loaded, steady, windows, segment, domain)
     causes += diagnose(steady, windows, segment, domain)
     causes += clock_findings(loaded.signals, steady)
+    if not any(cause.code in _WIRING_FAULTS for cause in causes):  # a miswired sensor has no bias to speak of
+        causes += drift_findings(steady, windows)
     findings = [*causes, *_repeated_failures(windows, causes)]
     findings += _shortfalls(windows, findings)
     if steady is not loaded.signals:
         notes = (*loaded.reading.notes, "the clock was mended: times run on where it stepped back")
         loaded = replace(loaded, signals=steady, reading=replace(loaded.reading, notes=notes))
-    return conclude(loaded, segment, findings, windows, is_usable)
+    miswired = any(cause.code in _WIRING_FAULTS for cause in causes)
+    worn = None if miswired else mounting.measure(loaded, windows, segment)
+    findings += mounting.within(worn)
+    return replace(conclude(loaded, segment, findings, windows, is_usable), mounting=worn)
 
 
 def is_usable(window: Span, lowest_tier: str = "BRONZE") -> bool:
     good_enough: bool = limits.TIERS.index(window.result["tier"]) >= limits.TIERS.index(lowest_tier)
-    return good_enough and not is_forged(window)
+    return good_enough and not is_forged(window) and not window.marks
 
 
 def conclude(

@@ -3,7 +3,7 @@
 import math
 import tomllib
 from collections.abc import Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -35,7 +35,8 @@ class Contract:
         """A breach quarantines, and only windows that meet the bar count as usable."""
         advice = "Record it again to the contract's terms."
         breaches = [Finding(code, message, advice, "quarantined") for code, message in self._breaches(audit)]
-        return conclude(audit.loaded, audit.segment, breaches + audit.findings, audit.windows, self.accepts)
+        held = conclude(audit.loaded, audit.segment, breaches + audit.findings, audit.windows, self.accepts)
+        return replace(held, mounting=audit.mounting)
 
     def _breaches(self, audit: Audit) -> Iterator[tuple[str, str]]:
         reading, signed = audit.loaded.reading, audit.loaded.signed

@@ -2,12 +2,16 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
+from s2s_host._device.quarantine import Mark
 from s2s_host._signals import Signals
 from s2s_host._stream.events import Status
 from s2s_host._stream.messages import Header
 from s2s_host._stream.summary import Summary
+
+if TYPE_CHECKING:
+    from s2s_host._dataset.mounting.take import Mounting
 
 State = Literal["ready", "review", "quarantined"]
 
@@ -43,6 +47,10 @@ class Span:
     status: Status | None = None  # None for another tool's file, which nobody signed
     header: Header | None = None
     sequence: int | None = None
+    temperature_c: float | None = None  # of the IMU
+    received_s: float | None = None  # on the host's monotonic clock
+    utc_s: tuple[float, float] | None = None  # when it began and when it reached the host, if that is known
+    marks: tuple[Mark, ...] = ()  # that quarantine it; the audit fills them in
 
 
 @dataclass(frozen=True)
@@ -88,3 +96,4 @@ class Audit:
     windows: list[Span]
     usable_s: float
     redo: list[tuple[float, float]]  # spans to record again
+    mounting: "Mounting | None" = None
