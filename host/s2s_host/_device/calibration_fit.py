@@ -20,6 +20,7 @@ _STILL_GYRO = 0.03  # rad/s, likewise; also how far a moment's mean may lie from
 _GRAVITY_BAND = 0.35  # of 1 g; wider than the worst sensor that a board can correct
 _WIDEST_TILT_RAD = math.radians(30)
 _WORST_RESIDUAL_MG = 5.0
+_WORST_BIAS_WANDER = 0.01  # rad/s RMS
 _ITERATIONS = 12
 
 
@@ -95,7 +96,7 @@ def fit(stills: Sequence[Still]) -> Fit:
     _, group, sizes = np.unique([pose or "" for pose in poses], return_inverse=True, return_counts=True)
     weights = 1 / (sizes[group] * len(sizes))
     gain, offset = _fit_sphere(accel, weights)
-    bias = np.mean([still.gyro for still in stills], axis=0)
+    bias = _steady_bias(stills)
     scaled = np.concatenate((gain * 1e6, offset * 1e3, bias * 1e3))
     terms = tuple(round(float(term)) for term in np.nan_to_num(scaled))
     if not terms_fit_a_board(terms):
@@ -115,6 +116,17 @@ def fit(stills: Sequence[Still]) -> Fit:
         )
     temperatures = [still.temperature_cdeg for still in stills if still.temperature_cdeg is not None]
     return Fit(terms, round(residual_mg, 2), round(float(np.mean(temperatures))) if temperatures else None)
+
+
+def _steady_bias(stills: Sequence[Still]) -> Floats:
+    rates = np.array([still.gyro for still in stills])
+    if (wander := rates.std(axis=0).max()) > _WORST_BIAS_WANDER:
+        raise Refused(
+            "poor-fit",
+            f"the gyro's bias moved by {wander * 1e3:.0f} mrad/s, and {_WORST_BIAS_WANDER * 1e3:g} is the "
+            "most allowed. Let the sensor warm up, rest it on something firm, and try again",
+        )
+    return np.asarray(rates.mean(axis=0))
 
 
 def _not_turning(stills: Sequence[Still]) -> list[Still]:
