@@ -30,4 +30,4 @@ def overview(audit: Audit) -> dict[str, Any]:
 def window_json(window: Span) -> dict[str, Any]:
     status = None if window.status is None else window.status.value
     times = {"start_s": round(window.start_s, 6), "stop_s": round(window.stop_s, 6)}
-    return times | {"authenticity": status} | window.result
+    return times | {"authenticity": status, "marks": [mark.number for mark in window.marks]} | window.result

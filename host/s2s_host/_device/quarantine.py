@@ -58,9 +58,8 @@ class QuarantineStore:
 
     def add(self, identity: bytes, since: datetime | None, until: datetime | None, reason: str) -> Mark:
         """Raises ValueError for an empty period or reason."""
-        mark = Mark(
-            0, identity.hex(), since and utc_text(since), until and utc_text(until), reason, utc_now()
-        )
+        start, end = (utc_text(moment) if moment else None for moment in (since, until))
+        mark = Mark(0, identity.hex(), start, end, reason, utc_now())
         _check(mark)
         with self._changing() as marks:
             for other in marks:
