@@ -17,13 +17,12 @@ from s2s_host._device.calibration_sources import Gathered, from_recording, from_
 from s2s_host._device.keys import ED25519, KEY_BYTES, TrustedKey
 from s2s_host._device.store import KeyStore
 from s2s_host._sim import posing
-from s2s_host._sim.faults import FAULTS
 from s2s_host._sim.wearable import Wearable
 from s2s_host._stream.port import PortError, SerialPort
 from s2s_host._stream.recording import RecordingError
 
 _SEED = 0
-_FAULTS = posing.POSING_FAULTS | {name: f.summary for name, f in FAULTS.items() if f.needs != "emg"}
+_FAULTS = posing.POSING_FAULTS  # most of the demo's own spoil movement, and do not show at rest
 
 
 @click.command(epilog="\b\nFaults:\n" + "\n".join(f"  {name:18} {text}" for name, text in _FAULTS.items()))

@@ -68,9 +68,7 @@ def posed(sensor: Sensor, seed: int, fault: str | None = None) -> Signals:
 
 
 def posed_windows(sensor: Sensor, seed: int, fault: str | None = None) -> Iterator[BoardWindow]:
-    """`fault` may also be one of the demo's."""
-    signals = posed(sensor, seed, fault)
-    windows = board_windows(signals, SETUP, None if fault in POSING_FAULTS else fault, seed)
+    windows = board_windows(posed(sensor, seed, fault), SETUP)
     return (replace(window, temperature_cdeg=_TEMPERATURE_CDEG) for window in windows)
 
 
