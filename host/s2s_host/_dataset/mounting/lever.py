@@ -35,7 +35,7 @@ class Lever:
 
     def error_m(self, along: Floats) -> float:
         """The standard error in this direction."""
-        return float(np.sqrt(along @ self.covariance @ along / max(along @ along, 1e-18)))
+        return float(np.sqrt(along @ self.covariance @ along / (along @ along + 1e-18)))
 
 
 def fit(swings: Swings) -> Lever | None:
