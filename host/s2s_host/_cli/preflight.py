@@ -12,8 +12,10 @@ from s2s_host._device.preflight import assess, failures
 from s2s_host._device.preflight_demo import simulated
 from s2s_host._device.preflight_result import Outcome
 from s2s_host._device.preflight_trial import conduct
+from s2s_host._device.quarantine import Mark, QuarantineStore
 from s2s_host._device.store import KeyStore, UnusableStore
 from s2s_host._sim.faults import FAULTS
+from s2s_host._sim.slow_faults import SLOW_FAULTS
 from s2s_host._stream.port import Port, PortError, SerialPort
 
 _SHOWN = {"passed": "ok", "warning": "warning", "failed": "FAILED", "not-checked": "not checked"}
@@ -24,7 +26,7 @@ _SHOWN = {"passed": "ok", "warning": "warning", "failed": "FAILED", "not-checked
 @click.option("--demo", is_flag=True, help="Check the simulated wearable, and leave your key store alone.")
 @click.option(
     "--fault",
-    type=click.Choice(list(FAULTS)),
+    type=click.Choice([*FAULTS, *SLOW_FAULTS]),
     metavar="NAME",
     help="With --demo: break it this way. `s2s-host demo --help` lists the faults.",
 )
@@ -39,15 +41,17 @@ def preflight(port: str | None, demo: bool, fault: str | None, as_json: bool) ->
     if fault and not demo:
         raise click.UsageError("--fault needs --demo")
     link: Port
+    marks: list[Mark] = []
     if port is None:
         link, trust, flashes = simulated(fault)
     else:
         with refusing(UnusableStore):
             link, trust, flashes = SerialPort(port), KeyStore().trust(), FlashLog().entries()
+            marks = QuarantineStore().marks()
     with closing(link), refusing(PortError, UnusableStore):
         link.open()
         trial = conduct(link, trust, note)
-    outcomes = assess(trial, flashes, datetime.now(UTC))
+    outcomes = assess(trial, flashes, datetime.now(UTC), marks)
     go = not failures(outcomes)
     if as_json:
         say_json({"go": go, "checks": [{"name": name, **asdict(one)} for name, one in outcomes.items()]})

@@ -1,12 +1,14 @@
 """Go or no-go: holds a trial against every pre-flight check."""
 
+from collections.abc import Sequence
 from datetime import datetime
 
 from s2s_host._device import preflight_board as board
 from s2s_host._device.flashes import Flash
 from s2s_host._device.preflight_result import Outcome, not_checked
 from s2s_host._device.preflight_sensors import Sensors
-from s2s_host._device.preflight_trial import WINDOWS, Trial
+from s2s_host._device.preflight_trial import Trial
+from s2s_host._device.quarantine import Mark
 
 CHECKS = (
     "key",
@@ -22,24 +24,27 @@ CHECKS = (
     "electrodes",
     "hum",
     "axes",
+    "strap",
 )
 
 
-def assess(trial: Trial, flashes: list[Flash], now: datetime) -> dict[str, Outcome]:
+def assess(
+    trial: Trial, flashes: list[Flash], now: datetime, marks: Sequence[Mark] = ()
+) -> dict[str, Outcome]:
     """Every check, in the order of CHECKS. If the stream was too short for some, `live` fails."""
     outcomes = dict.fromkeys(CHECKS, not_checked("too little of the stream came"))
     outcomes["live"] = board.live(trial)
     if trial.started is None:
         return outcomes
     header = trial.started.header
-    outcomes["key"] = board.key(trial.started, trial)
+    outcomes["key"] = board.key(trial.started, trial, marks, now)
     outcomes["firmware"] = board.firmware(header, flashes)
     outcomes["calibration"] = board.calibration(header, now)
     if not trial.heard:
         return outcomes
     outcomes["rates"] = board.rates([one.window for one in trial.heard], header.setup)
     outcomes["loss"] = board.loss(trial)
-    if trial.places < WINDOWS:
+    if not trial.enough:
         return outcomes
     sensors = Sensors(trial.heard, header.setup)
     return outcomes | {
@@ -50,6 +55,7 @@ def assess(trial: Trial, flashes: list[Flash], now: datetime) -> dict[str, Outco
         "electrodes": sensors.electrodes(),
         "hum": sensors.hum(),
         "axes": sensors.axes(),
+        "strap": sensors.strap(),
     }
 
 

@@ -1,10 +1,12 @@
 """The pre-flight checks of the board and its link, which need nothing of the wearer."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from s2s_host._device.flashes import Flash
 from s2s_host._device.preflight_result import Outcome, failed, not_checked, passed, warning
 from s2s_host._device.preflight_trial import LIMIT_S, WINDOWS, Trial
+from s2s_host._device.quarantine import Mark
 from s2s_host._signals import BoardSetup, BoardWindow
 from s2s_host._stream.events import Code, Status, StreamStarted
 from s2s_host._stream.messages import Header
@@ -18,8 +20,16 @@ _CALIBRATE = "Run `s2s-host calibrate PORT`."
 _RECONNECT = "Check the port, the cable and the power, then reset the board."
 
 
-def key(started: StreamStarted, trial: Trial) -> Outcome:
+def key(started: StreamStarted, trial: Trial, marks: Sequence[Mark], now: datetime) -> Outcome:
     if started.trusted:
+        for mark in marks:
+            since_s, until_s = mark.bounds_s()
+            ours = mark.key_id == started.header.identity.hex()
+            if ours and mark.lifted_at is None and since_s <= now.timestamp() < until_s:
+                advice = (
+                    f"Use another board, or mend this one and run `s2s-host quarantine lift {mark.number}`."
+                )
+                return failed(f"the device is marked as out of spec: {mark.reason}", advice)
         return passed(f"signed by the enrolled key {started.key_name}")
     reasons = (event.reason for event in trial.refused if event.status in _KEY_STATUSES)
     reason = next(reasons, f"the key {started.header.identity.hex()} is not trusted")
@@ -27,7 +37,9 @@ def key(started: StreamStarted, trial: Trial) -> Outcome:
         return failed(
             reason, "If the board is yours, enrol its key with `s2s-host keys import`, or flash it."
         )
-    return failed(reason, "Do not record with this key. Use another board, or flash this one with a new key.")
+    return failed(
+        reason, "Do not record with this key. Use another board, or flash this one with `--rotate-key`."
+    )
 
 
 def live(trial: Trial) -> Outcome:
@@ -38,7 +50,7 @@ def live(trial: Trial) -> Outcome:
     for notice in trial.notices:
         if notice.code.fails and notice.code not in (Code.MISSING, Code.UNTRUSTED_STREAM):
             return failed(notice.message, _REFLASH)
-    if trial.places < WINDOWS or not trial.heard:
+    if not trial.enough or not trial.heard:
         said = [notice.message for notice in trial.notices if notice.code is Code.BOARD_STATUS]
         count = f"only {len(trial.heard)} of {WINDOWS} live windows came in {LIMIT_S:.0f} s"
         return failed("; ".join([count, *said[-1:]]), _RECONNECT)

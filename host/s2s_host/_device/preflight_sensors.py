@@ -9,6 +9,7 @@ import numpy as np
 from s2s_host._dataset.diagnosis import diagnose
 from s2s_host._dataset.model import Span
 from s2s_host._device.preflight_result import Outcome, failed, not_checked, passed, warning
+from s2s_host._device.preflight_strap import strap
 from s2s_host._device.preflight_trial import REST_WINDOWS, Heard
 from s2s_host._reference.advice import FAILURES
 from s2s_host._signals import GRAVITY, LOST, BoardSetup, Emg, Floats, Signals
@@ -59,11 +60,7 @@ class Sensors:
         self._still = [one for one in self._rest if self._is_still(one)]
         self._findings = {}
         if self._movement:
-            spans = [
-                Span(one.place * self._window_s, (one.place + 1) * self._window_s, one.result)
-                for one in self._movement
-            ]
-            found = diagnose(self._signals(self._movement), spans, setup.segment, None)
+            found = diagnose(self._signals(self._movement), self._spans(), setup.segment, None)
             self._findings = {finding.code: finding for finding in found}
 
     def signal(self) -> Outcome:
@@ -159,6 +156,17 @@ class Sensors:
             advice = "Tighten the strap, and run it again: stay in one place, and turn about one joint."
             return failed(f"{message}, too few to confirm the axes", advice)
         return broken or passed(message)
+
+    def strap(self) -> Outcome:
+        if not self._setup.gyro_scale:
+            return _NO_GYRO
+        if self.axes().state == "failed":
+            return not_checked("it needs confirmed axes")
+        return strap(self._signals(self._movement), self._spans())
+
+    def _spans(self) -> list[Span]:
+        seconds = self._window_s
+        return [Span(one.place * seconds, (one.place + 1) * seconds, one.result) for one in self._movement]
 
     def _law_checks(self) -> list[dict[str, Any]]:
         laws = (law for one in self._heard for law in one.result["law_details"].values())

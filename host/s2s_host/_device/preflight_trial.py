@@ -21,7 +21,7 @@ _IDLE_S = 0.01
 REST_PROMPT = "Rest the limb on something firm, relax, and keep still until the next prompt (about 8 s)."
 MOVE_PROMPT = (
     "Now move briskly for 15 s, with short pauses, and turn the sensor about all three axes: "
-    "bend the limb, twist it, and swing it from side to side."
+    "bend the limb, twist it, and swing it from side to side, over and over."
 )
 
 
@@ -47,6 +47,11 @@ class Trial:
     @property
     def over(self) -> bool:
         return self.places >= WINDOWS or bool(self.interruption)
+
+    @property
+    def enough(self) -> bool:
+        """On a slow board, the last window may come after LIMIT_S."""
+        return self.places >= WINDOWS - 1
 
     def add(self, news: News) -> None:
         if isinstance(news, WindowChecked):
