@@ -19,7 +19,7 @@ demo: $(INSTALLED)
 firmware: $(INSTALLED)
 	$(BIN)/python tools/make_firmware.py "$(BOARD)" build/firmware
 
-test: lint types micropython ulab
+test: lint types micropython ulab pico
 	$(BIN)/pytest -n 2 $(ARGS)
 
 accuracy: $(INSTALLED_BENCH) micropython
