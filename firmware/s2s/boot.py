@@ -113,8 +113,9 @@ def _assemble(config: dict, key: dict, capture: Capture, link: Link, outputs: Ou
     arena = capture.setup.arena()  # before the imports cut up the heap
     description = _describe(config, capture)
     from s2s.laws import Laws
+    from s2s.locked import LockedLaws
 
-    laws = Laws(capture.setup, arena)
+    laws = LockedLaws(Laws(capture.setup, arena))
     _unload("limits")
     _shed("s2s.laws", "s2s.verdict")
     from s2s import crypto
