@@ -1,4 +1,4 @@
-"""A simulated right arm, wearing an IMU on the forearm and EMG electrodes on the muscles that move it."""
+"""A simulated right arm, wearing an IMU on one segment and EMG electrodes on the muscles that move it."""
 
 import itertools
 import math
@@ -18,6 +18,10 @@ CHUNK_S = 10.0
 # With x forward, y to the left and z up, while the arm hangs.
 HIP_TO_SHOULDER_M = (0.0, -0.18, 0.45)
 SHOULDER_TO_ELBOW_M = (0.0, 0.0, -0.30)
+SEGMENTS = ("forearm", "upper_arm", "torso")
+# From the joint above to the IMU, and the turn into its axes. The forearm's are fields of `Arm`.
+_UPPER_ARM_M, _UPPER_ARM_RAD = (0.0, -0.045, -0.18), (1.3, -0.3, 0.5)
+_TORSO_M, _TORSO_RAD = (0.10, 0.0, 0.35), (-0.2, 0.3, 1.5)
 
 # About those of a calibrated consumer MEMS part.
 _ACCEL_NOISE = 2e-3  # m/s² per √Hz
@@ -40,8 +44,11 @@ class Arm:
     tremor_rad: float = 7e-5  # RMS at the elbow; about 0.06 m/s² at the wrist
     noise: float = 1.0  # scales the IMU's noise and bias
     fixed_elbow: bool = False  # holds the trunk and shoulder still, so that the elbow is the one pivot
+    segment: str = "forearm"  # wears the IMU. One seed gives every segment the same movement
 
     def __post_init__(self) -> None:
+        if self.segment not in SEGMENTS:
+            raise ValueError(f"the simulated arm has no {self.segment}; choose from {', '.join(SEGMENTS)}")
         if not 0 <= self.emg_channels <= len(MUSCLES):
             raise ValueError(
                 f"the simulated arm has 0 to {len(MUSCLES)} EMG channels, not {self.emg_channels}"
@@ -69,7 +76,8 @@ def chunks(seed: int, arm: Arm | None = None) -> Iterator[Signals]:
     """An endless recording in bounded memory, CHUNK_S at a time."""
     arm = arm or Arm()
     # Separate streams, so that a change to one sensor leaves the movement and the other sensor as they were.
-    movement_rng, imu_rng, emg_rng = np.random.default_rng(seed).spawn(3)
+    movement_rng, *sensor_rngs = np.random.default_rng(seed).spawn(1 + 2 * len(SEGMENTS))
+    imu_rng, emg_rng = sensor_rngs[2 * SEGMENTS.index(arm.segment) :][:2]
     moving = movement.Movement(movement_rng, arm.tremor_rad, arm.fixed_elbow)
     electrodes = Electrodes(emg_rng, arm.emg_rate_hz, arm.emg_channels, arm.emg_kind)
     bias = imu_rng.normal(0, np.repeat((_ACCEL_BIAS, _GYRO_BIAS), 3))
@@ -89,12 +97,22 @@ def ideal_imu(joints: Floats, arm: Arm) -> Floats:
     """(n, 6): the specific force and angular velocity that these joint motions give at the sensor."""
     frame = Frame.ground(joints.shape[2])
     frame = frame.hinged(Z, joints[movement.TRUNK_TURN]).hinged(Y, joints[movement.TRUNK_LEAN])
-    frame = frame.hinged(X, joints[movement.TRUNK_TILT]).moved(HIP_TO_SHOULDER_M)
+    frame = frame.hinged(X, joints[movement.TRUNK_TILT])
+    if arm.segment == "torso":
+        return _sensed(frame.moved(_TORSO_M), _TORSO_RAD)
+    frame = frame.moved(HIP_TO_SHOULDER_M)
     # Spreading a right arm, lifting it and bending the elbow all turn against their axes.
     frame = frame.hinged(Z, joints[movement.SHOULDER_TURN]).hinged(X, -joints[movement.SHOULDER_SPREAD])
-    frame = frame.hinged(Y, -joints[movement.SHOULDER_LIFT]).moved(SHOULDER_TO_ELBOW_M)
+    frame = frame.hinged(Y, -joints[movement.SHOULDER_LIFT])
+    if arm.segment == "upper_arm":
+        return _sensed(frame.moved(_UPPER_ARM_M), _UPPER_ARM_RAD)
+    frame = frame.moved(SHOULDER_TO_ELBOW_M)
     frame = frame.hinged(Y, -joints[movement.ELBOW]).hinged(Z, joints[movement.TWIST]).moved(arm.lever_arm_m)
-    mounting = rotation(arm.mounting_rad)
+    return _sensed(frame, arm.mounting_rad)
+
+
+def _sensed(frame: Frame, mounting_rad: tuple[float, float, float]) -> Floats:
+    mounting = rotation(mounting_rad)
     return np.hstack((frame.force @ mounting, frame.spin @ mounting))
 
 

@@ -20,11 +20,14 @@ class Kind(IntEnum):
     WINDOW = 2
     CLOSING = 3
     STATUS = 4
+    TIME = 5
     # The host's own records. They belong in a recording and are never accepted from the line.
     CLOCK = 0x80
     CHALLENGE = 0x81
     CLOSE_REQUEST = 0x82
     NOISE = 0x83
+    MEMBER = 0x84
+    TIME_REQUEST = 0x85
 
 
 class Cause(IntEnum):

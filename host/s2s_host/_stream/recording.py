@@ -10,14 +10,16 @@ from typing import Self
 
 from s2s_host._device.keys import Trust
 from s2s_host._stream.events import Event
-from s2s_host._stream.frames import Deframer, Frame, Noise
+from s2s_host._stream.frames import VERSION, Deframer, Frame, Kind, Noise
 from s2s_host._stream.judging import MakeChecker, reference_checker
+from s2s_host._stream.member import Member
 from s2s_host._stream.summary import Summary
 from s2s_host._stream.verifier import Verifier
 
 MAGIC = b"s2s recording 1\n"
 _ANY_VERSION = re.compile(rb"s2s recording (\d+)")
 _READ_BYTES = 64 * 1024
+_HEAD_BYTES = 512  # more than the first line and a member record
 
 
 class RecordingError(ValueError):
@@ -96,6 +98,18 @@ def read_records(path: Path) -> Iterator[Frame | Noise]:
     except OSError as error:
         raise RecordingError(f"cannot read {path}: {error.strerror}") from None
     yield from deframer.flush()
+
+
+def read_member(path: Path) -> Member | None:
+    """What the head of a file claims, unverified. None unless it is one of several recordings."""
+    with suppress(OSError, ValueError):
+        if path.is_file():  # opening a pipe would wait
+            with open(path, "rb") as file:
+                records = Deframer().feed(file.read(_HEAD_BYTES)) if file.read(len(MAGIC)) == MAGIC else []
+            for first in records[:1]:
+                if isinstance(first, Frame) and (first.version, first.kind) == (VERSION, Kind.MEMBER):
+                    return Member.parse(first)
+    return None
 
 
 def _check_magic(path: Path, line: bytes) -> None:

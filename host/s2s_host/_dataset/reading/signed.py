@@ -12,7 +12,7 @@ from s2s_host._device.store import KeyStore
 from s2s_host._signals import LOST, BoardWindow, Emg, Floats, Signals
 from s2s_host._stream.events import WindowChecked
 from s2s_host._stream.messages import Header
-from s2s_host._stream.recording import MAGIC, read_events
+from s2s_host._stream.recording import MAGIC, read_events, read_member
 from s2s_host._stream.summary import Summary
 from s2s_host._stream.verifier import Verifier
 
@@ -30,6 +30,12 @@ class _Placed:
 
 def is_ours(head: bytes) -> bool:
     return head.startswith(MAGIC.rstrip(b"0123456789\n"))
+
+
+def shared_take(path: Path) -> bytes | None:
+    """The same for the recordings of one take of several boards, and None for any other file."""
+    member = read_member(path)
+    return member.shared_id if member else None
 
 
 def read_signed(name: str, path: Path, overrides: Overrides) -> Loaded:
