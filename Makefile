@@ -8,7 +8,7 @@ RP2040JS := tools/pico/node_modules/installed
 STUBS := build/stubs/installed
 BOARD ?= pico
 
-.PHONY: budget firmware ulab pico test-pico bench accuracy demo test lint types micropython format
+.PHONY: budget firmware ulab pico test-pico bench accuracy training demo test lint types micropython format
 
 # The matrices are tiny, and each process already has a core.
 export OPENBLAS_NUM_THREADS ?= 1
@@ -24,6 +24,9 @@ test: lint types micropython ulab pico
 
 accuracy: $(INSTALLED_BENCH) micropython
 	PYTHONPATH=tests $(BIN)/python -m accuracy $(ARGS)
+
+training: $(INSTALLED_BENCH)
+	$(BIN)/python examples/does_it_help.py $(ARGS)
 
 budget: micropython
 	PYTHONPATH=tests $(BIN)/python -m machine_code.budget

@@ -1,6 +1,7 @@
 """Wearable IMU and EMG data, checked against physics and signed on the chip.
 
-The names in `__all__` are the whole public interface. Modules that start with an underscore may change.
+The public interface is the names in `__all__`, here and in `s2s_host.torch`, which needs PyTorch.
+Modules that start with an underscore may change.
 """
 
 import importlib as _importlib

@@ -8,7 +8,7 @@ from importlib import import_module
 from typing import Any
 
 # As in pyproject.toml.
-REQUIREMENTS = {"parquet": "pyarrow>=14", "mcap": "mcap>=1.1", "lsl": "pylsl>=1.17"}
+REQUIREMENTS = {"parquet": "pyarrow>=14", "mcap": "mcap>=1.1", "lsl": "pylsl>=1.17", "torch": "torch>=2.3"}
 
 
 class MissingExtra(ValueError):

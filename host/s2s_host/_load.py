@@ -28,6 +28,8 @@ class Recording:
     has_gravity: bool
     notes: tuple[str, ...]
     _lines: list[str] = field(repr=False)
+    _paths: tuple[Path, ...] = field(repr=False)
+    _keys: tuple[bytes, ...] = field(repr=False)  # that it was verified with, if the call named any
 
     def __str__(self) -> str:
         lines = [self.name, *(f"  {line}" for line in self._lines)]
@@ -43,7 +45,8 @@ def load(*paths: str | os.PathLike[str], segment: str | None = None, **overrides
     if not all(isinstance(path, str | os.PathLike) for path in paths):
         raise ValueError("load takes the paths of files, each as an argument of its own")
     named = None if segment is None else segment_name(segment)
-    loaded = read_one([Path(path) for path in paths], _overrides(overrides), segment)
+    settled = overrides_from(overrides, "load")
+    loaded = read_one([Path(path) for path in paths], settled, segment)
     reading, verified = loaded.reading, None if loaded.signed is None else loaded.signed.summary.ok
     if verified is False:
         warnings.warn(f"{loaded.name}: {'; '.join(reading.notes)}", stacklevel=2)
@@ -59,15 +62,17 @@ def load(*paths: str | os.PathLike[str], segment: str | None = None, **overrides
         has_gravity=reading.has_gravity,
         notes=reading.notes,
         _lines=reading.lines(),
+        _paths=tuple(path.absolute() for path in loaded.paths),
+        _keys=settled.keys,
     )
 
 
-def _overrides(given: dict[str, Any]) -> Overrides:
+def overrides_from(given: dict[str, Any], caller: str) -> Overrides:
     known = [one.name for one in fields(Overrides)]
     settled: dict[str, Any] = {}
     for name, value in given.items():
         if name not in known:
-            raise ValueError(f"load has no keyword {name!r}: use segment, {', '.join(known)}")
+            raise ValueError(f"{caller} has no keyword {name!r}: use segment, {', '.join(known)}")
         if value is None:
             continue
         if name.endswith("_columns") or name == "keys":

@@ -1,0 +1,103 @@
+"""Audits what a dataset is given, and finds each window's samples."""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+
+from s2s_host._dataset.audit import audit
+from s2s_host._dataset.export.ownership import Owners, by_frame, by_time
+from s2s_host._dataset.model import Audit, Loaded, Reading
+from s2s_host._dataset.reading import Overrides, Source, discover, read
+from s2s_host._device.store import KeyStore
+from s2s_host._load import Recording
+from s2s_host._reference import arguments
+from s2s_host._signals import Emg, Signals
+
+Given = str | os.PathLike[str] | Recording
+
+
+def audited(
+    sources: Given | Iterable[Given], overrides: Overrides, segment: str | None, domain: str | None
+) -> Iterator[tuple[Audit, list[Signals]]]:
+    """Each recording's audit, with the samples of each of its windows.
+
+    All in this process: workers would run a caller's script again, unless it guards `__main__`.
+    """
+    for loaded, keys, loaded_as in _loaded(sources, overrides):
+        result = audit(loaded, segment or loaded_as, domain)
+        yield result, _samples(result, keys)
+
+
+def _loaded(
+    sources: Given | Iterable[Given], overrides: Overrides
+) -> Iterator[tuple[Loaded, tuple[bytes, ...], str | None]]:
+    """Each with the keys to trust, and the segment that `load` was told."""
+    given = list(sources) if isinstance(sources, Iterable) and not isinstance(sources, str) else [sources]
+    for one in given:
+        if not isinstance(one, str | os.PathLike | Recording):
+            raise ValueError(f"a source is a file, a folder or a Recording, not {type(one).__name__}")
+    paths = [Path(one) for one in given if not isinstance(one, Recording)]
+    found = discover(paths, sensor=overrides.sensor)
+    if paths and not found:
+        raise ValueError(f"there are no recordings in {', '.join(map(str, paths))}")
+    for source in found:
+        yield read(source, overrides), overrides.keys, None
+    for one in given:
+        if isinstance(one, Recording):
+            keys = overrides.keys or one._keys
+            yield _from_recording(one, keys), keys, one.segment
+
+
+def _from_recording(recording: Recording, keys: tuple[bytes, ...]) -> Loaded:
+    name, paths = recording.name, recording._paths
+    signals, origin_ns = arguments.read(recording.imu_raw, recording.emg_raw)
+    if recording.verified is None:
+        reading = Reading(
+            recording.columns,
+            recording.units,
+            recording.rate_hz,
+            recording.emg_rate_hz,
+            recording.has_gravity,
+        )
+        return Loaded(name, paths, signals, origin_ns, reading, recording.segment)
+    # Only the file says which windows verified, and a key may have been revoked since it was loaded.
+    loaded = read(Source(name, paths), Overrides(keys=keys))
+    held, signed = (recording.imu_raw, recording.emg_raw), arguments.write(loaded.signals, loaded.origin_ns)
+    try:
+        np.testing.assert_equal(held, signed)
+    except AssertionError:
+        raise ValueError(
+            f"{name} no longer holds the samples signed in {paths[0]}: load it again, and edit only the items"
+        ) from None
+    return loaded
+
+
+def _samples(result: Audit, keys: tuple[bytes, ...]) -> list[Signals]:
+    signals, windows = result.loaded.signals, result.windows
+    gyro, emg = signals.gyro, signals.emg
+    if result.loaded.signed:
+        imu_owners, emg_owners = by_frame(result, KeyStore().trust(only=keys))
+    else:
+        imu_owners, emg_owners = by_time(signals.t, windows), by_time(emg.t if emg else np.zeros(0), windows)
+    return [
+        Signals(
+            signals.t[rows],
+            signals.accel[rows],
+            None if gyro is None else gyro[rows],
+            None if emg is None else Emg(emg.t[emg_rows], emg.channels[emg_rows], emg.kind),
+        )
+        for rows, emg_rows in zip(
+            _rows(imu_owners, len(windows)), _rows(emg_owners, len(windows)), strict=True
+        )
+    ]
+
+
+def _rows(owners: Owners, windows: int) -> list[slice]:
+    """A window's rows are consecutive."""
+    rows = [slice(0)] * windows
+    for owner, first, count in zip(*np.unique(owners, return_index=True, return_counts=True), strict=True):
+        if owner >= 0:
+            rows[owner] = slice(first, first + count)
+    return rows
