@@ -49,6 +49,7 @@ class Span:
     sequence: int | None = None
     temperature_c: float | None = None  # of the IMU
     received_s: float | None = None  # on the host's monotonic clock
+    board_s: float | None = None  # when it began, on the board's own clock
     utc_s: tuple[float, float] | None = None  # when it began and when it reached the host, if that is known
     marks: tuple[Mark, ...] = ()  # that quarantine it; the audit fills them in
 
