@@ -1,22 +1,25 @@
 """Writes the golden recordings for the current format and laws, from simulated data.
 
 Run it when either version changes, and keep the older files: released recordings must go on verifying.
-It overwrites nothing, so delete the files of an unreleased version first.
+It leaves those that exist alone, so delete the files of an unreleased version first.
 """
 
 import shutil
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 from s2s_host import _firmware
 from s2s_host._device.keys import ED25519, HMAC_SHA256, TrustedKey, public_key_of
 from s2s_host._sim.board import board_windows, setup_for
 from s2s_host._sim.body import simulate
+from s2s_host._sim.several import worn_boards
 from s2s_host._sim.wearable import Wearable
 from s2s_host._stream.frames import VERSION
 from s2s_host._stream.recording import RecordingWriter
 from s2s_host._stream.take import Take
+from s2s_host._stream.together import begin
 from s2s_host._stream.verifier import Verifier
 
 GOLDEN = Path(__file__).resolve().parents[1] / "tests" / "golden"
@@ -41,16 +44,26 @@ def write(path: Path, algorithm: str) -> None:
         sys.exit(f"the take does not verify: {take.summary().problems}")
 
 
+def write_several(folder: Path) -> None:
+    boards = worn_boards(2, None, 5, fast=True, secret=SECRET)
+    key = TrustedKey("golden", ED25519, public_key_of(SECRET))
+    for lane in begin([board.link() for board in boards], {key.identity: key}.get, folder):
+        list(lane.run())
+        if not lane.session.summary().ok:
+            sys.exit(f"the take does not verify: {lane.session.summary().problems}")
+
+
 def main() -> None:
-    laws_version = _firmware.load("s2s.limits").LAWS_VERSION
-    for algorithm in (ED25519, HMAC_SHA256):
-        path = GOLDEN / f"recording-v{VERSION}-laws{laws_version}-{algorithm}.s2s"
-        if path.exists():
-            sys.exit(f"{path.name} already exists")
+    version = f"v{VERSION}-laws{_firmware.load('s2s.limits').LAWS_VERSION}"
+    writers = {f"recording-{version}-{a}.s2s": partial(write, algorithm=a) for a in (ED25519, HMAC_SHA256)}
+    for name, writer in (writers | {f"take-{version}": write_several}).items():
+        if (GOLDEN / name).exists():
+            print(f"{name} already exists")
+            continue
         with tempfile.TemporaryDirectory() as folder:  # so that a failure leaves no half-made file
-            write(Path(folder, path.name), algorithm)
-            shutil.copy(Path(folder, path.name), path)
-        print(path.name)
+            writer(Path(folder, name))
+            shutil.move(Path(folder, name), GOLDEN / name)
+        print(name)
 
 
 if __name__ == "__main__":

@@ -17,6 +17,10 @@ if TYPE_CHECKING:
     class Sensors(Protocol):
         sequence: int  # of the window last taken. It counts every window since boot, dropped ones too
         fault: str | None  # what is wrong now, in words for the user
+        time_s: int  # a recent whole second of the device time that windows start on
+
+        def past_us(self, ticks_us: int) -> int:
+            """How long after `time_s` the clock read this."""
 
         def poll(self) -> None:
             """Collect samples. Called every few milliseconds, also while a taken window is worked on."""
@@ -33,6 +37,7 @@ if TYPE_CHECKING:
 
 
 _TAKE_ID_BYTES = const(8)  # the start of every challenge of one take
+_ALERT_MS = const(50)  # a host that has just been told the time asks again within this
 
 
 class App:
@@ -50,12 +55,14 @@ class App:
         buffer: bytearray | None = None,  # for frames; the laws may use the same memory
     ) -> None:
         self.on_tier: Callable[[int], None] | None = None
+        self.alert = False  # the loop should not nap, or the host's next request would lie unread
+        self._told_ms = 0
         self._laws = laws
         self._sensors = sensors
         self._clock = clock
         self._pause = sensors.poll  # bound once: doing so allocates
         self._encoder = Encoder(setup, signer, description, self._pause, buffer)
-        self._commands = Commands(link)
+        self._commands = Commands(link, clock)
         self.sender = Sender(link, clock)
         self._challenge = self._commands.challenge
         self._first = self._last = -1  # the take's first window, and the latest one
@@ -74,6 +81,8 @@ class App:
         self._pause()
         commands, sender = self._commands, self.sender
         commands.poll()
+        if self.alert and self._clock.ticks_diff(self._clock.ticks_ms(), self._told_ms) > _ALERT_MS:
+            self.alert = False
         if commands.seal or commands.challenge is not self._challenge:
             self._obey(commands)
         return sender.push() or (not sender.busy and self._start_frame())
@@ -105,7 +114,16 @@ class App:
             frame = status_frame(fault)
             self.sender.start(frame, len(frame))
         else:
-            return self._start_window()
+            return self._start_window() or (self._commands.heard_us >= 0 and self._tell_time())
+        return True
+
+    def _tell_time(self) -> bool:
+        commands, sensors, encoder = self._commands, self._sensors, self._encoder
+        heard_us, now_us = sensors.past_us(commands.heard_us), sensors.past_us(self._clock.ticks_us())
+        self.sender.start(encoder.buffer, encoder.time(commands.token, sensors.time_s, heard_us, now_us))
+        self.sender.push()
+        commands.heard_us = -1
+        self.alert, self._told_ms = True, self._clock.ticks_ms()
         return True
 
     def _start_window(self) -> bool:

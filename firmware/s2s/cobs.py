@@ -73,7 +73,7 @@ class Stuffer:
         self._state[_CODE_AT] = 1
         self._state[_END] = 2
 
-    def add(self, source: memoryview, start: int, stop: int) -> None:
+    def add(self, source: "memoryview | bytes | bytearray", start: int, stop: int) -> None:
         """`start` and `stop` count bytes, whatever the items of `source` are."""
         self._room -= stop - start
         if self._room < 0:  # viper would write past the end without a word

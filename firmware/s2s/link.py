@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
         def ticks_ms(self) -> int: ...
 
+        def ticks_us(self) -> int: ...
+
         def ticks_diff(self, later: int, earlier: int) -> int: ...
 
         def sleep_ms(self, duration: int) -> None: ...
@@ -30,6 +32,9 @@ if TYPE_CHECKING:
 
 _CHALLENGE = b"#s2s1 challenge "
 _CLOSE = b"#s2s1 close "
+_TIME = b"#s2s1 time "
+_TIME_BYTES = const(11)
+_TOKEN_BYTES = const(4)
 _CHALLENGE_BYTES = const(24)
 _SEAL_BYTES = const(32)
 _LINE_BYTES = const(80)
@@ -41,15 +46,19 @@ REPEAT_MS = const(4000)  # of the header, and of a fault
 class Commands:
     """Reads the host's lines. Anything else is dropped, since unread input would hide a Ctrl-C."""
 
-    def __init__(self, link: "Link") -> None:
+    def __init__(self, link: "Link", clock: "Clock") -> None:
         self.challenge = bytes(_CHALLENGE_BYTES)  # the latest
         self.seal: bytes | None = None  # of a close request that is not answered yet
+        self.token = bytearray(_TOKEN_BYTES)  # of the latest request for the time
+        self.heard_us = -1  # when its first byte was read, until it is answered
         self._link = link
+        self._clock = clock
+        self._started_us = 0
         self._line = bytearray(_LINE_BYTES)
         self._length = 0
 
     def poll(self) -> None:
-        """Allocates only when a line ends."""
+        """Allocates only when a line ends, and not for a request for the time."""
         link = self._link
         for _ in range(_READS_PER_POLL):
             byte = link.read()
@@ -57,12 +66,25 @@ class Commands:
                 return
             if byte == 0x23:  # "#" starts a command, whatever came before it
                 self._length = 0
+                self._started_us = self._clock.ticks_us()
             if byte == 0x0A or byte == 0x0D:
-                self._obey(bytes(self._line[: self._length]))
+                if self._length == _TIME_BYTES + _TOKEN_BYTES:
+                    self._note_request()
+                else:
+                    self._obey(bytes(self._line[: self._length]))
                 self._length = 0
             elif self._length < _LINE_BYTES:  # a full buffer is longer than any command
                 self._line[self._length] = byte
                 self._length += 1
+
+    def _note_request(self) -> None:
+        line = self._line
+        for at in range(_TIME_BYTES):
+            if line[at] != _TIME[at]:
+                return
+        for at in range(_TOKEN_BYTES):
+            self.token[at] = line[_TIME_BYTES + at]
+        self.heard_us = self._started_us
 
     def _obey(self, line: bytes) -> None:
         self.challenge = _argument(line, _CHALLENGE, _CHALLENGE_BYTES) or self.challenge
@@ -116,7 +138,7 @@ class Sender:
 def report(text: str, clock: "Clock", link: "Link", meanwhile: "Callable[[], None]") -> None:
     """For a board that cannot stream, as for want of a key: say why, and wait until that is due again."""
     frame = status_frame(text)
-    commands, sender = Commands(link), Sender(link, clock)
+    commands, sender = Commands(link, clock), Sender(link, clock)
     sender.start(frame, len(frame))
     started_ms = clock.ticks_ms()
     while clock.ticks_diff(clock.ticks_ms(), started_ms) < REPEAT_MS:

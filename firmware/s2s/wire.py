@@ -24,6 +24,7 @@ _HEADER = const(1)
 _WINDOW = const(2)
 _CLOSING = const(3)
 _STATUS = const(4)
+_TIME = const(5)
 _LABELS = (b"s2s/1 header\0", b"s2s/1 window\0", b"s2s/1 closing\0")
 _ED25519 = const(1)
 _HMAC_SHA256 = const(2)
@@ -115,6 +116,16 @@ class Encoder:
         self._add(seal, len(seal))
         self._add(self._fields, 8)
         return self._end()
+
+    def time(self, token: bytearray, seconds: int, heard_us: int, now_us: int) -> int:
+        """Return the frame's length. Unsigned, so that it is short and leaves at once. Allocates nothing."""
+        stuffer, fields = self._stuffer, self._fields
+        pack_into("<3B3i", fields, 0, _VERSION, _TIME, 0, seconds, heard_us, now_us)
+        stuffer.begin()
+        stuffer.add(fields, 0, 15)
+        stuffer.add(token, 0, 4)
+        stuffer.add(self.stream_id, 0, 4)
+        return stuffer.end()
 
     def _begin(self, kind: int) -> None:
         self._hash = sha256()

@@ -15,7 +15,8 @@ import pytest
 
 from s2s_host._stream.frames import Deframer
 from s2s_host._stream.lsl import BoardClock
-from support.cli import finish, read_until
+from s2s_host._stream.together import Pace
+from support.cli import Cli, finish, read_until
 from support.pty_board import SETUP, PtyBoard, arm_windows
 from support.stream import flip, sequence_of
 
@@ -130,3 +131,27 @@ def test_stamps_follow_a_drifting_board_through_delays_and_never_step_back(drift
     np.testing.assert_allclose(np.diff(np.concatenate(stamps)), 0.01, rtol=0.021)
     errors = np.array(stamps)[:, -1] - (500 + ends * (1 + drift))
     assert np.abs(errors[30:]).max() < 0.025
+
+
+def test_several_boards_are_published_on_one_timeline(loopback, tmp_path):
+    boards = [PtyBoard(tmp_path / f"port{n}", secret=bytes([n]) * 32) for n in (1, 2)]
+    keys = [word for board in boards for word in ("--key", board.key)]
+    with ExitStack() as stack:
+        cli = Cli(tmp_path)
+        stack.callback(cli.end_all)
+        for board in boards:
+            stack.callback(board.unplug)
+        process = cli.start("listen", *(board.port for board in boards), *keys, "--lsl")
+        for board in boards:
+            board.wait_for_host()
+        command = [sys.executable, Path(__file__).with_name("lsl_first_stamps.py")]
+        inlet = stack.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE, text=True))
+        stack.callback(inlet.kill)
+        read_until(inlet.stdout, "connected")
+        booted_s = {f"s2s-{board.key[:8]}-imu": board.run_freely(0) for board in boards}
+        first_s = json.loads(read_until(inlet.stdout, "}"))
+        process.send_signal(signal.SIGINT)
+        finish(process)
+    # Arrival times would make each late by as long as its board takes to judge and sign.
+    asleep_s = Pace().seconds() - time.monotonic()
+    assert first_s == pytest.approx({name: at_s - asleep_s for name, at_s in booted_s.items()}, abs=0.02)

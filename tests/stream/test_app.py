@@ -16,6 +16,8 @@ from support.stream import HMAC, SECRET, SETUP, counts
 class Board:
     """The sensors, clock and link of one App. A window is ready every 2560 ms, and ticks wrap early on."""
 
+    time_s = 1
+
     def __init__(self, bytes_per_write=10_000):
         self.bytes_per_write, self.fault, self.sequence = bytes_per_write, None, -1
         self.now_ms = self.polls = 0
@@ -48,6 +50,12 @@ class Board:
 
     def ticks_ms(self):
         return (self.now_ms - 3000) % 2**30
+
+    def ticks_us(self):
+        return 1000 * self.now_ms
+
+    def past_us(self, ticks_us):
+        return ticks_us - 1_000_000 * self.time_s
 
     def ticks_diff(self, later, earlier):
         return (later - earlier + 2**29) % 2**30 - 2**29
@@ -141,3 +149,15 @@ def test_the_digests_cover_the_code_and_nothing_else(tmp_path):
     fft, limits = hashlib.sha256(b"F"), hashlib.sha256(b"L")
     whole = hashlib.sha256(b"dsp/fft.py\0" + fft.digest() + b"limits.mpy\0" + limits.digest())
     assert _firmware.load("s2s.lineage").digests(str(tmp_path)) == (whole.hexdigest(), limits.hexdigest())
+
+
+def test_the_time_is_told_as_of_the_requests_first_byte_and_the_board_is_then_briefly_alert():
+    board, command = Board(), messages.time_command(b"abcd")
+    board.run(1000)
+    board.incoming.extend(command[:1])
+    board.run(30)
+    board.incoming.extend(command[1:])
+    [reply] = map(messages.parse_time, Deframer().feed(board.run(40)))
+    assert (reply.token, reply.heard_s, reply.answered_s) == (b"abcd", 1.01, 1.04)
+    assert board.app.alert
+    assert not board.run(40) and not board.app.alert

@@ -2,11 +2,14 @@
 
 import os
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from s2s_host._signals import BoardSetup
+from s2s_host._stream.frames import Deframer
+from s2s_host._stream.messages import parse_time
 from support.board import board_command
 from support.stream import ED25519, HMAC, SECRET, counts, windows
 
@@ -33,3 +36,10 @@ def test_a_take_arrives_unchanged_and_verifies(micropython, session, tmp_path, a
     assert counts(summary) == {"verified": 5}
     for event, window in zip(session.windows, sent, strict=True):
         np.testing.assert_equal(vars(event.window), vars(window))
+
+
+def test_telling_the_time_allocates_nothing(micropython):
+    said = micropython.run(Path(__file__).with_name("time_on_board.py"))
+    [frame] = Deframer().feed(bytes.fromhex(said.decode()))
+    reply = parse_time(frame)
+    assert (reply.token, reply.heard_s, reply.answered_s) == (b"a-_9", 7.25, 7.25)

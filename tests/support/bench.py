@@ -56,6 +56,7 @@ class Run:
     line: bytearray = field(default_factory=bytearray)  # all that the board sent
     commands: bytes = b""
     summary: object = None
+    timeline: object = None  # of a member of a shared take
 
     @property
     def checked(self):
@@ -102,6 +103,7 @@ def run_board(
     key=True,
     boots=1,
     boot_noise=b"",
+    member=None,
     **plan,
 ):
     """Listen for `seconds` from power-on, close the take, press Ctrl-C, and let a minute pass.
@@ -138,7 +140,7 @@ def run_board(
     (folder / "plan.json").write_text(json.dumps(defaults | plan))
     command = board.command(Path(__file__).with_name("modelled_board.py"), folder, heap="320k")
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    host = _Host()
+    host = _Host(member)
     for boot in range(1, boots + 1):
         host.run.line += boot_noise
         with subprocess.Popen(command, **pipes) as process:
@@ -150,10 +152,12 @@ def run_board(
 
 
 class _Host:
-    def __init__(self):
+    def __init__(self, member):
         self.run = Run()
         self._now_ns = self._heard = 0
-        self._take = Take(Verifier(TRUST), clock=lambda: HostTime(self._now_ns, self._now_ns))
+        verifier = Verifier(TRUST)
+        self._take = Take(verifier, clock=lambda: HostTime(self._now_ns, self._now_ns), member=member)
+        self.run.timeline = verifier.timeline
 
     def converse(self, process, until_ms, close):
         run, take, boot_ns, interrupted = self.run, self._take, self._now_ns, False

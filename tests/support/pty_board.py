@@ -12,6 +12,7 @@ from s2s_host._signals import BoardSetup
 from s2s_host._sim.board import board_windows
 from s2s_host._sim.body import simulate
 from s2s_host._sim.wearable import Wearable
+from s2s_host._stream.together import Pace
 from support.cli import wait_until
 
 SECRET = bytes(range(32))
@@ -34,8 +35,9 @@ def open_pty():
 class PtyBoard:
     """`port` is a symlink, as under /dev/serial/by-id. The board's time moves only when told to."""
 
-    def __init__(self, port):
+    def __init__(self, port, secret=SECRET):
         self.port = port
+        self._secret = secret
         self.heard = b""
         self.deaf = False
         self._lock = threading.Lock()
@@ -47,12 +49,27 @@ class PtyBoard:
     def reboot(self, algorithm="ed25519"):
         with self._lock:
             self._boots += 1
-            self._now_s = 0.0
+            self._now_s, self._free_s = 0.0, None
             self._wearable = Wearable(
-                arm_windows(), SETUP, SECRET, algorithm, boot_count=self._boots, monotonic=lambda: self._now_s
+                arm_windows(), SETUP, self._secret, algorithm, boot_count=self._boots, monotonic=self._time_s
             )
             self._wearable.open()
             self.heard = b""
+
+    def run_freely(self, ppm):
+        """Boot again and keep real time. Return the host's monotonic time at which the board's is zero."""
+        with self._lock:
+            self._boots += 1
+            self._wearable = Wearable(
+                arm_windows(), SETUP, self._secret, boot_count=self._boots, monotonic=self._time_s
+            )
+            self._wearable.open()
+            booted_s = Pace().seconds()
+            self._free_s = lambda: (Pace().seconds() - booted_s) * (1 + ppm / 1e6)
+        return booted_s
+
+    def _time_s(self):
+        return self._free_s() if self._free_s else self._now_s
 
     @property
     def key(self):
@@ -104,5 +121,7 @@ class PtyBoard:
                         self._wearable.write(command)
                         self._outgoing += self._wearable.read()
                     self.heard += command
+                elif self._free_s:
+                    self._outgoing += self._wearable.read()
                 with suppress(BlockingIOError):
                     self._outgoing = self._outgoing[os.write(self._fd, self._outgoing) :]

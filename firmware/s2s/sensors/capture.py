@@ -59,7 +59,7 @@ class Capture:
         self._taken = False
         self._dither = 0
         self._drained_us = self._wait_us = self._heard_us = self._opened_us = self._retry_ms = 0
-        self._time_s = self._time_us = 0  # device time at `_opened_us`
+        self.time_s = self._time_us = 0  # device time at `_opened_us`
         self._temperature_cdeg = 0
         self._temperature_due = True
 
@@ -69,7 +69,7 @@ class Capture:
         if emg:
             emg.start()
         clock.sleep_ms(self._imu.delay_us // 1000 + 1)  # the first IMU row tells of a moment that long ago
-        self._time_s, milliseconds = divmod(clock.ticks_ms(), 1000)
+        self.time_s, milliseconds = divmod(clock.ticks_ms(), 1000)
         self._time_us = 1000 * milliseconds
         self._opened_us = self._drained_us = self._heard_us = timeline.next_us = clock.ticks_us()
         try:
@@ -100,6 +100,9 @@ class Capture:
             return max(1, min(7, self._drain_us // 3000))
         nap_ms -= self._clock.ticks_ms() & (nap_ms - 1)
         return nap_ms + self._timeline.aim_ms(nap_ms, self._dither)
+
+    def past_us(self, ticks_us: int) -> int:
+        return self._time_us + self._clock.ticks_diff(ticks_us, self._opened_us)
 
     def take(self) -> Window | None:
         if self._finished < 0:
@@ -220,9 +223,9 @@ class Capture:
     def _open_window(self) -> None:
         clock, window = self._clock, self._window
         start_us = self._next_row_us()
-        microseconds = self._time_us + clock.ticks_diff(start_us, self._opened_us)
+        microseconds = self.past_us(start_us)
         self._opened_us = start_us
-        window.start_s = self._time_s = self._time_s + microseconds // 1_000_000
+        window.start_s = self.time_s = self.time_s + microseconds // 1_000_000
         window.start_us = self._time_us = microseconds % 1_000_000
         self._row = window.emg_count = window.emg_lost = window.emg_late = 0
         if self._emg:

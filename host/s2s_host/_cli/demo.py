@@ -17,7 +17,9 @@ from s2s_host._dataset.reading.request import Overrides
 from s2s_host._device.keys import ED25519, KEY_BYTES, TrustedKey
 from s2s_host._reference.names import segment_name
 from s2s_host._sim import sources
+from s2s_host._sim.body import SEGMENTS
 from s2s_host._sim.faults import FAULTS
+from s2s_host._sim.several import worn_boards
 from s2s_host._sim.slow_faults import SLOW_FAULTS
 from s2s_host._sim.wearable import Wearable
 
@@ -45,8 +47,15 @@ _FAULTS = {name: f.summary for name, f in FAULTS.items()} | {n: f.__doc__ for n,
     metavar="N",
     help=f"How much to stream, to the nearest window.  [default: {_DEFAULT_S}, or all of a replay]",
 )
+@click.option(
+    "--boards",
+    type=click.IntRange(1, len(SEGMENTS)),
+    default=1,
+    metavar="N",
+    help="Add a board on the upper arm (2), and one on the torso (3), each with its own clock.",
+)
 @click.option("--fast", is_flag=True, help="Run as fast as possible, not in real time.")
-@click.option("--out", type=click.Path(path_type=Path), metavar="FILE", help="Keep the recording.")
+@click.option("--out", type=click.Path(path_type=Path), metavar="PATH", help="Keep the recording.")
 @layout_options
 @json_option
 def demo(
@@ -54,6 +63,7 @@ def demo(
     fault: str | None,
     segment: str | None,
     seconds: float | None,
+    boards: int,
     fast: bool,
     out: Path | None,
     overrides: Overrides,
@@ -63,6 +73,10 @@ def demo(
 
     It signs with a throwaway key, and leaves your key store alone.
     """
+    if boards > 1:
+        if replay or segment is not None:
+            raise click.UsageError("--boards wears the simulated arm, so it takes no --replay or --segment")
+        return _several(boards, fault, seconds or _DEFAULT_S, fast, out, as_json)
     with refusing(ValueError, OSError):
         setup, windows = (
             sources.replayed(replay, fault, overrides, note)
@@ -79,8 +93,27 @@ def demo(
     public_key = board.identity.hex()
     status = run_take(board, trust, out, as_json, lambda _: board.finished, public_key=public_key)
     if out:
-        quoted = subprocess.list2cmdline([out]) if os.name == "nt" else shlex.quote(str(out))
-        (note if as_json else say)(f"Verify it again with: s2s-host verify {quoted} --key {public_key}")
+        _offer_verify(out, [public_key], as_json)
     elif not (as_json or fault or replay):
         note("Next, try --fault swapped-axes, or keep a recording with --out take.s2s")
     return status
+
+
+def _several(
+    count: int, fault: str | None, seconds: float, fast: bool, out: Path | None, as_json: bool
+) -> int:
+    from s2s_host._cli.taking_several import run_several
+
+    with refusing(ValueError):
+        boards = worn_boards(count, fault, seconds, fast)
+    trust = {board.identity: TrustedKey("demo", ED25519, board.identity) for board in boards}.get
+    keys = [board.identity.hex() for board in boards]
+    status = run_several([board.link() for board in boards], trust, out, as_json, public_keys=keys)
+    if out:
+        _offer_verify(out, keys, as_json)
+    return status
+
+
+def _offer_verify(out: Path, keys: list[str], as_json: bool) -> None:
+    quoted = subprocess.list2cmdline([out]) if os.name == "nt" else shlex.quote(str(out))
+    (note if as_json else say)(f"Verify it again with: s2s-host verify {quoted} --key {' --key '.join(keys)}")

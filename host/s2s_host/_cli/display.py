@@ -6,37 +6,36 @@ Output can block: a pager, Ctrl-S, or a click in a Windows console. The recordin
 import sys
 import threading
 from collections import deque
-from pathlib import Path
-from typing import Protocol, Self
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Protocol, Self
 
 import click
 
-from s2s_host._cli.lines import PlainView
 from s2s_host._cli.output import note
-from s2s_host._stream.listen import News
-from s2s_host._stream.summary import Summary
+
+if TYPE_CHECKING:
+    from rich.console import Console
 
 _REFRESH_S = 0.1
 _BACKLOG = 4096  # hours of windows; beyond it the oldest go unshown
 
 
 class View(Protocol):
-    def add(self, news: list[News], summary: Summary) -> None: ...
-
     def refresh(self) -> None: ...
 
     def close(self) -> None: ...
 
 
 class Display:
-    def __init__(self, source: str, path: Path | None, as_json: bool) -> None:
-        self._view = _choose_view(source, path, as_json)
-        self._backlog: deque[tuple[list[News], Summary]] = deque(maxlen=_BACKLOG)
+    def __init__(self, view: View) -> None:
+        self._view = view
+        self._backlog: deque[Callable[[], None]] = deque(maxlen=_BACKLOG)
         self._ending = threading.Event()
         self._thread = threading.Thread(target=self._run, daemon=True)
 
-    def show(self, news: list[News], summary: Summary) -> None:
-        self._backlog.append((news, summary))
+    def show(self, change: Callable[[], None]) -> None:
+        """Have the display's thread make this change to the view."""
+        self._backlog.append(change)
 
     def __enter__(self) -> Self:
         self._thread.start()
@@ -52,7 +51,7 @@ class Display:
             while not last:
                 last = self._ending.wait(_REFRESH_S)
                 while self._backlog:
-                    self._view.add(*self._backlog.popleft())
+                    self._backlog.popleft()()
                 self._view.refresh()
         except click.ClickException as error:
             note(f"Warning: {error.message}; the take goes on")
@@ -60,12 +59,13 @@ class Display:
             self._view.close()
 
 
-def _choose_view(source: str, path: Path | None, as_json: bool) -> View:
+def watched_terminal(as_json: bool) -> "Console | None":
+    """Where to draw a live view, unless the output goes to a pipe or a log."""
     watched = [sys.stderr] if as_json else [sys.stderr, sys.stdout]
     if all(stream and stream.isatty() for stream in watched):
-        from s2s_host._cli.live import LiveView, terminal
+        from s2s_host._cli.live import terminal
 
         console = terminal()
         if not console.is_dumb_terminal:
-            return LiveView(console, source, path)
-    return PlainView(source, path, as_json)
+            return console
+    return None

@@ -11,6 +11,7 @@ from s2s_host._dataset.export import check_output, write
 from s2s_host._dataset.export.selection import TIERS, Selection, select
 from s2s_host._dataset.reading import Overrides, read_one
 from s2s_host._device.store import KeyStore, UnusableStore
+from s2s_host._stream.shared import refuse_folders
 
 
 @click.command()
@@ -45,6 +46,7 @@ def export(
     FILE... is one of our recordings, or another tool's files for one sensor.
     """
     with refusing(ValueError, OSError, UnusableStore):
+        refuse_folders(files)
         check_output(out, files, force)
         loaded = read_one(files, overrides)
         for line in loaded.reading.lines():

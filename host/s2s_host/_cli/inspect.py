@@ -17,6 +17,7 @@ from s2s_host._dataset.reading import Overrides
 from s2s_host._dataset.reading.signed import read_signed
 from s2s_host._dataset.words import counted
 from s2s_host._device.quarantine import Mark
+from s2s_host._stream.shared import refuse_folders
 
 _LONGEST_FIELD = 600  # a header's fields are the sender's, and may be any size
 
@@ -49,6 +50,7 @@ def inspect(file: Path, at: float | datetime | None, keys: tuple[bytes, ...], as
     The exit status is 1 if a mark, a revoked key or a failed verification quarantines what is shown.
     """
     with refusing(ValueError, OSError):
+        refuse_folders([file])
         lineage = trace(read_signed(file.name, file, Overrides(keys=keys)), keys, at)
     if as_json:
         say_json(lineage)

@@ -1,5 +1,6 @@
 """A take as plain lines, for a pipe or a log."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -7,7 +8,7 @@ from s2s_host._cli.outcome import describe_key
 from s2s_host._cli.output import note, say
 from s2s_host._signals import BoardSetup, BoardWindow
 from s2s_host._stream.events import StreamStarted, WindowChecked
-from s2s_host._stream.listen import News
+from s2s_host._stream.listen import LinkNews, News
 from s2s_host._stream.summary import Summary
 
 
@@ -21,6 +22,39 @@ class PlainView:
     def add(self, news: list[News], summary: Summary) -> None:
         for item in news:
             (self._print_window if isinstance(item, WindowChecked) else note)(describe(item))
+
+    def refresh(self) -> None:
+        """Lines are never redrawn."""
+
+    def close(self) -> None:
+        """Nothing is held."""
+
+
+@dataclass(frozen=True)
+class Update:
+    """News of one of several boards."""
+
+    number: int
+    news: list[News]
+    summary: Summary
+    bound_s: float | None  # on the timing of the last window in the news
+
+
+class SeveralLines:
+    """As `PlainView`, with the board's number before each line."""
+
+    def __init__(self, ports: list[str], folder: Path | None, as_json: bool) -> None:
+        self._print_window = note if as_json else say
+        listed = ", ".join(f"[{number}] {port}" for number, port in enumerate(ports, 1))
+        note(f"Listening to {listed}" + (f", recording to {folder}" if folder else ""))
+
+    def tell(self, news: LinkNews) -> None:
+        note(news.message)
+
+    def add(self, update: Update) -> None:
+        for item in update.news:
+            line = f"[{update.number}] {describe(item)}"
+            (self._print_window if isinstance(item, WindowChecked) else note)(line)
 
     def refresh(self) -> None:
         """Lines are never redrawn."""

@@ -1,5 +1,6 @@
 """`s2s-host listen`."""
 
+import os
 from contextlib import ExitStack, closing
 from datetime import datetime
 from pathlib import Path
@@ -12,29 +13,60 @@ from s2s_host._cli.taking import run_take
 from s2s_host._device.keys import Trust
 from s2s_host._extras import MissingExtra
 from s2s_host._stream.listen import dated_path
-from s2s_host._stream.lsl import Publisher
+from s2s_host._stream.lsl import Publisher, load_lsl
+from s2s_host._stream.member import MOST_BOARDS
 from s2s_host._stream.port import PortError, SerialPort
+from s2s_host._stream.together import Link, Pace
 
 
 @click.command()
-@click.argument("port")
+@click.argument("ports", metavar="PORT...", nargs=-1, required=True)
 @click.option("--seconds", type=float, callback=positive_seconds, metavar="N", help="Stop after this long.")
 @click.option(
     "--out",
     type=click.Path(path_type=Path),
-    metavar="FILE",
-    help="Where to record. Never overwritten.  [default: s2s-DATE-TIME.s2s]",
+    metavar="PATH",
+    help="Where to record: a folder, for several ports. Never overwritten.  [default: s2s-DATE-TIME[.s2s]]",
 )
 @click.option("--lsl", is_flag=True, help="Also publish verified samples to Lab Streaming Layer.")
 @trust_option
 @json_option
-def listen(port: str, seconds: float | None, out: Path | None, lsl: bool, trust: Trust, as_json: bool) -> int:
-    """Verify and record the stream on PORT, such as /dev/ttyACM0 or COM3, until Ctrl-C."""
-    with ExitStack() as stack:
+def listen(
+    ports: tuple[str, ...], seconds: float | None, out: Path | None, lsl: bool, trust: Trust, as_json: bool
+) -> int:
+    """Verify and record the stream on PORT, such as /dev/ttyACM0 or COM3, until Ctrl-C.
+
+    Several ports are each verified on their own, put on one timeline, and recorded in a folder.
+    """
+    _check_ports(ports)
+    if lsl:
         with refusing(MissingExtra):
-            publish = stack.enter_context(closing(Publisher())).publish if lsl else None
-        link = stack.enter_context(closing(SerialPort(port)))
+            load_lsl()
+
+    def ended(elapsed_s: float) -> bool:
+        return seconds is not None and elapsed_s >= seconds
+
+    with ExitStack() as stack:
+        opened = [stack.enter_context(closing(SerialPort(port))) for port in ports]
         with refusing(PortError):
-            link.open()
-        path, limit_s = out or dated_path(datetime.now()), seconds or float("inf")
-        return run_take(link, trust, path, as_json, lambda elapsed_s: elapsed_s >= limit_s, publish)
+            for port in opened:
+                port.open()
+        if len(opened) > 1:
+            from s2s_host._cli.taking_several import run_several
+
+            links = [Link(port, Pace(), ended) for port in opened]
+            return run_several(links, trust, out or dated_path(datetime.now(), suffix=""), as_json, lsl)
+        publish = stack.enter_context(closing(Publisher())).publish if lsl else None
+        return run_take(opened[0], trust, out or dated_path(datetime.now()), as_json, ended, publish)
+
+
+def _check_ports(ports: tuple[str, ...]) -> None:
+    if len(ports) > MOST_BOARDS:
+        raise click.ClickException(f"a take holds at most {MOST_BOARDS} boards")
+    seen: dict[str, str] = {}
+    for port in ports:
+        device = os.path.normcase(os.path.realpath(port))
+        if device in seen:
+            same = "is named twice" if seen[device] == port else f"is the same port as {seen[device]}"
+            raise click.ClickException(f"{port} {same}")
+        seen[device] = port

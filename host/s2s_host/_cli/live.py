@@ -2,6 +2,7 @@
 
 import sys
 import time
+from abc import ABC, abstractmethod
 from collections import Counter, deque
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -23,7 +24,7 @@ from s2s_host._stream.events import Code, Notice, Status, StreamStarted, WindowC
 from s2s_host._stream.listen import LinkNews, News
 from s2s_host._stream.summary import Summary
 
-_TIER_COLOURS = {
+TIER_COLOURS = {
     "GOLD": "bright_yellow",
     "SILVER": "bright_cyan",
     "BRONZE": "dark_orange3",
@@ -51,7 +52,9 @@ def terminal() -> Console:
     return _Terminal(stderr=True, markup=False, emoji=False, highlight=False)
 
 
-class LiveView:
+class Screen(ABC):
+    """A panel that is redrawn in place, under a log."""
+
     def __init__(self, console: Console, source: str, path: Path | None) -> None:
         self._console = console
         self._live = Live(console=console, auto_refresh=False, redirect_stdout=False, redirect_stderr=False)
@@ -59,26 +62,7 @@ class LiveView:
         self._unicode = console.encoding.startswith("utf")
         self._started = time.monotonic()
         self._drawn: tuple[int, int, int] | None = None  # the second, width and height on screen
-        self._window: WindowChecked | None = None
-        self._summary: Summary | None = None
-        self._trouble = ""  # why no windows are coming
-        self._history: deque[str] = deque(maxlen=_HISTORY)
-        self._losses: Counter[str] = Counter()
         self._closed = False
-
-    def add(self, news: list[News], summary: Summary) -> None:
-        self._summary, self._drawn = summary, None
-        for item in news:
-            if isinstance(item, WindowChecked):
-                self._add_window(item)
-                continue
-            if isinstance(item, LinkNews):
-                self._trouble = "" if item.healthy else item.message
-            elif isinstance(item, Notice) and item.code is Code.BOARD_STATUS:
-                if item.message == self._trouble:
-                    continue
-                self._trouble = item.message
-            self._log(item)
 
     def refresh(self) -> None:
         state = int(time.monotonic() - self._started), self._console.width, self._console.height
@@ -96,6 +80,59 @@ class LiveView:
         with _surviving_hangup():
             self._live.stop()
 
+    @abstractmethod
+    def _fitting_panel(self, elapsed_s: int) -> Panel: ...
+
+    def _log(self, news: News, prefix: str = "") -> None:
+        message = news.reason if isinstance(news, WindowChecked) else describe(news)
+        line = Table.grid(padding=(0, 1))
+        line.add_column(style="dim", no_wrap=True)
+        line.add_column(overflow="fold")
+        line.add_row(time.strftime("%H:%M:%S"), self._text(prefix + message, _style_of(news)))
+        with _surviving_hangup():
+            self._console.print(line)
+
+    def _framed(self, body: RenderableType, elapsed_s: int, border: str) -> Panel:
+        width = min(self._console.width, _WIDEST)
+        title = self._text(self._title, "bold")
+        title.truncate(max(width - 8, 1))
+        return Panel(
+            body,
+            title=title,
+            title_align="left",
+            subtitle=Text(str(timedelta(seconds=elapsed_s))),
+            subtitle_align="right",
+            border_style=border,
+            width=width,
+        )
+
+    def _text(self, text: str, style: str = "") -> Text:
+        return Text(printable(text, self._console.encoding), style)
+
+
+class LiveView(Screen):
+    def __init__(self, console: Console, source: str, path: Path | None) -> None:
+        super().__init__(console, source, path)
+        self._window: WindowChecked | None = None
+        self._summary: Summary | None = None
+        self._trouble = ""  # why no windows are coming
+        self._history: deque[str] = deque(maxlen=_HISTORY)
+        self._losses: Counter[str] = Counter()
+
+    def add(self, news: list[News], summary: Summary) -> None:
+        self._summary, self._drawn = summary, None
+        for item in news:
+            if isinstance(item, WindowChecked):
+                self._add_window(item)
+                continue
+            if isinstance(item, LinkNews):
+                self._trouble = "" if item.healthy else item.message
+            elif isinstance(item, Notice) and item.code is Code.BOARD_STATUS:
+                if item.message == self._trouble:
+                    continue
+                self._trouble = item.message
+            self._log(item)
+
     def _add_window(self, event: WindowChecked) -> None:
         repeated = self._window is not None and self._window.status is event.status
         if not event.status.accepted and not repeated:
@@ -104,15 +141,6 @@ class LiveView:
         self._history.append(event.result["tier"] if event.result and event.status.accepted else "?")
         if event.window:
             self._losses.update(sample_losses(event.window))
-
-    def _log(self, news: News) -> None:
-        message = news.reason if isinstance(news, WindowChecked) else describe(news)
-        line = Table.grid(padding=(0, 1))
-        line.add_column(style="dim", no_wrap=True)
-        line.add_column(overflow="fold")
-        line.add_row(time.strftime("%H:%M:%S"), self._text(message, _style_of(news)))
-        with _surviving_hangup():
-            self._console.print(line)
 
     def _fitting_panel(self, elapsed_s: int) -> Panel:
         """The fullest panel that fits, since a terminal would cut off the totals at its foot."""
@@ -135,23 +163,13 @@ class LiveView:
             )
         if event and self._summary:
             parts.append(self._totals(event, self._summary))
-        width = min(self._console.width, _WIDEST)
-        title = self._text(self._title, "bold")
-        title.truncate(max(width - 8, 1))
-        return Panel(
-            Group(*parts),
-            title=title,
-            title_align="left",
-            subtitle=Text(str(timedelta(seconds=elapsed_s))),
-            subtitle_align="right",
-            border_style="dim" if not event or event.status.accepted else "red",
-            width=width,
-        )
+        border = "dim" if not event or event.status.accepted else "red"
+        return self._framed(Group(*parts), elapsed_s, border)
 
     def _verdict(self, event: WindowChecked, result: dict[str, Any]) -> Text:
         tier, score = result["tier"], result["physical_law_score"]
         # A verdict that is stale, or only a claim, must not look like a good one.
-        colour = _TIER_COLOURS.get(tier, "dim") if event.status.accepted and not self._trouble else "dim"
+        colour = TIER_COLOURS.get(tier, "dim") if event.status.accepted and not self._trouble else "dim"
         full, empty = "█░" if self._unicode else "#."
         cells = min(round(score * _BAR_CELLS / 100), _BAR_CELLS)
         domain = str(result["domain"]).lower().replace("_", " ")
@@ -198,7 +216,7 @@ class LiveView:
         if summary.damaged_frames:
             losses.append(counted(summary.damaged_frames, "damaged or partial frame"))
         table.add_row("Losses", Text(", ".join(losses), "yellow") if losses else Text("none"))
-        table.add_row("History", Text.assemble(*((t[0], _TIER_COLOURS.get(t, "dim")) for t in self._history)))
+        table.add_row("History", Text.assemble(*((t[0], TIER_COLOURS.get(t, "dim")) for t in self._history)))
         return table
 
     def _signature(self, event: WindowChecked) -> Text:
@@ -208,9 +226,6 @@ class LiveView:
         return self._text(
             f"good, from {event.key_name} ({event.header.algorithm}); the reference {agreement}", "green"
         )
-
-    def _text(self, text: str, style: str = "") -> Text:
-        return Text(printable(text, self._console.encoding), style)
 
 
 def _style_of(news: News) -> str:

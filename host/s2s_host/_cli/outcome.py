@@ -3,6 +3,7 @@
 from s2s_host._cli.output import FAILED, OK, say, say_json
 from s2s_host._device.keys import ED25519
 from s2s_host._stream.events import StreamStarted
+from s2s_host._stream.shared import SharedTake
 from s2s_host._stream.summary import Summary
 
 _MOST_KEYS_SHOWN = 4
@@ -28,6 +29,32 @@ def conclude(summary: Summary, signers: Signers, as_json: bool, **extra: object)
         for label, text in _rows(summary, signers):
             say(f"  {label:8} {text}")
     return OK if summary.ok else FAILED
+
+
+def conclude_several(take: SharedTake, as_json: bool, **extra: object) -> int:
+    if as_json:
+        say_json(take.to_json() | extra)
+        return OK if take.ok else FAILED
+    boards, good = counted(len(take.boards), "board"), sum(board.summary.ok for board in take.boards)
+    if take.ok:
+        say(f"OK: {boards} and {counted(sum(take.windows.values()), 'window')}, all authentic and complete")
+    else:
+        but = ", but the take as a whole did not" if good == len(take.boards) else ""
+        say(f"FAILED: {good} of {boards} verified{but}")
+    for problem in take.problems:
+        say(f"  {'Problem':8} {problem.code}: {problem.message}")
+    for board in take.boards:
+        signers = Signers()
+        for stream in board.streams:
+            signers.add(stream)
+        names = ((board.segment or "")[:20], board.member.port, board.path.name if board.path else "")
+        say(f"Board {board.member.number}: {', '.join(filter(None, names))}")
+        say(f"  {_headline(board.summary)}")
+        for label, text in [("Clock", one.describe()) for one in board.clocks] + _rows(
+            board.summary, signers
+        ):
+            say(f"  {label:8} {text}")
+    return OK if take.ok else FAILED
 
 
 def counted(count: int, noun: str) -> str:

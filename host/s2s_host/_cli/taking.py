@@ -4,11 +4,14 @@ import signal
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from s2s_host._cli.display import Display
+from s2s_host._cli.display import Display, watched_terminal
+from s2s_host._cli.lines import PlainView
 from s2s_host._cli.outcome import Signers, conclude
 from s2s_host._cli.output import note, refusing
 from s2s_host._device.keys import Trust
@@ -18,6 +21,10 @@ from s2s_host._stream.recording import RecordingError, RecordingWriter
 from s2s_host._stream.take import Take
 from s2s_host._stream.verifier import Verifier
 
+if TYPE_CHECKING:
+    from s2s_host._cli.live import LiveView
+
+CLOSING = LinkNews("closing the take; Ctrl-C again gives up on that", healthy=True)
 _IDLE_S = 0.01  # also how late a window's arrival can be timed
 
 Ended = Callable[[float], bool]  # from the seconds since the start
@@ -35,18 +42,19 @@ def run_take(
 ) -> int:
     """Listen on an open port until `ended` or a signal, print the result and return the exit status."""
     signers = Signers()
-    with _catching_signals() as signals:
+    with catching_signals() as signals:
         with refusing(RecordingError):
             writer = RecordingWriter(path) if path else None
         session = Session(port, Take(Verifier(trust), writer))
-        with Display(port.name, path, as_json) as display:
+        view = _choose_view(port.name, path, as_json)
+        with Display(view) as display:
             try:
                 for news in _run(session, ended, signals):
                     for item in news:
                         signers.add(item)
                     if publish:
                         news += publish(news)
-                    display.show(news, session.summary())
+                    display.show(partial(view.add, news, session.summary()))
             finally:
                 failure = _close(writer) or session.failure
     if path and not session.received_bytes:
@@ -61,20 +69,44 @@ def run_take(
     return status
 
 
+def _choose_view(source: str, path: Path | None, as_json: bool) -> "LiveView | PlainView":
+    if console := watched_terminal(as_json):
+        from s2s_host._cli.live import LiveView
+
+        return LiveView(console, source, path)
+    return PlainView(source, path, as_json)
+
+
+class Interruption:
+    """The first signal closes a take, and a second Ctrl-C gives up on that."""
+
+    def __init__(self, signals: list[int]) -> None:
+        self.at: float | None = None
+        self._signals = signals
+
+    def begins(self, now: float) -> bool:
+        if self._signals and self.at is None:
+            self.at = now
+            self._signals.clear()
+            return True
+        return False
+
+    def gives_up(self, now: float) -> bool:
+        # A launcher may pass on a Ctrl-C that the terminal has already delivered.
+        if self.at is not None and now - self.at < 0.25:
+            self._signals.clear()
+        return self.at is not None and signal.SIGINT in self._signals
+
+
 def _run(session: Session, ended: Ended, signals: list[int]) -> Iterator[list[News]]:
-    started, interrupted_at = time.monotonic(), None
+    started, interruption = time.monotonic(), Interruption(signals)
     while not session.done:
         now = time.monotonic()
-        if signals and interrupted_at is None:
-            interrupted_at = now
-            yield [LinkNews("closing the take; Ctrl-C again gives up on that", healthy=True)]
-        if interrupted_at is not None:
-            # A launcher may pass on a Ctrl-C that the terminal has already delivered.
-            if now - interrupted_at < 0.25:
-                signals.clear()
-            elif signal.SIGINT in signals:
-                break
-        if interrupted_at is not None or ended(now - started):
+        if interruption.begins(now):
+            yield [CLOSING]
+        if interruption.gives_up(now):
+            break
+        if interruption.at is not None or ended(now - started):
             session.stop()
         if news := session.step():
             yield news
@@ -93,7 +125,7 @@ def _close(writer: RecordingWriter | None) -> RecordingError | None:
 
 
 @contextmanager
-def _catching_signals() -> Iterator[list[int]]:
+def catching_signals() -> Iterator[list[int]]:
     """List requests to stop. An exception could strike between reading bytes and recording them."""
     caught: list[int] = []
     numbers = [signal.SIGINT, signal.SIGTERM]

@@ -21,12 +21,18 @@ Source = tuple[BoardSetup, Iterator[BoardWindow]]
 _SEED = 0  # one movement every time, so that runs with and without a fault compare
 
 
-def simulated_arm(fault: str | None, seconds: float = 60) -> Source:
+def simulated_arm(
+    fault: str | None,
+    seconds: float = 60,
+    segment: str = "forearm",
+    retimed: Callable[[Signals], Signals] = lambda signals: signals,
+) -> Source:
     """Never ends. `seconds` is how much will be used, for a fault that comes midway."""
-    setup = BoardSetup(emg_channels=1)
+    setup = BoardSetup(emg_channels=int(segment == "forearm"), segment=segment)
+    chunks = map(retimed, body.chunks(_SEED, body.Arm(emg_channels=setup.emg_channels, segment=segment)))
     if fault in SLOW_FAULTS:
-        return setup, board_windows(map(slow_fault(fault, seconds), body.chunks(_SEED)), setup)
-    return setup, board_windows(body.chunks(_SEED), setup, fault, _SEED)
+        return setup, board_windows(map(slow_fault(fault, seconds), chunks), setup)
+    return setup, board_windows(chunks, setup, fault, _SEED)
 
 
 def replayed(path: Path, fault: str | None, overrides: Overrides, tell: Callable[[str], None]) -> Source:

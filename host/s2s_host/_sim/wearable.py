@@ -125,6 +125,9 @@ class _Clock:
     def ticks_ms(self) -> int:
         return int(self.now_s * 1000) % _TICKS_PERIOD
 
+    def ticks_us(self) -> int:
+        return int(self.now_s * 1e6) % _TICKS_PERIOD
+
     def ticks_diff(self, later: int, earlier: int) -> int:
         return (later - earlier + _TICKS_PERIOD // 2) % _TICKS_PERIOD - _TICKS_PERIOD // 2
 
@@ -158,6 +161,13 @@ class _Sensors:
     @property
     def due_s(self) -> float:
         return (self.upcoming[0] + 1) * self._window_s if self.upcoming else float("inf")
+
+    @property
+    def time_s(self) -> int:
+        return int(self._clock.now_s)
+
+    def past_us(self, ticks_us: int) -> int:
+        return self._clock.ticks_diff(ticks_us, self.time_s * 1_000_000)
 
     def poll(self) -> None:
         """The samples exist already."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from importlib import import_module
 from typing import Any, Protocol
 
 from s2s_host._signals import BoardSetup, BoardVerdict, BoardWindow
@@ -18,6 +19,11 @@ class Checker(Protocol):
 
 # From a laws version and a set-up. Raises LookupError for unknown laws and ValueError for a bad set-up.
 MakeChecker = Callable[[int, BoardSetup], Checker]
+
+
+def load_reference() -> None:
+    """Import it now. At the first window that would stall a take, and on several threads at once."""
+    import_module("s2s_host._reference.agreement")
 
 
 def reference_checker(laws_version: int, setup: BoardSetup) -> Checker:

@@ -144,8 +144,8 @@ def _describe_silence(unframed: bytes) -> str:
     return f"{what} for {SILENCE_S:.0f} s: is it the right port, and is the firmware running?"
 
 
-def dated_path(now: datetime, folder: Path = Path()) -> Path:
+def dated_path(now: datetime, folder: Path = Path(), suffix: str = ".s2s") -> Path:
     """An unused name for a recording, which sorts by time and is legal on every system."""
     stem = f"s2s-{now:%Y-%m-%d-%H%M%S}"
-    paths = (folder / (f"{stem}_{n}.s2s" if n > 1 else f"{stem}.s2s") for n in count(1))
+    paths = (folder / (f"{stem}_{n}{suffix}" if n > 1 else stem + suffix) for n in count(1))
     return next(path for path in paths if not path.exists())

@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -32,6 +32,10 @@ class BoardClock:
             offset_s = min(offset_s, self._best[1] + _DRIFT * max(board_s - self._best[0], 0))
         self._best = board_s, offset_s
 
+    def measure(self, board_s: float, offset_s: float) -> None:
+        """An offset from round trips, which needs no help from arrivals."""
+        self._best = board_s, offset_s
+
     def advance(self, board_s: float) -> tuple[list[float], list[float]]:
         """Board times and offsets to interpolate up to `board_s`. They bend, so that no stamp steps back."""
         assert self._best
@@ -41,17 +45,30 @@ class BoardClock:
         return [then_s, board_s], [before_s, offset_s]
 
 
-class Publisher:
-    """Three outlets for a board: IMU, EMG if it has any, and a marker for each window."""
+def load_lsl() -> Any:
+    try:
+        return require("pylsl", "lsl", "--lsl")
+    except RuntimeError:  # how pylsl reports a wheel without the native library
+        raise MissingExtra(
+            "--lsl needs liblsl, which pylsl could not load. Install it with: "
+            "conda install -c conda-forge liblsl, or set PYLSL_LIB to its path"
+        ) from None
 
-    def __init__(self) -> None:
-        try:
-            self._lsl = require("pylsl", "lsl", "--lsl")
-        except RuntimeError:  # how pylsl reports a wheel without the native library
-            raise MissingExtra(
-                "--lsl needs liblsl, which pylsl could not load. Install it with: "
-                "conda install -c conda-forge liblsl, or set PYLSL_LIB to its path"
-            ) from None
+
+class Publisher:
+    """Three outlets for a board: IMU, EMG if it has any, and a marker for each window.
+
+    `measured` is a timeline's `so_far`, and `monotonic` the clock that the take's records are on.
+    """
+
+    def __init__(
+        self,
+        measured: Callable[[bytes, float], tuple[float, float] | None] = lambda stream_id, board_s: None,
+        monotonic: Callable[[], float] = time.monotonic,
+    ) -> None:
+        self._lsl = load_lsl()
+        self._measured = measured
+        self._monotonic = monotonic
         self._outlets: dict[str, Any] = {}
         self._described: dict[str, Any] | None = None
         self._clocks: dict[bytes, BoardClock] = {}
@@ -91,8 +108,12 @@ class Publisher:
         assert header and window and result
         self._open(header)
         setup, imu_s = header.setup, _imu_times(header, window)
-        knots = self._clocks[header.stream_id].advance(imu_s[-1])
-        to_lsl_s = self._lsl.local_clock() - time.monotonic()
+        clock = self._clocks[header.stream_id]
+        if measured := self._measured(header.stream_id, imu_s[-1]):
+            clock.measure(imu_s[-1], measured[0])
+        knots = clock.advance(imu_s[-1])
+        # Another thread may run between the two readings, which only ever lowers their difference.
+        to_lsl_s = max(self._lsl.local_clock() - self._monotonic() for _ in range(3))
 
         def stamps(board_s: Floats) -> Any:
             return (board_s + np.interp(board_s, *knots) + to_lsl_s).tolist()

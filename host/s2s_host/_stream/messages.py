@@ -1,4 +1,4 @@
-"""What is inside the frames, and the two commands a host sends. Nothing here decides trust."""
+"""What is inside the frames, and the commands a host sends. Nothing here decides trust."""
 
 import hashlib
 import json
@@ -24,6 +24,7 @@ _WINDOW_START = struct.Struct("<32s24sI")
 _WINDOW_FIELDS = struct.Struct("<3IiIIi3I6B")
 _CLOSING = struct.Struct("<32s24s32sii")
 _CLOCK = struct.Struct("<qq")
+_TIME = struct.Struct("<Iii4s4s")
 _NOISE = struct.Struct("<BQ")
 
 
@@ -78,6 +79,14 @@ class Closing:
 class HostTime:
     utc_ns: int
     monotonic_ns: int
+
+
+@dataclass(frozen=True)
+class TimeReply:
+    token: bytes
+    stream_prefix: bytes
+    heard_s: float  # device time, when the board read the request's first byte
+    answered_s: float
 
 
 def split_signed(frame: Frame) -> Signed:
@@ -183,6 +192,11 @@ def parse_status(frame: Frame) -> str:
     return "".join(letter if letter.isprintable() else "?" for letter in text)
 
 
+def parse_time(frame: Frame) -> TimeReply:
+    seconds, heard_us, answered_us, token, stream_prefix = _unpack(_TIME, frame.content)
+    return TimeReply(token, stream_prefix, seconds + heard_us / 1e6, seconds + answered_us / 1e6)
+
+
 def clock_record(now: HostTime) -> Frame:
     return Frame.unsigned(Kind.CLOCK, _CLOCK.pack(now.utc_ns, now.monotonic_ns))
 
@@ -217,6 +231,10 @@ def challenge_command(challenge: bytes) -> bytes:
 
 def close_command(seal: bytes) -> bytes:
     return b"#s2s1 close %s\n" % seal.hex().encode()
+
+
+def time_command(token: bytes) -> bytes:
+    return b"#s2s1 time %s\n" % token
 
 
 def _unpack(layout: struct.Struct, data: bytes) -> tuple[Any, ...]:

@@ -14,11 +14,14 @@ Let Ctrl-C set a flag for that loop: an exception inside `receive` would drop th
 import secrets
 import time
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 
 from s2s_host._stream import messages
+from s2s_host._stream.asking import Asker
 from s2s_host._stream.events import Event, StreamStarted, WindowChecked
 from s2s_host._stream.frames import FIRST_HOST_KIND, Cause, Deframer, Frame, Kind, Noise
-from s2s_host._stream.messages import HostTime
+from s2s_host._stream.member import Member, take_id
+from s2s_host._stream.messages import HostTime, Malformed
 from s2s_host._stream.recording import RecordingWriter
 from s2s_host._stream.summary import Summary
 from s2s_host._stream.verifier import Verifier
@@ -35,6 +38,7 @@ class Take:
     """Writes each record before verifying it, so `verify` later sees exactly what was seen live.
 
     A failed write raises RecordingError from `commands` or `receive`; `finish` still works after it.
+    As a `member` of a shared take it starts by recording that, and keeps asking the board for the time.
     """
 
     def __init__(
@@ -42,6 +46,7 @@ class Take:
         verifier: Verifier,
         writer: RecordingWriter | None = None,
         clock: Callable[[], HostTime] = host_time,
+        member: Member | None = None,
     ) -> None:
         self._verifier = verifier
         self._writer = writer
@@ -53,6 +58,15 @@ class Take:
         self._answered = False
         self._closing = False
         self._writable = True
+        self._asker = Asker() if member else None
+        if member:
+            self._id = take_id(member.record())
+            self._record(member.record())
+
+    @property
+    def timing(self) -> bool:
+        """Whether round trips are being timed, so that any delay in calling on this take blurs them."""
+        return self._asker is not None and self._asker.in_burst(self._clock().monotonic_ns)
 
     @property
     def closed(self) -> bool:
@@ -63,8 +77,10 @@ class Take:
         """What to send to the board now: usually nothing. Call it before every read."""
         now = self._clock()
         wait_ns = _REFRESH_NS if self._answered and not self._closing else _RETRY_NS
-        if self.closed or (self._sent_ns is not None and now.monotonic_ns - self._sent_ns < wait_ns):
+        if self.closed:
             return b""
+        if self._sent_ns is not None and now.monotonic_ns - self._sent_ns < wait_ns:
+            return self._time_command(now)
         self._sent_ns = now.monotonic_ns
         self._record(messages.clock_record(now))
         if self._closing:
@@ -83,7 +99,7 @@ class Take:
 
     def disconnected(self) -> list[Event]:
         """The port went away. Whatever comes back is challenged afresh."""
-        self._sent_ns, self._answered = None, False
+        self._start_over()
         self._record_received(self._deframer.flush())
         return self._drain()
 
@@ -101,6 +117,19 @@ class Take:
     def summary(self) -> Summary:
         return self._verifier.summary()
 
+    def _time_command(self, now: HostTime) -> bytes:
+        token = self._asker.request(now.monotonic_ns) if self._asker and not self._closing else None
+        if token is None:
+            return b""
+        self._record(messages.clock_record(now))
+        self._record(Frame.unsigned(Kind.TIME_REQUEST, token))
+        return messages.time_command(token)
+
+    def _start_over(self) -> None:
+        self._sent_ns, self._answered = None, False
+        if self._asker:
+            self._asker.restart()
+
     def _record_received(self, items: Iterable[Frame | Noise]) -> None:
         for index, item in enumerate(items):
             if self.closed:
@@ -111,6 +140,9 @@ class Take:
                 # Or the line could supply the very challenge that its replay answers.
                 item = Noise.of(item.encode()[1:-1], Cause.STRAY)
             self._record(item if isinstance(item, Frame) else messages.noise_record(item))
+            if self._asker and isinstance(item, Frame) and item.kind == Kind.TIME:
+                with suppress(Malformed):  # the verifier has reported it
+                    self._asker.replied(messages.parse_time(item).token, self._clock().monotonic_ns)
 
     def _record(self, frame: Frame) -> None:
         if self._writer:
@@ -120,7 +152,7 @@ class Take:
         for event in self._verifier.feed(frame):
             self._events.append(event)
             if isinstance(event, StreamStarted):
-                self._sent_ns, self._answered = None, False
+                self._start_over()
             elif isinstance(event, WindowChecked) and event.signed_after_utc_ms is not None:
                 self._answered = True
 

@@ -9,9 +9,11 @@ from s2s_host._stream.boot import Arrival, Boot
 from s2s_host._stream.events import Code, Event, Notice, Status, StreamStarted, WindowChecked
 from s2s_host._stream.frames import PREFIX_BYTES, VERSION, Cause, Frame, Kind, Noise
 from s2s_host._stream.judging import MakeChecker, reference_checker
+from s2s_host._stream.member import Member, take_id
 from s2s_host._stream.messages import ID_BYTES, TAKE_ID_BYTES, Closing, HostTime, Malformed
 from s2s_host._stream.seal import Seal
 from s2s_host._stream.summary import Summary, Tally
+from s2s_host._stream.timeline import Timeline
 
 MAX_HELD_WINDOWS = 8  # waiting for a header, which comes every second window or so
 MAX_STREAMS = 16
@@ -25,6 +27,8 @@ class Verifier:
     def __init__(self, trust: Trust, make_checker: MakeChecker = reference_checker) -> None:
         self.closed = False
         self.seal = Seal()
+        self.timeline: Timeline | None = None  # if this is one of several recordings
+        self._take_id: bytes | None = None  # which a member record fixes
         self._trust = trust
         self._make_checker = make_checker
         self._tally = Tally()
@@ -92,6 +96,13 @@ class Verifier:
                     self.seal.request(frame.content)
                 case Kind.NOISE:
                     self._on_noise(messages.parse_noise(frame))
+                case Kind.MEMBER:
+                    self._on_member(frame)
+                case Kind.TIME_REQUEST:
+                    if self.timeline and self._now:
+                        self.timeline.request(frame.content, self._now)
+                case Kind.TIME:
+                    self._on_time(messages.parse_time(frame))
                 case _:
                     raise Malformed("no such kind exists")
         except Malformed as error:
@@ -107,8 +118,21 @@ class Verifier:
         if self.seal.requested and not self.closed:
             # No host does this. Unsealed, it would let an editor pass old windows off as live.
             self._notify(Code.EDITED, "a challenge was inserted after the request to close the take")
-        else:
-            self._challenges.append(challenge)
+            return
+        if self._take_id and not challenge.startswith(self._take_id):
+            self._notify(Code.EDITED, "the recording names a shared take that its board was not part of")
+        self._challenges.append(challenge)
+
+    def _on_member(self, frame: Frame) -> None:
+        if self.seal.digest() != Seal().digest():
+            raise Malformed("it belongs at the start of a recording")
+        self.timeline, self._take_id = Timeline(Member.parse(frame)), take_id(frame)
+
+    def _on_time(self, reply: messages.TimeReply) -> None:
+        stream_id = next((one for one in self._boots if one.startswith(reply.stream_prefix)), None)
+        # What follows a request to close is outside the seal.
+        if self.timeline and self._now and stream_id and not self.seal.requested:
+            self.timeline.reply(stream_id, reply, self._now)
 
     def _on_noise(self, noise: Noise) -> None:
         if noise.cause is Cause.STRAY:
@@ -248,6 +272,8 @@ class Verifier:
 
     def _emit(self, event: Event) -> None:
         self._tally.add(event)
+        if self.timeline and isinstance(event, WindowChecked):
+            self.timeline.window(event)
         self._events.append(event)
 
     def _drain(self) -> list[Event]:

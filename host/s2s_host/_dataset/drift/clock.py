@@ -34,7 +34,7 @@ class Rate:
 
 def rate(windows: list[Span]) -> Rate | None:
     """Over the longest boot. None if it is too short, or was not received as it was sampled."""
-    timed = [(w.header.stream_id, w.start_s, w.received_s) for w in windows if w.header and w.received_s]
+    timed = [(w.header.stream_id, w.board_s, w.received_s) for w in windows if w.header and w.received_s]
     longest = Counter(boot for boot, _, _ in timed).most_common(1)
     times = np.array([(board, host) for boot, board, host in timed if boot == longest[0][0]])
     if len(times) < _LEAST_WINDOWS:

@@ -14,6 +14,7 @@ from s2s_host._stream.events import WindowChecked
 from s2s_host._stream.messages import Header
 from s2s_host._stream.recording import MAGIC, read_events, read_member
 from s2s_host._stream.summary import Summary
+from s2s_host._stream.timeline import Timeline
 from s2s_host._stream.verifier import Verifier
 
 _LONGEST_PAUSE_S = 366 * 86400  # the host's clock readings are not signed until the take is closed
@@ -53,6 +54,8 @@ def read_signed(name: str, path: Path, overrides: Overrides) -> Loaded:
         left_out += 1
     summary = verifier.summary()
     placed = _timeline([[boot[number] for number in sorted(boot)] for boot in boots.values()])
+    shared = verifier.timeline
+    shared_notes = _share(placed, shared) if shared else ()
     t, imu = _imu(placed)
     if len(t) < 2:
         causes = "".join(f"; {problem.message}" for problem in summary.problems[:3])
@@ -70,7 +73,7 @@ def read_signed(name: str, path: Path, overrides: Overrides) -> Loaded:
     lost = sum(len(one.window.imu) for one in placed) - len(t)
     rate_hz = float(np.median([len(one.window.imu) / (one.stop_s - one.start_s) for one in placed]))
     emg_rate_hz = max(one.header.setup.emg_rate_hz for one in placed if one.window.emg.size) if emg else None
-    notes = _notes(summary, left_out, lost, len(boots), overrides) + _calibration_notes(placed)
+    notes = _notes(summary, left_out, lost, len(boots), overrides) + shared_notes + _calibration_notes(placed)
     spans = [
         Span(
             p.start_s - first_s,
@@ -81,13 +84,17 @@ def read_signed(name: str, path: Path, overrides: Overrides) -> Loaded:
             p.event.sequence,
             temperature_c=p.window.temperature_cdeg / 100 or None,  # a board with no reading sends zero
             received_s=p.event.received.monotonic_ns / 1e9 if p.event.received else None,
+            board_s=p.window.start_us / 1e6,
         )
         for p in placed
     ]
     spans = dated(spans, [one.event for one in placed], summary)
     received = first.event.received
     origin_ns = first.window.start_us * 1000
-    if received and 0 < received.utc_ns < 2**62:
+    if shared:
+        origin_ns = shared.member.began.utc_ns if 0 < shared.member.began.utc_ns < 2**62 else 0
+        columns["time"] = ["the take's shared timeline"]
+    elif received and 0 < received.utc_ns < 2**62:
         origin_ns = received.utc_ns - round(first.stop_s * 1e9)
     return Loaded(
         name,
@@ -117,6 +124,20 @@ def _timeline(boots: list[list[_Placed]]) -> list[_Placed]:
             one.stop_s = one.start_s + _seconds(one, following)
         placed += boot
     return placed
+
+
+def _share(placed: list[_Placed], timeline: Timeline) -> tuple[str, ...]:
+    """Moves the windows onto the timeline of their take, and says how."""
+    clocks, member = timeline.clocks(), timeline.member
+    for one in placed:
+        clock, start_s = clocks[one.header.stream_id], one.window.start_us / 1e6
+        one.start_s, one.stop_s = clock.shared(start_s), clock.shared(start_s + one.stop_s - one.start_s)
+        if abs(one.start_s) > _LONGEST_PAUSE_S:
+            raise ValueError("the recording's clock readings put it over a year from the start of its take")
+    return tuple(
+        f"board {member.number} of {member.boards}, on their shared timeline: {clock.describe()}"
+        for clock in clocks.values()
+    )
 
 
 def _seconds(one: _Placed, following: _Placed | None) -> float:
