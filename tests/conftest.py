@@ -3,6 +3,7 @@ import signal
 import pytest
 from hypothesis import settings
 
+from support.cli import Cli
 from support.corpus import corpus  # noqa: F401
 from support.micropython import micropython  # noqa: F401
 
@@ -12,6 +13,13 @@ settings.load_profile("repeatable")
 
 # A shell makes its background jobs ignore Ctrl-C, and the commands that we interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.fixture
+def cli(tmp_path):
+    cli = Cli(tmp_path)
+    yield cli
+    cli.end_all()
 
 
 @pytest.fixture(autouse=True)

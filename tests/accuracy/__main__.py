@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from accuracy import cases, drift, held_out, judges, mounting, recordings, studies
+from accuracy import cases, chain, drift, held_out, judges, mounting, recordings, studies
 from s2s_host._reference.names import limits
 from s2s_host._sim.faults import FAULTS
 from support.corpus import streams
@@ -233,6 +233,10 @@ class Benchmark:
         for parts in mounting.tables(self.pool.map, self.streams):
             table(*parts)
 
+    def chain(self):
+        for parts in chain.tables(self.pool.map, self.streams):
+            table(*parts)
+
 
 SECTIONS = (
     "acceptance",
@@ -246,6 +250,7 @@ SECTIONS = (
     "audit",
     "drift",
     "mounting",
+    "chain",
 )
 
 if __name__ == "__main__":

@@ -3,14 +3,6 @@ import os
 import pytest
 
 from support.browser import chromium, find_chromium
-from support.cli import Cli
-
-
-@pytest.fixture
-def cli(tmp_path):
-    cli = Cli(tmp_path)
-    yield cli
-    cli.end_all()
 
 
 # Not for the session: Playwright keeps an event loop running, which other tests should not meet.

@@ -127,6 +127,7 @@ def _summarise(
     windows = [window_json(window) for window in audit.windows] if detailed or signing else []
     recording = summary | {"certificate": None, "windows": windows if detailed else []}
     recording["mounting"] = mounting.as_json(audit.mounting)
+    recording["chain"] = asdict(audit.chain) if audit.chain else None
     if not signing:
         return _Checked(recording, {}, {}, audit.mounting, take=take_of(audit))
     verdicts = {

@@ -7,6 +7,7 @@ from typing import Any
 from s2s_host._cli.outcome import counted, listed
 from s2s_host._dataset.audit import STATES
 from s2s_host._dataset.batch import Failure
+from s2s_host._dataset.chain.summary import Chain, Partner
 from s2s_host._dataset.model import Reading
 from s2s_host._dataset.mounting import shown as mounting
 
@@ -49,6 +50,8 @@ def _rows(
     yield "Windows", f"{listed(recording['tiers'])}, judged as {recording['segment']}"
     if recording["mounting"]:
         yield "Mounting", mounting.line(recording["mounting"])
+    if chain := recording["chain"]:
+        yield "Chain", Chain(chain["stride_hz"], [Partner(**one) for one in chain["partners"]]).line()
     reading = Reading(**recording["reading"])
     described = reading.lines()
     layout, rest = tuple(described[: len(reading.columns)]), described[len(reading.columns) :]

@@ -35,6 +35,7 @@ _WIRING_FAULTS = {
     "gravity-removed": _MOTION | {"force"},
     "accel-units": _ACCEL_SIZE,
 }
+_SPOIL_ALL = {*_WIRING_FAULTS, "chain-copy"}
 # The checks whose failures each cause accounts for.
 _EXPLAINS = _WIRING_FAULTS | {
     "gyro-unrelated": _MOTION,
@@ -64,17 +65,26 @@ def audit(loaded: Loaded, segment: str | None = None, domain: str | None = None)
     windows = _judged(loaded, steady, windows, segment, domain)
     causes += diagnose(steady, windows, segment, domain)
     causes += clock_findings(loaded.signals, steady)
-    if not any(cause.code in _WIRING_FAULTS for cause in causes):  # a miswired sensor has no bias to speak of
+    miswired = is_miswired(causes)
+    if not miswired:  # or it has no bias to speak of
         causes += drift_findings(steady, windows)
     findings = [*causes, *_repeated_failures(windows, causes)]
     findings += _shortfalls(windows, findings)
     if steady is not loaded.signals:
         notes = (*loaded.reading.notes, "the clock was mended: times run on where it stepped back")
         loaded = replace(loaded, signals=steady, reading=replace(loaded.reading, notes=notes))
-    miswired = any(cause.code in _WIRING_FAULTS for cause in causes)
     worn = None if miswired else mounting.measure(loaded, windows, segment)
     findings += mounting.within(worn)
     return replace(conclude(loaded, segment, findings, windows, is_usable), mounting=worn)
+
+
+def is_miswired(findings: Iterable[Finding]) -> bool:
+    return any(finding.code in _WIRING_FAULTS for finding in findings)
+
+
+def with_findings(audit: Audit, more: list[Finding]) -> Audit:
+    concluded = conclude(audit.loaded, audit.segment, [*more, *audit.findings], audit.windows, is_usable)
+    return replace(concluded, mounting=audit.mounting)
 
 
 def is_usable(window: Span, lowest_tier: str = "BRONZE") -> bool:
@@ -89,8 +99,8 @@ def conclude(
     findings = sorted(findings, key=lambda finding: STATES.index(finding.state))
     state = findings[0].state if findings else "ready"
     # A fault that is only suspected asks for review, and leaves the windows their own verdicts.
-    miswired = any(one.code in _WIRING_FAULTS and one.state == "quarantined" for one in findings)
-    bad = [(window.start_s, window.stop_s) for window in windows if miswired or not usable(window)]
+    spoilt = any(one.code in _SPOIL_ALL and one.state == "quarantined" for one in findings)
+    bad = [(window.start_s, window.stop_s) for window in windows if spoilt or not usable(window)]
     redo = _merged([*bad, *gaps(loaded.signals.t), *_holes(windows)])
     usable_s = _usable_s(windows, redo)
     return Audit(loaded, segment, state, findings, windows, usable_s, redo)

@@ -36,7 +36,7 @@ class Contract:
         advice = "Record it again to the contract's terms."
         breaches = [Finding(code, message, advice, "quarantined") for code, message in self._breaches(audit)]
         held = conclude(audit.loaded, audit.segment, breaches + audit.findings, audit.windows, self.accepts)
-        return replace(held, mounting=audit.mounting)
+        return replace(held, mounting=audit.mounting, chain=audit.chain)
 
     def _breaches(self, audit: Audit) -> Iterator[tuple[str, str]]:
         reading, signed = audit.loaded.reading, audit.loaded.signed

@@ -11,6 +11,7 @@ from s2s_host._stream.messages import Header
 from s2s_host._stream.summary import Summary
 
 if TYPE_CHECKING:
+    from s2s_host._dataset.chain.summary import Chain
     from s2s_host._dataset.mounting.take import Mounting
 
 State = Literal["ready", "review", "quarantined"]
@@ -98,3 +99,4 @@ class Audit:
     usable_s: float
     redo: list[tuple[float, float]]  # spans to record again
     mounting: "Mounting | None" = None
+    chain: "Chain | None" = None  # if other sensors were on the same body

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from dataclasses import dataclass, replace
 
+from s2s_host._dataset.chain.summary import Chain
 from s2s_host._dataset.drift.history import Take, take_of
 from s2s_host._dataset.model import Audit, Finding, State
 from s2s_host._dataset.report.laws import Law, laws
@@ -38,6 +39,7 @@ class Section:
     verification: Summary | None  # None if nobody signed it
     signers: list[Signer]
     take: Take | None
+    chain: Chain | None
 
 
 def section(audit: Audit, among: int = 1) -> Section:
@@ -61,6 +63,7 @@ def section(audit: Audit, among: int = 1) -> Section:
         verification=loaded.signed.summary if loaded.signed else None,
         signers=signers(loaded.signed) if loaded.signed else [],
         take=take_of(audit),
+        chain=audit.chain,
     )
 
 

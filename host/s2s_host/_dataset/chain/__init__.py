@@ -1,0 +1,1 @@
+"""The kinematic chain laws: do sensors that claim one body and one clock move as one body does?"""
