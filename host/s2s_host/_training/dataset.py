@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch.utils.data import Dataset
 
-from s2s_host._dataset.audit import _WIRING_FAULTS
+from s2s_host._dataset.audit import _SPOIL_ALL
 from s2s_host._dataset.export.selection import TIERS
 from s2s_host._dataset.model import Audit, Span
 from s2s_host._load import overrides_from
@@ -41,8 +41,8 @@ class WindowDataset(Dataset[dict[str, Any]]):
 
     `label` is called once with each `Window`. What it returns is the item's "label", and None leaves the
     window out. So does a tier under `min_tier`, unless that is None; a failed verification, unless
-    `include_unverified`; and a quarantined device or a wiring fault, unless `include_quarantined`.
-    `segment`, `domain` and `overrides` are as for `check` and `load`.
+    `include_unverified`; and a quarantined device, a wiring fault or a copied sensor, unless
+    `include_quarantined`. `segment`, `domain` and `overrides` are as for `check` and `load`.
 
     An item is a dictionary. "imu" is 2.56 s at `resample_hz`, as rows of acceleration in m/s² and angular
     rate in rad/s. It is always finite, and "imu_mask" is False where it was not measured. With
@@ -85,14 +85,12 @@ class WindowDataset(Dataset[dict[str, Any]]):
         left_out: Counter[str] = Counter()
         self._labels: list[Any] = []
         for audit, samples in audited(sources, overrides_from(overrides, "WindowDataset"), segment, domain):
-            miswired = any(
-                one.code in _WIRING_FAULTS and one.state == "quarantined" for one in audit.findings
-            )
+            spoilt = any(one.code in _SPOIL_ALL and one.state == "quarantined" for one in audit.findings)
             for span, signals in zip(audit.windows, samples, strict=True):
                 window, labelled = _describe(audit, span), None
                 if span.status and not span.status.accepted and not include_unverified:
                     left_out["unverified"] += 1
-                elif (span.marks or miswired) and not include_quarantined:
+                elif (span.marks or spoilt) and not include_quarantined:
                     left_out["quarantined"] += 1
                 elif tiers and window.tier not in tiers:
                     left_out["below-min-tier"] += 1

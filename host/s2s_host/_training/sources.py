@@ -1,12 +1,15 @@
 """Audits what a dataset is given, and finds each window's samples."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
 from s2s_host._dataset.audit import audit
+from s2s_host._dataset.chain import members
+from s2s_host._dataset.chain.audits import chained
 from s2s_host._dataset.export.ownership import Owners, by_frame, by_time
 from s2s_host._dataset.model import Audit, Loaded, Reading
 from s2s_host._dataset.reading import Overrides, Source, discover, read
@@ -23,31 +26,26 @@ def audited(
 ) -> Iterator[tuple[Audit, list[Signals]]]:
     """Each recording's audit, with the samples of each of its windows.
 
-    All in this process: workers would run a caller's script again, unless it guards `__main__`.
+    Not by `audit_all`, whose workers would run the caller's script again unless it guards `__main__`.
     """
-    for loaded, keys, loaded_as in _loaded(sources, overrides):
-        result = audit(loaded, segment or loaded_as, domain)
-        yield result, _samples(result, keys)
-
-
-def _loaded(
-    sources: Given | Iterable[Given], overrides: Overrides
-) -> Iterator[tuple[Loaded, tuple[bytes, ...], str | None]]:
-    """Each with the keys to trust, and the segment that `load` was told."""
-    given = list(sources) if isinstance(sources, Iterable) and not isinstance(sources, str) else [sources]
+    several = isinstance(sources, Iterable) and not isinstance(sources, str | Mapping)
+    given = list(cast(Iterable[Given], sources)) if several else [sources]
     for one in given:
         if not isinstance(one, str | os.PathLike | Recording):
             raise ValueError(f"a source is a file, a folder or a Recording, not {type(one).__name__}")
-    paths = [Path(one) for one in given if not isinstance(one, Recording)]
+    paths = [Path(one) for one in given if isinstance(one, str | os.PathLike)]
     found = discover(paths, sensor=overrides.sensor)
     if paths and not found:
         raise ValueError(f"there are no recordings in {', '.join(map(str, paths))}")
-    for source in found:
-        yield read(source, overrides), overrides.keys, None
+    for places in members.bodies(found):
+        audits = [audit(read(found[place], overrides), segment, domain) for place in places]
+        for result in chained(audits, [members.label(found[place]) for place in places]):
+            yield result, _samples(result, overrides.keys)
     for one in given:
         if isinstance(one, Recording):
             keys = overrides.keys or one._keys
-            yield _from_recording(one, keys), keys, one.segment
+            result = audit(_from_recording(one, keys), segment or one.segment, domain)
+            yield result, _samples(result, keys)
 
 
 def _from_recording(recording: Recording, keys: tuple[bytes, ...]) -> Loaded:
