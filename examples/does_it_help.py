@@ -231,7 +231,7 @@ def main() -> None:
     parser.add_argument(
         "folder", nargs="?", type=Path, default=Path(corpus, "spar_watch") if corpus else None
     )
-    parser.add_argument("--seeds", type=int, default=10, help="default: %(default)s")
+    parser.add_argument("--seeds", type=int, default=5, help="default: %(default)s")
     parser.add_argument("--steps", type=int, default=300, help="for each model; default: %(default)s")
     parser.add_argument("--faults", type=float, default=0.25, help="share of windows; default: %(default)s")
     args = parser.parse_args()
