@@ -170,3 +170,19 @@ def test_a_lone_flexor_that_fires_for_half_of_each_swing_is_timed(lead_s, outcom
     drive = np.maximum(-np.sin(6 * (emg_t + lead_s)), 0) + 0.05
     result = s2s_host.certify(imu, {"timestamps_ns": emg_t * 1e9, "channels": [rng.normal(0, drive)]})
     assert result["law_details"]["newton_second_law"]["outcome"] == outcome
+
+
+@pytest.mark.parametrize("jitter_s", [0, 0.002, 0.008])
+def test_sines_are_rejected_however_uneven_their_timestamps(jitter_s):
+    rng = np.random.default_rng(0)
+    t = np.arange(128) / 50 + rng.uniform(-jitter_s, jitter_s, 128)
+    sines = np.sin(2 * np.pi * t[:, None] * [3.1, 7.7, 9.4] + [0, 1, 2])
+    imu = {"timestamps_ns": (1e9 * (t + 1)).astype(int), "accel": 2 * sines + [0, 0, 9.8]}
+
+    def tone_fails():
+        checks = s2s_host.certify(imu)["law_details"]["signal_integrity"]["checks"]
+        return next(check["failed"] for check in checks if check["code"] == "tone")
+
+    assert tone_fails()
+    imu["accel"] += 0.5 * np.sin(2 * np.pi * t[:, None] * 1.3)
+    assert not tone_fails()

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from s2s_host._reference import tones
 from s2s_host._reference.maths import Values, centred, rms
 from s2s_host._reference.names import limits
 from s2s_host._reference.window import Window
@@ -89,6 +90,9 @@ def measure(window: Window) -> Values:
         gyro_repeats &= imu[3:, 1:].any(0)  # some gyros report rest as exactly zero
     coarse = imu[:, :: window.stride][:, : count // window.stride]
     coarse_steps = steps if window.stride == 1 else coarse[:, 1:] - coarse[:, :-1]
+    impurity = _impurity(coarse[:3], max(1, 3 * coarse.shape[1] // window.points))
+    if window.uneven:
+        impurity = min(impurity, tones.impurity(window.uneven.t, window.uneven.accel.T))
     return {
         "rate_hz": window.rate_hz,
         "gyro_ms": 1000 * window.seconds * window.has_gyro,
@@ -100,5 +104,5 @@ def measure(window: Window) -> Values:
         "spike_mm_s2": 1000 * _spike(steps),
         "step_percent": 100 * _step(coarse_steps, window.has_gyro),
         "roughness_permille": 1000 * _roughness(coarse, coarse_steps, window.has_gyro),
-        "impurity_permille": 1000 * _impurity(coarse[:3], max(1, 3 * coarse.shape[1] // window.points)),
+        "impurity_permille": 1000 * impurity,
     }

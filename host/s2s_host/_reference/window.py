@@ -30,6 +30,7 @@ class Window:
     clock_steps: int = 0
     emg: EmgBlock | None = None
     board: BoardSetup | None = None  # whose calibration applies to the points
+    uneven: Signals | None = None  # the samples as they came, if their timestamps were not evenly spaced
 
     @property
     def seconds(self) -> float:
@@ -45,7 +46,7 @@ class Window:
         return max(1, int(self.imu.shape[1] / self.points / 2 + 0.1))
 
 
-def _slots(t: Floats) -> tuple[Floats, float]:
+def even_slots(t: Floats) -> tuple[Floats, float]:
     """Each sample's place on the sensor's own even clock, and the share of samples that is missing."""
     steps, span = t[1:] - t[:-1], t[-1] - t[0]
     if steps.max() < 1.5 * steps.min():
@@ -64,7 +65,7 @@ def _slots(t: Floats) -> tuple[Floats, float]:
 
 
 def missing_share(t: Floats) -> float:
-    return _slots(t)[1]
+    return even_slots(t)[1]
 
 
 def _fill(slots: Floats, rows: Floats, count: int) -> Floats:
@@ -76,7 +77,7 @@ def _fill(slots: Floats, rows: Floats, count: int) -> Floats:
 def _emg_block(emg: Emg, edge_times: Floats) -> EmgBlock | None:
     if len(emg.t) < 16 or emg.t[-1] == emg.t[0]:
         return None
-    slots, lost = _slots(emg.t)
+    slots, lost = even_slots(emg.t)
     overlaps = emg.t[0] <= edge_times[0] + _LONG_GAP_S and emg.t[-1] >= edge_times[-1] - _LONG_GAP_S
     edges = np.interp(edge_times, emg.t, np.arange(len(emg.t), dtype=float)) if overlaps else None
     rate_hz = float(slots[-1] / (emg.t[-1] - emg.t[0]))
@@ -90,7 +91,7 @@ def from_signals(signals: Signals) -> Window:
     rows[:3] = signals.accel.T
     if signals.gyro is not None:
         rows[3:] = signals.gyro.T
-    slots, lost = _slots(t)
+    slots, lost = even_slots(t)
     count = int(slots[-1]) + 1
     rate_hz = max(float(slots[-1] / (t[-1] - t[0])), 20.0)  # lower only if a vast gap was left unfilled
     block = max(1, round(rate_hz / POINT_HZ))
@@ -99,7 +100,10 @@ def from_signals(signals: Signals) -> Window:
     emg = None
     if signals.emg is not None:
         emg = _emg_block(signals.emg, t[0] + np.arange(points + 1) * (count / rate_hz / points))
-    return Window(_fill(slots, rows, count), signals.gyro is not None, rate_hz, points, lost, emg=emg)
+    steps = t[1:] - t[:-1]
+    uneven = signals if steps.max() > 1.01 * steps.min() else None
+    imu = _fill(slots, rows, count)
+    return Window(imu, signals.gyro is not None, rate_hz, points, lost, emg=emg, uneven=uneven)
 
 
 def _hold(counts: Counts) -> tuple[Floats, float]:

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from s2s_host._reference.window import _slots
+from s2s_host._reference.window import even_slots
 from s2s_host._signals import Emg, Floats
 
 _LONGEST_BRIDGE_S = 0.1  # longer than a radio link holds a sample back
@@ -22,7 +22,7 @@ def on_grid(t: Floats, values: Floats, grid: Floats) -> Gridded:
     t, values = t[sound], values[sound]
     if len(t) < 2 or t[-1] <= t[0]:
         return blank(len(grid), values.shape[1])
-    slots = _slots(t)[0]  # as the laws place them, since a timestamp may be a time of arrival
+    slots = even_slots(t)[0]  # as the laws place them, since a timestamp may be a time of arrival
     count, period_s = int(slots[-1]) + 1, (t[-1] - t[0]) / slots[-1]
     step_s = grid[1] - grid[0]
     # The mean over a box one sample wide is linear interpolation, so one formula serves both ways.
