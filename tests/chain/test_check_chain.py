@@ -55,3 +55,13 @@ def test_the_three_sensors_of_pamap2(cli):
     recordings = checked(cli, "subject101.dat", "subject102.dat")
     assert [name for name, one in recordings.items() if chain_codes(one)] == ["subject102.dat:chest"]
     assert all(len(one["chain"]["partners"]) == 2 for one in recordings.values())
+
+
+def test_the_boards_of_one_take_are_one_body_and_two_takes_are_not(cli):
+    for name in ("a", "b"):
+        cli.run("demo", "--boards", 2, "--fast", "--seconds", 26, "--out", name)
+    recordings = cli.json("check", "a", "b")["recordings"]
+    assert [chain_codes(one) for one in recordings] == [[]] * 4
+    assert [[partner["outcome"] for partner in one["chain"]["partners"]] for one in recordings] == [
+        ["coupled"]
+    ] * 4

@@ -49,6 +49,13 @@ class Sensor:
         return pair in LIMB_JOINTS and self.side is not None and self.side == other.side
 
 
+def only_neighbours(a: Sensor, b: Sensor, sensors: Sequence[Sensor]) -> bool:
+    """Whether they can be taken for one limb: by their sides, or as the only two on these segments."""
+    pair = frozenset((a.segment, b.segment))
+    alone = sum(sensor.segment in pair for sensor in sensors) == 2
+    return a.on_the_same_limb(b) or (pair in LIMB_JOINTS and alone and not a.opposite(b))
+
+
 @dataclass(frozen=True)
 class Block:
     start_s: float

@@ -130,9 +130,7 @@ def _copy(code: str, other: str, links: list[Link], sign: int) -> Finding:
 def _offset(code: str, other: str, links: list[Link], sign: int) -> Finding:
     shift_s = sign * sorted(link.shift_s or 0.0 for link in links)[len(links) // 2]
     message = f"it moves with {other}, but about {_late(shift_s)}"
-    advice = (
-        "Their clocks disagree. Shift one sensor's timestamps by that much, or record both in one `listen`."
-    )
+    advice = "Shift one sensor's timestamps by that much. If they were on opposite limbs, name their sides."
     return Finding(code, message, advice, "review", {"shift_ms": round(-1000 * shift_s), "against": other})
 
 

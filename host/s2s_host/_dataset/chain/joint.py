@@ -29,10 +29,13 @@ class Joint:
     shift_s: float  # by how much the second is late, where they fit best
 
 
-def fit(first: Floats, second: Floats) -> Joint:
-    rows = np.arange(_SHIFTS[-1], len(first) - _SHIFTS[-1], _THINNED)
-    one, other = _terms(first, rows[None]), _terms(second, rows + _SHIFTS[:, None])
-    levers = np.zeros((len(_SHIFTS), 6))
+def fit(first: Floats, second: Floats, around_s: float = 0.0) -> Joint:
+    """Tries no shift, and those near `around_s`."""
+    tried = _SHIFTS + round(around_s * HZ)
+    shifts, reach = np.append(tried, 0), np.abs(tried).max()
+    rows = np.arange(reach, len(first) - reach, _THINNED)
+    one, other = _terms(first, rows[None]), _terms(second, rows + shifts[:, None])
+    levers = np.zeros((len(shifts), 6))
     for _ in range(_STEPS):
         (a, slope_a), (b, slope_b) = _length(one, levers[:, :3]), _length(other, levers[:, 3:])
         slopes = centred(np.concatenate((slope_a, -slope_b), axis=1))
@@ -41,9 +44,9 @@ def fit(first: Floats, second: Floats) -> Joint:
         levers -= np.linalg.solve(curvature, gradient)[..., 0]
     a, b = _length(one, levers[:, :3])[0], _length(other, levers[:, 3:])[0]
     misfit = (a - b).var(axis=1) / (a.var(axis=1) + b.var(axis=1) + _FLOOR)
-    best = int(misfit.argmin())
-    shift = np.interp(peak_at(misfit, best), np.arange(len(_SHIFTS)), _SHIFTS)
-    return Joint(float(misfit[len(_SHIFTS) // 2]), float(misfit[best]), float(shift / HZ))
+    best = int(misfit[:-1].argmin())
+    shift = np.interp(peak_at(misfit[:-1], best), np.arange(len(tried)), tried)
+    return Joint(float(misfit[-1]), float(misfit[best]), float(shift / HZ))
 
 
 def _terms(samples: Floats, rows: NDArray[np.int64]) -> Floats:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import combinations
 
 from s2s_host._dataset.chain import copies, coupling, effort, gait, joint
-from s2s_host._dataset.chain.body import HZ, LEGS, Sensor, activity, blocks
+from s2s_host._dataset.chain.body import HZ, LEGS, Sensor, activity, blocks, only_neighbours
 from s2s_host._signals import Floats
 
 # An arm accelerating at 1 m/s² pushes a trunk at a twentieth of that, still far above a sensor's noise.
@@ -20,7 +20,7 @@ _CLOCKWORK = 0.5  # motion so regular can agree at every shift, and then no shif
 _BURSTS_S, _COHERENCE_S = 0.2, 0.5  # the parts of one body lag each other by less, by each measure
 _JOINT_FITS, _JOINT_FAILS = 0.15, 0.35
 _JOINT_S = 0.03  # sensors' own filters differ by less
-_CLEAR_LEAD = 0.4
+_SEEN_LEAD, _CLEAR_LEAD = 0.3, 0.4  # correlations. One leg explains only every second jolt of the trunk
 _COPY = 0.02
 _COPY_SIDE_BY_SIDE = 1e-4  # two sensors on one segment may honestly be almost alike
 
@@ -65,7 +65,10 @@ def measure(sensors: Sequence[Sensor]) -> Iterator[Measured]:
     pairs = len(sensors) * (len(sensors) - 1) // 2
     for block in blocks(sensors, min(max(_MOST_PAIRINGS // pairs, _LEAST_BLOCKS), _MOST_BLOCKS)):
         moved = {place: _moved(sensors[place], samples) for place, samples in block.samples.items()}
-        links = {(a, b): _link(moved[a], moved[b]) for a, b in combinations(moved, 2)}
+        links = {
+            (a, b): _link(moved[a], moved[b], only_neighbours(sensors[a], sensors[b], sensors))
+            for a, b in combinations(moved, 2)
+        }
         yield Measured(block.start_s, block.stop_s, {n: one.stride_hz for n, one in moved.items()}, links)
 
 
@@ -82,14 +85,17 @@ def _moved(sensor: Sensor, samples: Floats) -> _Moved:
     )
 
 
-def _link(a: _Moved, b: _Moved) -> Link:
+def _link(a: _Moved, b: _Moved, one_limb: bool) -> Link:
     found, copy = coupling.compare(a.signature, b.signature), _copy(a, b)
     shift_s = None if copy else _rough_shift_s(a, b, found)
     shared = bool(copy) or shift_s is not None
-    fit, lead = (_joint(a, b), _lead(a, b) or _lead(b, a)) if shift_s == 0 else (None, None)
+    around_s = found.shift_s if one_limb and _BURSTS_S < abs(found.shift_s) < 1 else 0.0
+    fit, lead = (_joint(a, b, around_s), _lead(a, b) or _lead(b, a)) if shift_s == 0 else (None, None)
     if fit:
         shift_s = _fine_shift_s(fit, found)
-    joint_fails = None
+    joint_fails = lead_fails = None
+    if lead and lead.correlation >= _CLEAR_LEAD:
+        lead_fails = lead.plausible_correlation < lead.correlation / 2
     if fit and not shift_s and a.sensor.on_the_same_limb(b.sensor):
         joint_fails = fit.misfit > _JOINT_FAILS or _fits_elsewhere(fit)
     return Link(
@@ -101,7 +107,7 @@ def _link(a: _Moved, b: _Moved) -> Link:
         joint_misfit=fit.misfit if fit else None,
         joint_fails=joint_fails,
         lead_s=lead.seconds if lead else None,
-        lead_fails=lead.plausible_correlation < lead.correlation / 2 if lead else None,
+        lead_fails=lead_fails,
     )
 
 
@@ -150,10 +156,10 @@ def _burst_shift_s(match: effort.Match) -> float | None:
     return match.shift_s if match.sigmas >= _BEST_SIGMAS and match.rival < 2 / 3 else None
 
 
-def _joint(a: _Moved, b: _Moved) -> joint.Joint | None:
+def _joint(a: _Moved, b: _Moved, around_s: float) -> joint.Joint | None:
     usable = all(one.samples.shape[1] == 6 and not one.sensor.miswired for one in (a, b))
     if usable and a.sensor.may_adjoin(b.sensor) and max(a.activity, b.activity) >= _MOVING_M_S2:
-        return joint.fit(a.samples, b.samples)
+        return joint.fit(a.samples, b.samples, around_s)
     return None
 
 
@@ -164,7 +170,8 @@ def _fits_elsewhere(fit: joint.Joint) -> bool:
 
 def _fine_shift_s(fit: joint.Joint, found: coupling.Coupling) -> float:
     """In a repeating motion the joint also fits at false shifts, so the coherence must roughly agree."""
-    return fit.shift_s if _fits_elsewhere(fit) and abs(fit.shift_s - found.shift_s) < 0.1 else 0.0
+    agrees = abs(fit.shift_s - found.shift_s) < 0.1 + abs(found.shift_s) / 5
+    return fit.shift_s if agrees and _fits_elsewhere(fit) else 0.0
 
 
 def _lead(leg: _Moved, trunk: _Moved) -> gait.Lead | None:
@@ -172,4 +179,4 @@ def _lead(leg: _Moved, trunk: _Moved) -> gait.Lead | None:
     if not stepping or trunk.sensor.segment != "torso":
         return None
     lead = gait.lead(leg.samples, trunk.samples)
-    return lead if lead and lead.correlation >= _CLEAR_LEAD else None
+    return lead if lead and lead.correlation >= _SEEN_LEAD else None
