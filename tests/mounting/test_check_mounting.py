@@ -37,3 +37,5 @@ def test_only_one_devices_takes_are_compared_in_the_order_of_recording(tmp_path)
     ((name, finding),) = [(one["name"], found) for one in recordings for found in mount_findings(one)]
     assert (name[0], finding["code"], finding["state"]) == ("a", "mount-changed", "ready")
     assert finding["message"].startswith("since b")
+    Cli(tmp_path).run("report", ".", "--out", "report.html")
+    assert "mount-changed" in (tmp_path / "report.html").read_text()

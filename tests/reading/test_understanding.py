@@ -132,3 +132,11 @@ def test_a_slower_sensor_may_fill_only_some_rows(arm, write):
     np.testing.assert_equal(recording.imu_raw["accel"], arm.accel)
     assert (recording.emg_raw["channels"].tolist(), recording.emg_raw["kind"]) == ([list(emg)], "envelope")
     assert (recording.rate_hz, recording.emg_rate_hz) == pytest.approx((100, 500))
+
+
+def test_a_tools_time_unit_is_not_believed_if_the_rate_is_absurd(arm, write):
+    header = "DeviceTag: wrist\nPacketCounter,SampleTimeFine,Acc_X,Acc_Y,Acc_Z"
+    counter = np.arange(len(arm.t))
+    assert load(write("dot.csv", header, counter, 10_000 * counter, arm.accel)).rate_hz == pytest.approx(100)
+    with pytest.raises(ValueError, match="time_unit"):
+        load(write("edited.csv", header, counter, 10 * counter, arm.accel))

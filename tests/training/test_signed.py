@@ -56,7 +56,7 @@ def test_a_window_whose_verdict_is_forged_is_left_out(dataset, tmp_path):
     setup, path = setup_for(arm(13.0)), tmp_path / "forged.s2s"
     board = Wearable(board_windows(arm(13.0), setup), setup, SECRET, ED25519, fast=True)
     Session(path, checker=reference_checker).run(board, on_window(2, lambda frame: [resign(frame, shaken)]))
-    kept = dataset(path, KEY, min_tier=None, include_quarantined=True)
+    kept = dataset(path, KEY, min_tier=None)
     assert (numbers(kept), kept.left_out) == ([0, 1, 3, 4], {"unverified": 1})
 
 

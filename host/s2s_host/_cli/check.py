@@ -13,14 +13,13 @@ from s2s_host._cli import check_text
 from s2s_host._cli.output import FAILED, OK, UNUSABLE, json_option, note, refusing, say
 from s2s_host._cli.progress import progress
 from s2s_host._cli.reading import reading_options
-from s2s_host._dataset import certificate
+from s2s_host._dataset import between, certificate
+from s2s_host._dataset.audit import STATES
 from s2s_host._dataset.audit_json import overview, window_json
 from s2s_host._dataset.batch import Failure, audit_all
 from s2s_host._dataset.contract import Contract, read_contract
-from s2s_host._dataset.drift.history import Take, between_takes, take_of
-from s2s_host._dataset.model import Audit
+from s2s_host._dataset.model import Audit, Finding
 from s2s_host._dataset.mounting import shown as mounting
-from s2s_host._dataset.mounting.take import Mounting, across
 from s2s_host._dataset.reading import Overrides, Source, discover
 from s2s_host._device.store import Entry, KeyStore
 from s2s_host._reference.names import domain_name, limits, segment_name
@@ -35,8 +34,7 @@ class _Checked:
     recording: dict[str, Any]
     digests: dict[Path, str]
     verdicts: dict[str, Any]  # for a certificate
-    mounting: Mounting | None
-    take: Take | None = None
+    kept: between.Kept
 
 
 def _named(name_of: Callable[[str], str]) -> Callable[[click.Context, click.Parameter, Any], str | None]:
@@ -93,24 +91,22 @@ def check(
     stamps = [_stamps(source) for source in sources] if key else []
     then = partial(_summarise, contract=contract, domain=domain, detailed=as_json, signing=key is not None)
     results = progress(audit_all(sources, overrides, segment, domain, then), len(sources))
-    recordings, failures, unsigned = [], [], []
-    takes, mountings = [], []
+    recordings, kept, failures, unsigned = [], [], [], []
     for number, result in enumerate(results):
         if isinstance(result, Failure):
             failures.append(result)
             continue
         recordings.append(result.recording)
-        mountings.append(result.mounting)
-        takes.append(result.take)
+        kept.append(result.kept)
         if key:
             try:
                 path = _certify(sources[number], overrides, stamps[number], result, key)
                 result.recording["certificate"] = str(path)
             except certificate.CertificateError as error:
                 unsigned.append(str(error))
-    _add_drift(recordings, takes)
-    for number, finding in across(mountings):
-        recordings[number]["findings"].append(asdict(finding))
+    # After signing: a certificate does not depend on which other takes were checked beside it.
+    for recording, more in zip(recordings, between.compare(kept), strict=True):
+        _add_findings(recording, more)
     _show(recordings, failures, as_json)
     for message in unsigned if recordings else [failure.message for failure in failures]:
         note(f"Error: {message}")
@@ -129,7 +125,7 @@ def _summarise(
     recording["mounting"] = mounting.as_json(audit.mounting)
     recording["chain"] = asdict(audit.chain) if audit.chain else None
     if not signing:
-        return _Checked(recording, {}, {}, audit.mounting, take=take_of(audit))
+        return _Checked(recording, {}, {}, between.kept(audit))
     verdicts = {
         "laws_version": limits.LAWS_VERSION,
         "domain": domain or audit.loaded.domain,
@@ -138,22 +134,15 @@ def _summarise(
         **{name: value for name, value in summary.items() if name != "name"},
         "windows": [{name: window[name] for name in _CERTIFIED} for window in windows],
     }
-    return _Checked(
-        recording,
-        {path: certificate.digest(path) for path in audit.loaded.paths},
-        verdicts,
-        audit.mounting,
-        take=take_of(audit),
+    digests = {path: certificate.digest(path) for path in audit.loaded.paths}
+    return _Checked(recording, digests, verdicts, between.kept(audit))
+
+
+def _add_findings(recording: dict[str, Any], more: list[Finding]) -> None:
+    findings = sorted(
+        [*recording["findings"], *map(asdict, more)], key=lambda one: STATES.index(one["state"])
     )
-
-
-def _add_drift(recordings: list[dict[str, Any]], takes: list[Take | None]) -> None:
-    """After signing: a certificate speaks of its own files, not of what was checked beside them."""
-    for recording, more in zip(recordings, between_takes(takes), strict=True):
-        if more:
-            findings = [*recording["findings"], *map(asdict, more)]
-            recording["findings"] = sorted(findings, key=lambda finding: finding["state"] == "ready")
-            recording["state"] = recording["findings"][0]["state"]
+    recording.update(findings=findings, state=findings[0]["state"] if findings else "ready")
 
 
 def _stamps(source: Source) -> list[tuple[int, int]] | None:

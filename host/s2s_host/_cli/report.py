@@ -13,9 +13,8 @@ from s2s_host._cli.reading import reading_options
 from s2s_host._dataset.batch import Failure, audit_all
 from s2s_host._dataset.reading import Overrides, discover
 from s2s_host._dataset.report.file import check_target, write
-from s2s_host._dataset.report.history import with_drift
 from s2s_host._dataset.report.page import render
-from s2s_host._dataset.report.section import Section, section
+from s2s_host._dataset.report.section import Section, compared, section
 from s2s_host._reference.names import domain_name, segment_name
 
 
@@ -42,7 +41,7 @@ def report(
         sources = discover(paths, note, overrides.sensor)
     audited = audit_all(sources, overrides, segment, domain, partial(section, among=len(sources)))
     results = list(progress(audited, len(sources)))
-    sections = with_drift([result for result in results if isinstance(result, Section)])
+    sections = compared([result for result in results if isinstance(result, Section)])
     failures = [result for result in results if isinstance(result, Failure)]
     for failure in failures:
         note(f"Could not read {failure.name}: {failure.message}")

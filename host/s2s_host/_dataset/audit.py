@@ -63,7 +63,7 @@ def audit(loaded: Loaded, segment: str | None = None, domain: str | None = None)
     windows, held = marked(windows)
     causes += held
     windows = _judged(loaded, steady, windows, segment, domain)
-    causes += diagnose(steady, windows, segment, domain)
+    causes += diagnose(steady, [one for one in windows if not is_forged(one)] or windows, segment, domain)
     causes += clock_findings(loaded.signals, steady)
     miswired = is_miswired(causes)
     if not miswired:  # or it has no bias to speak of
@@ -82,6 +82,11 @@ def is_miswired(findings: Iterable[Finding]) -> bool:
     return any(finding.code in _WIRING_FAULTS for finding in findings)
 
 
+def is_spoilt(findings: Iterable[Finding]) -> bool:
+    """Whether no window can be used. A fault that is only suspected leaves them their own verdicts."""
+    return any(one.code in _SPOIL_ALL and one.state == "quarantined" for one in findings)
+
+
 def with_findings(audit: Audit, more: list[Finding]) -> Audit:
     concluded = conclude(audit.loaded, audit.segment, [*more, *audit.findings], audit.windows, is_usable)
     return replace(concluded, mounting=audit.mounting)
@@ -98,8 +103,7 @@ def conclude(
     """The gravest finding sets the state."""
     findings = sorted(findings, key=lambda finding: STATES.index(finding.state))
     state = findings[0].state if findings else "ready"
-    # A fault that is only suspected asks for review, and leaves the windows their own verdicts.
-    spoilt = any(one.code in _SPOIL_ALL and one.state == "quarantined" for one in findings)
+    spoilt = is_spoilt(findings)
     bad = [(window.start_s, window.stop_s) for window in windows if spoilt or not usable(window)]
     redo = _merged([*bad, *gaps(loaded.signals.t), *_holes(windows)])
     usable_s = _usable_s(windows, redo)

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch.utils.data import Dataset
 
-from s2s_host._dataset.audit import _SPOIL_ALL
+from s2s_host._dataset.audit import is_spoilt
 from s2s_host._dataset.export.selection import TIERS
 from s2s_host._dataset.model import Audit, Span
 from s2s_host._load import overrides_from
@@ -85,7 +85,7 @@ class WindowDataset(Dataset[dict[str, Any]]):
         left_out: Counter[str] = Counter()
         self._labels: list[Any] = []
         for audit, samples in audited(sources, overrides_from(overrides, "WindowDataset"), segment, domain):
-            spoilt = any(one.code in _SPOIL_ALL and one.state == "quarantined" for one in audit.findings)
+            spoilt = is_spoilt(audit.findings)
             for span, signals in zip(audit.windows, samples, strict=True):
                 window, labelled = _describe(audit, span), None
                 if span.status and not span.status.accepted and not include_unverified:

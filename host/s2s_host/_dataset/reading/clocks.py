@@ -93,7 +93,10 @@ def from_column(
         unit, values = "s", _unwrapped(values, _DAY_S, step, column, notes)
     elif 2**31 < values.max() < 2**32:
         values = _unwrapped(values, 2**32, step, column, notes)
-    unit = unit or column.unit or layout.units.get("time")
+    usual, (low, high) = layout.units.get("time"), _LIKELY_HZ[kind]
+    if usual and layout.tool == "Movella DOT" and not low <= 1 / (step * _SECONDS[usual]) <= high:
+        usual = None  # the file was edited after the tool wrote it
+    unit = unit or column.unit or usual
     if unit is None:
         unit = _infer_unit(float(values[0]), step, kind, column, layout.rate_hz, notes)
     if unit not in _SECONDS:

@@ -14,6 +14,7 @@ from s2s_host._dataset.reading.signed import is_ours
 from s2s_host._dataset.reading.text import NoTable, find_table, head_of
 
 _SUFFIXES = {".csv", ".tsv", ".txt", ".dat", ".log", ".s2s"}
+_OUR_RESULTS = (".cert", ".html")
 _OTHER_SENSORS = ("magnet", "orientation", "location", "compass", "barometer", "uncalibrated")
 _PARTS = ("gyro", "gravity", "emg")
 _MOST_NAMED = 8
@@ -69,7 +70,7 @@ def discover(
         if os.path.realpath(file.path) in used:
             continue
         if not (file.is_recording or file.named):
-            passed_over.append(name)
+            passed_over += [] if file.path.suffix.lower() in _OUR_RESULTS else [name]
             continue
         source = Source(name, (file.path, *file.partners))
         sources += [replace(source, name=f"{name}:{one}", sensor=one) for one in file.sensors] or [source]

@@ -1,13 +1,13 @@
 """Each device's readings across its recordings, as small plots."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
 from s2s_host._dataset.drift.changes import gyro_bias, in_pose, poses
-from s2s_host._dataset.drift.history import Take, between_takes, by_device
+from s2s_host._dataset.drift.history import Take, by_device
 from s2s_host._dataset.drift.readings import Readings
 from s2s_host._dataset.report.section import Section
 from s2s_host._signals import GRAVITY, Floats
@@ -34,23 +34,8 @@ class History:
     plots: list[Plot]
 
 
-def with_drift(sections: Sequence[Section]) -> list[Section]:
-    """Adds what only the comparison of a device's recordings shows."""
-    found = between_takes([section.take for section in sections])
-    return [
-        replace(
-            one,
-            state="review" if one.state == "ready" else one.state,
-            findings=sorted([*one.findings, *more], key=lambda finding: finding.state == "ready"),
-        )
-        if more
-        else one
-        for one, more in zip(sections, found, strict=True)
-    ]
-
-
 def histories(sections: Sequence[Section]) -> list[History]:
-    devices = by_device([section.take for section in sections])
+    devices = by_device([section.kept.take for section in sections])
     return [_history([take for _, take in device]) for device in devices]
 
 

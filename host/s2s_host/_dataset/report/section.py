@@ -2,10 +2,12 @@
 
 import math
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from s2s_host._dataset import between
+from s2s_host._dataset.audit import STATES
 from s2s_host._dataset.chain.summary import Chain
-from s2s_host._dataset.drift.history import Take, take_of
 from s2s_host._dataset.model import Audit, Finding, State
 from s2s_host._dataset.report.laws import Law, laws
 from s2s_host._dataset.report.signers import Signer, signers
@@ -38,7 +40,7 @@ class Section:
     reading: list[str]
     verification: Summary | None  # None if nobody signed it
     signers: list[Signer]
-    take: Take | None
+    kept: between.Kept
     chain: Chain | None
 
 
@@ -62,9 +64,18 @@ def section(audit: Audit, among: int = 1) -> Section:
         reading=loaded.reading.lines(),
         verification=loaded.signed.summary if loaded.signed else None,
         signers=signers(loaded.signed) if loaded.signed else [],
-        take=take_of(audit),
+        kept=between.kept(audit),
         chain=audit.chain,
     )
+
+
+def compared(sections: Sequence[Section]) -> list[Section]:
+    """Adds what only the comparison of a device's recordings shows."""
+    result = []
+    for one, more in zip(sections, between.compare([one.kept for one in sections]), strict=True):
+        findings = sorted([*one.findings, *more], key=lambda finding: STATES.index(finding.state))
+        result.append(replace(one, findings=findings, state=findings[0].state if findings else "ready"))
+    return result
 
 
 def _parts(axis: Axis, most: int) -> list[Axis]:

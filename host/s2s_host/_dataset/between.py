@@ -1,0 +1,28 @@
+"""What only the comparison of one device's recordings shows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from s2s_host._dataset.drift.history import Take, between_takes, take_of
+from s2s_host._dataset.model import Audit, Finding
+from s2s_host._dataset.mounting.take import Mounting, across
+
+
+@dataclass(frozen=True)
+class Kept:
+    """All that the comparison needs of an audit. It is small, and pickles."""
+
+    take: Take | None
+    mounting: Mounting | None
+
+
+def kept(audit: Audit) -> Kept:
+    return Kept(take_of(audit), audit.mounting)
+
+
+def compare(recordings: Sequence[Kept]) -> list[list[Finding]]:
+    """The further findings of each."""
+    findings = between_takes([one.take for one in recordings])
+    for place, finding in across([one.mounting for one in recordings]):
+        findings[place].append(finding)
+    return findings
