@@ -14,8 +14,8 @@ from s2s_host._cli import calibrate as command
 from s2s_host._dataset.reading import Overrides, read_one
 from s2s_host._device.boards import load_board
 from s2s_host._device.calibration import load_calibration
-from s2s_host._device.calibration_fit import MG, still_moments
-from s2s_host._device.calibration_sources import Gathered, from_stream
+from s2s_host._device.calibration.fit import MG, still_moments
+from s2s_host._device.calibration.sources import Gathered, from_stream
 from s2s_host._device.flashes import Flash, FlashLog
 from s2s_host._device.keys import ED25519, TrustedKey, public_key_of
 from s2s_host._signals import GRAVITY

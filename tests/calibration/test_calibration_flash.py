@@ -10,7 +10,7 @@ import pytest
 from s2s_host._cli.calibrate_next import flash_command
 from s2s_host._device.boards import load_board
 from s2s_host._device.calibration import Calibration, UnusableCalibration, copy_to
-from s2s_host._device.calibration_board import choose_calibration
+from s2s_host._device.calibration.board import choose_calibration
 from s2s_host._device.flashes import Flash, FlashLog
 from s2s_host._device.image import CONFIG, build_image, write_key_file
 from s2s_host._device.keys import public_key_of

@@ -12,8 +12,8 @@ from s2s_host._cli.output import FAILED, OK, json_option, note, refusing, say, s
 from s2s_host._cli.reading import reading_options
 from s2s_host._dataset.reading import Overrides
 from s2s_host._device.calibration import Calibration, copy_to, keep
-from s2s_host._device.calibration_fit import MG, Refused, missing_poses
-from s2s_host._device.calibration_sources import Gathered, from_recording, from_stream
+from s2s_host._device.calibration.fit import MG, Refused, missing_poses
+from s2s_host._device.calibration.sources import Gathered, from_recording, from_stream
 from s2s_host._device.keys import ED25519, KEY_BYTES, TrustedKey
 from s2s_host._device.store import KeyStore
 from s2s_host._sim import posing

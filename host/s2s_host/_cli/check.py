@@ -15,7 +15,7 @@ from s2s_host._cli.progress import progress
 from s2s_host._cli.reading import reading_options
 from s2s_host._dataset import between, certificate
 from s2s_host._dataset.audit import STATES
-from s2s_host._dataset.audit_json import overview, window_json
+from s2s_host._dataset.audit.plain import overview, window_json
 from s2s_host._dataset.batch import Failure, audit_all
 from s2s_host._dataset.contract import Contract, read_contract
 from s2s_host._dataset.model import Audit, Finding

@@ -9,7 +9,7 @@ import click
 from s2s_host._cli.output import FAILED, OK, note, refusing, say
 from s2s_host._device.boards import Board, UnusableBoard, load_board
 from s2s_host._device.calibration import UnusableCalibration, load_calibration
-from s2s_host._device.calibration_board import Wanted
+from s2s_host._device.calibration.board import Wanted
 from s2s_host._device.flashing import Outcome, flash_board
 from s2s_host._device.keys import ED25519, HMAC_SHA256, UnusableKey
 from s2s_host._device.remote import RemoteError

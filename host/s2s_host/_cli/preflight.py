@@ -9,9 +9,9 @@ import click
 from s2s_host._cli.output import FAILED, OK, json_option, note, refusing, say, say_json
 from s2s_host._device.flashes import FlashLog
 from s2s_host._device.preflight import assess, failures
-from s2s_host._device.preflight_demo import simulated
-from s2s_host._device.preflight_result import Outcome
-from s2s_host._device.preflight_trial import conduct
+from s2s_host._device.preflight.demo import simulated
+from s2s_host._device.preflight.result import Outcome
+from s2s_host._device.preflight.trial import conduct
 from s2s_host._device.quarantine import Mark, QuarantineStore
 from s2s_host._device.store import KeyStore, UnusableStore
 from s2s_host._sim.faults import FAULTS

@@ -9,10 +9,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from s2s_host._dataset.audit_json import window_json
-from s2s_host._dataset.audit_marks import marked
-from s2s_host._dataset.audit_signed import authenticity, is_forged
-from s2s_host._dataset.model import Loaded, Span
+from s2s_host._dataset.audit.marks import marked
+from s2s_host._dataset.audit.plain import window_json
+from s2s_host._dataset.audit.signed import authenticity
+from s2s_host._dataset.model import Loaded, Span, is_forged
 from s2s_host._device.flashes import FlashLog
 from s2s_host._device.quarantine import utc_text
 from s2s_host._device.store import KeyStore

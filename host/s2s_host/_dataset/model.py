@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from s2s_host._dataset.mounting.take import Mounting
 
 State = Literal["ready", "review", "quarantined"]
+NOT_FORGED = (None, Status.VERIFIED, Status.UNCHECKED, Status.UNTRUSTED)
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,11 @@ class Span:
     marks: tuple[Mark, ...] = ()  # that quarantine it; the audit fills them in
 
 
+def is_forged(window: Span) -> bool:
+    """Whether verification speaks against the window. An unknown key does not."""
+    return window.status not in NOT_FORGED
+
+
 @dataclass(frozen=True)
 class Signed:
     """What verifying one of our own recordings showed."""
@@ -71,9 +77,7 @@ class Loaded:
     name: str
     paths: tuple[Path, ...]
     signals: Signals  # SI, in seconds from the first IMU sample
-    origin_ns: (
-        int  # that sample's time: since 1970 where the file or the host's clock says, else the file's own
-    )
+    origin_ns: int  # that sample's time: since 1970 if the file or the host says, else the file's own
     reading: Reading
     segment: str | None = None  # if the file or its name says
     domain: str | None = None

@@ -11,7 +11,7 @@ from typing import Any
 
 from s2s_host._device import budget, install
 from s2s_host._device.boards import Board
-from s2s_host._device.calibration_board import Wanted, choose_calibration
+from s2s_host._device.calibration.board import Wanted, choose_calibration
 from s2s_host._device.enrolment import choose_key
 from s2s_host._device.flashes import Flash, FlashLog
 from s2s_host._device.image import CONFIG, KEY, MAIN, PACKAGE, Image, build_image, write_key_file

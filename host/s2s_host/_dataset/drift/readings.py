@@ -6,10 +6,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from s2s_host._dataset.audit_signed import is_forged
 from s2s_host._dataset.diagnosis.stretches import spread
 from s2s_host._dataset.diagnosis.wiring import bias_grams
-from s2s_host._dataset.model import Span
+from s2s_host._dataset.model import Span, is_forged
 from s2s_host._reference.maths import resample
 from s2s_host._reference.names import limits
 from s2s_host._signals import GRAVITY, Floats, Signals

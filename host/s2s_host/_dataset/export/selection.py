@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from s2s_host._dataset import audit_marks
+from s2s_host._dataset.audit import marks
 from s2s_host._dataset.export.ownership import NO_WINDOW, Owners, by_frame, by_time
 from s2s_host._dataset.model import Audit, Signed
 from s2s_host._device.keys import Trust
@@ -63,7 +63,7 @@ def select(audit: Audit, trust: Trust | None, min_tier: str | None, include_unve
 
     left_out = _failures(signed, Counter(authenticity[:-1][allowed[:-1]].tolist())) if signed else []
     if count := int((allowed & held).sum()):
-        left_out.append(Omission(audit_marks.CODE, count, "window", "the device is marked as out of spec"))
+        left_out.append(Omission(marks.CODE, count, "window", "the device is marked as out of spec"))
     for tier, count in Counter(tiers[:-1][(allowed & ~held & ~good)[:-1]].tolist()).items():
         left_out.append(Omission("below-min-tier", count, "window", f"{tier} is below {min_tier}"))
 

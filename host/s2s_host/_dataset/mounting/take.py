@@ -3,8 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from s2s_host._dataset.audit_signed import is_forged
-from s2s_host._dataset.model import Finding, Loaded, Span, State
+from s2s_host._dataset.model import Finding, Loaded, Span, State, is_forged
 from s2s_host._dataset.mounting.change import Change, between, during
 from s2s_host._dataset.mounting.lever import Lever, fit
 from s2s_host._dataset.mounting.swings import swings

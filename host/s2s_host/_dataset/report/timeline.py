@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from s2s_host._dataset.audit_signed import is_forged
-from s2s_host._dataset.model import Audit, Span
+from s2s_host._dataset.model import Audit, Span, is_forged
 from s2s_host._dataset.report import traces
 from s2s_host._dataset.report.traces import Axis
 from s2s_host._signals import Floats

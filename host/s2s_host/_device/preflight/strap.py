@@ -8,7 +8,7 @@ from s2s_host._dataset.model import Span
 from s2s_host._dataset.mounting import change
 from s2s_host._dataset.mounting.lever import fit
 from s2s_host._dataset.mounting.swings import swings
-from s2s_host._device.preflight_result import Outcome, failed, not_checked, passed
+from s2s_host._device.preflight.result import Outcome, failed, not_checked, passed
 from s2s_host._signals import Signals
 
 # Wider apart than in an audit, which has more windows. Between the two, it cannot be told.

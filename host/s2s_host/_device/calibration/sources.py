@@ -12,7 +12,7 @@ from s2s_host._dataset.reading import Overrides, read_one
 from s2s_host._dataset.reading.signed import is_ours
 from s2s_host._dataset.reading.text import head_of
 from s2s_host._device.calibration import Calibration
-from s2s_host._device.calibration_fit import POSES, Refused, Still, fit, missing_poses, still_moments
+from s2s_host._device.calibration.fit import POSES, Refused, Still, fit, missing_poses, still_moments
 from s2s_host._device.keys import Trust
 from s2s_host._device.store import KeyStore
 from s2s_host._signals import LOST, BoardWindow, Signals

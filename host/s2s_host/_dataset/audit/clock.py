@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from s2s_host._dataset.audit_windows import period_s
+from s2s_host._dataset.audit.windows import period_s
 from s2s_host._dataset.model import Finding
 from s2s_host._dataset.words import counted, duration, moments, percent
 from s2s_host._reference.window import missing_share

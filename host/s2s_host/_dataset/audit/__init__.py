@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import pairwise
 
-from s2s_host._dataset import audit_windows
-from s2s_host._dataset.audit_clock import clock_findings, gaps
-from s2s_host._dataset.audit_marks import marked
-from s2s_host._dataset.audit_signed import authenticity, is_forged
+from s2s_host._dataset.audit.clock import clock_findings, gaps
+from s2s_host._dataset.audit.marks import marked
+from s2s_host._dataset.audit.signed import authenticity
+from s2s_host._dataset.audit.windows import cut, judge, steadied
 from s2s_host._dataset.diagnosis import diagnose
 from s2s_host._dataset.drift.findings import drift_findings
-from s2s_host._dataset.model import Audit, Finding, Loaded, Span, State
+from s2s_host._dataset.model import Audit, Finding, Loaded, Span, State, is_forged
 from s2s_host._dataset.mounting import take as mounting
 from s2s_host._dataset.words import counted, duration, moments
 from s2s_host._reference.advice import FAILURES
@@ -58,7 +58,7 @@ def audit(loaded: Loaded, segment: str | None = None, domain: str | None = None)
     segment = segment_name(segment or loaded.segment or "forearm")
     domain = domain or loaded.domain
     domain = domain_name(domain) if domain else None
-    steady = audit_windows.steadied(loaded.signals)
+    steady = steadied(loaded.signals)
     windows, causes = authenticity(loaded)
     windows, held = marked(windows)
     causes += held
@@ -114,12 +114,12 @@ def _judged(
     loaded: Loaded, steady: Signals, signed: list[Span], segment: str, domain: str | None
 ) -> list[Span]:
     if loaded.signed is None:
-        return audit_windows.judge(loaded.signals, steady, list(audit_windows.cut(steady.t)), segment, domain)
+        return judge(loaded.signals, steady, list(cut(steady.t)), segment, domain)
     if (segment, domain) == (loaded.segment, loaded.domain):
         return signed
     # The board judged them for another segment or domain than the user names.
     edges = [(window.start_s, window.stop_s) for window in signed]
-    again = audit_windows.judge(loaded.signals, steady, edges, segment, domain)
+    again = judge(loaded.signals, steady, edges, segment, domain)
     return [replace(window, result=new.result) for window, new in zip(signed, again, strict=True)]
 
 

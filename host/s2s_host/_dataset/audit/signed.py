@@ -2,21 +2,15 @@
 
 from dataclasses import replace
 
-from s2s_host._dataset.model import Finding, Loaded, Signed, Span
+from s2s_host._dataset.model import NOT_FORGED, Finding, Loaded, Signed, Span
 from s2s_host._device.keys import ED25519, TrustedKey
 from s2s_host._stream.events import Code, Status, WindowChecked
 from s2s_host._stream.recording import read_events
 from s2s_host._stream.summary import Problem
 from s2s_host._stream.verifier import Verifier
 
-_NOT_FORGED = (None, Status.VERIFIED, Status.UNCHECKED, Status.UNTRUSTED)
 # A pulled cable or a crash leaves these, and what did arrive is sound. Any other problem quarantines.
 _INCOMPLETE = (Code.MISSING, Code.NOT_CLOSED, Code.FILE_DAMAGE, Status.NO_HEADER)
-
-
-def is_forged(window: Span) -> bool:
-    """Whether verification speaks against the window. An unknown key does not."""
-    return window.status not in _NOT_FORGED
 
 
 def authenticity(loaded: Loaded) -> tuple[list[Span], list[Finding]]:
@@ -45,7 +39,7 @@ def _under_its_own_keys(loaded: Loaded, signed: Signed) -> tuple[list[Span], lis
     windows = []
     for window in signed.windows:
         status = statuses.get((window.header.stream_id, window.sequence)) if window.header else None
-        windows.append(window if status in _NOT_FORGED else replace(window, status=status))
+        windows.append(window if status in NOT_FORGED else replace(window, status=status))
     return windows, verifier.summary().problems
 
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from s2s_host._device.flashes import Flash
-from s2s_host._device.preflight_result import Outcome, failed, not_checked, passed, warning
-from s2s_host._device.preflight_trial import LIMIT_S, WINDOWS, Trial
+from s2s_host._device.preflight.result import Outcome, failed, not_checked, passed, warning
+from s2s_host._device.preflight.trial import LIMIT_S, WINDOWS, Trial
 from s2s_host._device.quarantine import Mark
 from s2s_host._signals import BoardSetup, BoardWindow
 from s2s_host._stream.events import Code, Status, StreamStarted

@@ -6,7 +6,7 @@ from dataclasses import replace
 from s2s_host import _firmware
 from s2s_host._device.flashes import Flash
 from s2s_host._device.keys import ED25519, KEY_BYTES, Trust, TrustedKey
-from s2s_host._device.preflight_trial import REST_WINDOWS, WINDOWS
+from s2s_host._device.preflight.trial import REST_WINDOWS, WINDOWS
 from s2s_host._device.store import utc_now
 from s2s_host._signals import BoardSetup, BoardWindow
 from s2s_host._sim.board import board_windows

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from s2s_host._device import preflight_board as board
 from s2s_host._device.flashes import Flash
-from s2s_host._device.preflight_result import Outcome, not_checked
-from s2s_host._device.preflight_sensors import Sensors
-from s2s_host._device.preflight_trial import Trial
+from s2s_host._device.preflight import board
+from s2s_host._device.preflight.result import Outcome, not_checked
+from s2s_host._device.preflight.sensors import Sensors
+from s2s_host._device.preflight.trial import Trial
 from s2s_host._device.quarantine import Mark
 
 CHECKS = (

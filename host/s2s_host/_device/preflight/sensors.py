@@ -8,9 +8,9 @@ import numpy as np
 
 from s2s_host._dataset.diagnosis import diagnose
 from s2s_host._dataset.model import Span
-from s2s_host._device.preflight_result import Outcome, failed, not_checked, passed, warning
-from s2s_host._device.preflight_strap import strap
-from s2s_host._device.preflight_trial import REST_WINDOWS, Heard
+from s2s_host._device.preflight.result import Outcome, failed, not_checked, passed, warning
+from s2s_host._device.preflight.strap import strap
+from s2s_host._device.preflight.trial import REST_WINDOWS, Heard
 from s2s_host._reference.advice import FAILURES
 from s2s_host._signals import GRAVITY, LOST, BoardSetup, Emg, Floats, Signals
 
