@@ -14,11 +14,10 @@ from s2s_host._cli.output import FAILED, OK, UNUSABLE, json_option, note, refusi
 from s2s_host._cli.progress import progress
 from s2s_host._cli.reading import reading_options
 from s2s_host._dataset import between, certificate
-from s2s_host._dataset.audit import STATES
 from s2s_host._dataset.audit.plain import overview, window_json
 from s2s_host._dataset.batch import Failure, audit_all
 from s2s_host._dataset.contract import Contract, read_contract
-from s2s_host._dataset.model import Audit, Finding
+from s2s_host._dataset.model import STATES, Audit, Finding
 from s2s_host._dataset.mounting import shown as mounting
 from s2s_host._dataset.reading import Overrides, Source, discover
 from s2s_host._device.store import Entry, KeyStore

@@ -4,12 +4,11 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from s2s_host._cli.outcome import counted, listed
-from s2s_host._dataset.audit import STATES
 from s2s_host._dataset.batch import Failure
 from s2s_host._dataset.chain.summary import Chain, Partner
-from s2s_host._dataset.model import Reading
+from s2s_host._dataset.model import STATES, Reading
 from s2s_host._dataset.mounting import shown as mounting
+from s2s_host._words import counted, listed
 
 Recording = dict[str, Any]  # as in the JSON
 

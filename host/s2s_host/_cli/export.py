@@ -8,10 +8,12 @@ from s2s_host._cli.output import FAILED, OK, note, refusing, say
 from s2s_host._cli.reading import reading_options
 from s2s_host._dataset.audit import audit
 from s2s_host._dataset.export import check_output, write
-from s2s_host._dataset.export.selection import TIERS, Selection, select
+from s2s_host._dataset.export.selection import Selection, select
 from s2s_host._dataset.reading import Overrides, read_one
 from s2s_host._device.store import KeyStore, UnusableStore
 from s2s_host._stream.shared import refuse_folders
+from s2s_host._tiers import USABLE_TIERS
+from s2s_host._words import counted
 
 
 @click.command()
@@ -24,7 +26,9 @@ from s2s_host._stream.shared import refuse_folders
     help="Where to write. Its ending picks the format: .csv, .npz, .parquet or .mcap.",
 )
 @click.option(
-    "--min-tier", type=click.Choice(TIERS, case_sensitive=False), help="Leave out windows below this tier."
+    "--min-tier",
+    type=click.Choice(USABLE_TIERS, case_sensitive=False),
+    help="Leave out windows below this tier.",
 )
 @click.option("--include-unverified", is_flag=True, help="Also export windows that failed verification.")
 @click.option("--force", is_flag=True, help="Replace existing files. An input is never replaced.")
@@ -59,8 +63,9 @@ def export(
             return FAILED
         written = write(selection, out, force)
     emg = f" and {len(selection.emg.t)} EMG" if selection.emg else ""
+    windows = counted(len(selection.kept), "window")
     marks = ", ".join(dict.fromkeys(selection.authenticity[selection.kept]))
-    say(f"Exported {len(selection.kept)} windows ({marks}): {len(selection.imu.t)} IMU{emg} samples.")
+    say(f"Exported {windows} ({marks}): {len(selection.imu.t)} IMU{emg} samples.")
     for path in written:
         say(f"Wrote {path}")
     if loaded.signed and not loaded.signed.summary.ok and not include_unverified:
@@ -72,7 +77,7 @@ def export(
 def _explain(selection: Selection) -> None:
     audited = selection.audit
     for omission in selection.left_out:
-        say(f"Left out {omission.count} {omission.unit}{'s' * (omission.count != 1)}: {omission.reason}")
+        say(f"Left out {counted(omission.count, omission.unit)}: {omission.reason}")
     if selection.withheld:
         note("--key HEX trusts a key; --include-unverified exports what failed, marked as such.")
     for finding in audited.findings:

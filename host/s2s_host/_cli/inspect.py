@@ -1,6 +1,5 @@
 """`s2s-host inspect`."""
 
-import json
 import math
 from collections.abc import Iterator
 from datetime import datetime
@@ -15,11 +14,9 @@ from s2s_host._cli.reading import key_option
 from s2s_host._dataset.lineage import trace
 from s2s_host._dataset.reading import Overrides
 from s2s_host._dataset.reading.signed import read_signed
-from s2s_host._dataset.words import counted
 from s2s_host._device.quarantine import Mark
 from s2s_host._stream.shared import refuse_folders
-
-_LONGEST_FIELD = 600  # a header's fields are the sender's, and may be any size
+from s2s_host._words import counted, stated
 
 
 def _time(ctx: click.Context, param: click.Parameter, text: str | None) -> float | datetime | None:
@@ -80,14 +77,14 @@ def _origin(stream: dict[str, Any]) -> Iterator[tuple[str, str]]:
     yield "Device", stream["device"] or "not enrolled here"
     yield "Key", f"{key['algorithm']} {key['id']}"
     yield "Trust", "trusted" if key["trusted"] else f"{distrust}, so all of this is only the file's claim"
-    yield "Board", f"{_text(stream['board'])}, boot {stream['boot_count']}"
-    yield "Sensors", _text(stream["sensors"])
-    yield "Set-up", _text(stream["setup"])
-    yield "Firmware", _text(firmware["sha256"])
-    yield "Flash", f"{_text(firmware['flash_id'])}: {_flashed(firmware)}"
-    yield "Limits", f"{_text(limits['sha256'])}, {'as' if limits['same_as_host'] else 'not as'} on this host"
+    yield "Board", f"{stated(stream['board'])}, boot {stream['boot_count']}"
+    yield "Sensors", stated(stream["sensors"])
+    yield "Set-up", stated(stream["setup"])
+    yield "Firmware", stated(firmware["sha256"])
+    yield "Flash", f"{stated(firmware['flash_id'])}: {_flashed(firmware)}"
+    yield "Limits", f"{stated(limits['sha256'])}, {'as' if limits['same_as_host'] else 'not as'} on this host"
     yield "Laws", f"version {stream['laws_version']}"
-    yield "Calibration", _text(stream["calibration"], "none: the sensor's nominal scales")
+    yield "Calibration", stated(stream["calibration"], "none: the sensor's nominal scales")
 
 
 def _flashed(firmware: dict[str, Any]) -> str:
@@ -120,17 +117,3 @@ def _verdict(window: dict[str, Any], stream: dict[str, Any]) -> Iterator[tuple[s
 def _mark(fields: dict[str, Any]) -> tuple[str, str]:
     mark = Mark(**fields)
     return f"Mark {mark.number}", f"{mark.period()}: {mark.reason}"
-
-
-def _text(value: object, absent: str = "not stated") -> str:
-    if value is None or value == {}:
-        return absent
-    if isinstance(value, dict):
-        text = "; ".join(f"{name}: {_flat(item)}" for name, item in value.items() if item is not None)
-    else:
-        text = _flat(value)
-    return text if len(text) <= _LONGEST_FIELD else text[:_LONGEST_FIELD] + "..."
-
-
-def _flat(value: object) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

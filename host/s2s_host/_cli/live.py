@@ -18,11 +18,11 @@ from rich.table import Table
 from rich.text import Text
 
 from s2s_host._cli.lines import describe, describe_setup, sample_losses
-from s2s_host._cli.outcome import counted, listed
 from s2s_host._cli.output import discard, printable
 from s2s_host._stream.events import Code, Notice, Status, StreamStarted, WindowChecked
 from s2s_host._stream.listen import LinkNews, News
 from s2s_host._stream.summary import Summary
+from s2s_host._words import counted, listed
 
 TIER_COLOURS = {
     "GOLD": "bright_yellow",

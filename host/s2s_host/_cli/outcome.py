@@ -5,6 +5,7 @@ from s2s_host._device.keys import ED25519
 from s2s_host._stream.events import StreamStarted
 from s2s_host._stream.shared import SharedTake
 from s2s_host._stream.summary import Summary
+from s2s_host._words import counted, listed
 
 _MOST_KEYS_SHOWN = 4
 
@@ -50,19 +51,10 @@ def conclude_several(take: SharedTake, as_json: bool, **extra: object) -> int:
         names = ((board.segment or "")[:20], board.member.port, board.path.name if board.path else "")
         say(f"Board {board.member.number}: {', '.join(filter(None, names))}")
         say(f"  {_headline(board.summary)}")
-        for label, text in [("Clock", one.describe()) for one in board.clocks] + _rows(
-            board.summary, signers
-        ):
+        clocks = [("Clock", one.describe()) for one in board.clocks]
+        for label, text in clocks + _rows(board.summary, signers):
             say(f"  {label:8} {text}")
     return OK if take.ok else FAILED
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"
-
-
-def listed(counts: dict[str, int]) -> str:
-    return ", ".join(f"{count} {name}" for name, count in counts.items() if count) or "none"
 
 
 def describe_key(stream: StreamStarted) -> str:

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import click
 
-from s2s_host._cli.outcome import counted, listed
 from s2s_host._cli.output import FAILED, OK, note, refusing, say
 from s2s_host._cli.progress import progress
 from s2s_host._cli.reading import reading_options
@@ -16,6 +15,7 @@ from s2s_host._dataset.report.file import check_target, write
 from s2s_host._dataset.report.page import render
 from s2s_host._dataset.report.section import Section, compared, section
 from s2s_host._reference.names import domain_name, segment_name
+from s2s_host._words import counted, listed
 
 
 @click.command()

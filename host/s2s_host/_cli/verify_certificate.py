@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from s2s_host._cli.outcome import counted, listed
 from s2s_host._cli.output import FAILED, OK, refusing, say, say_json
 from s2s_host._dataset import certificate
 from s2s_host._device.keys import Trust
+from s2s_host._words import counted, listed
 
 
 def verify_certificate(path: Path, trust: Trust, as_json: bool) -> int:

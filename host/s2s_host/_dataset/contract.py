@@ -9,11 +9,11 @@ from typing import Any
 
 from s2s_host._dataset.audit import READY_SHARE, conclude, is_usable
 from s2s_host._dataset.model import Audit, Finding, Span
-from s2s_host._dataset.words import counted
 from s2s_host._reference.names import limits
+from s2s_host._tiers import USABLE_TIERS
+from s2s_host._words import counted
 
 VERSION = 1
-_TIERS = ("BRONZE", "SILVER", "GOLD")
 _RATE_SLACK = 0.99  # no clock keeps its nominal rate exactly
 _MOST_BYTES = 64 * 1024
 
@@ -85,8 +85,8 @@ def _contract(terms: dict[str, Any]) -> Contract:
         raise ValueError(f"unknown key {unknown[0]!r}; the keys are version, {', '.join(known)}")
     terms = vars(Contract()) | terms
     tier, laws = str(terms["min_tier"]).upper(), terms["required_laws"]
-    if tier not in _TIERS:
-        raise ValueError(f"min_tier must be one of {', '.join(_TIERS)}")
+    if tier not in USABLE_TIERS:
+        raise ValueError(f"min_tier must be one of {', '.join(reversed(USABLE_TIERS))}")
     if not isinstance(laws, list | tuple) or any(law not in limits.LAWS for law in laws):
         raise ValueError(f"required_laws must be a list drawn from {', '.join(limits.LAWS)}")
     if not isinstance(terms["signed"], bool):

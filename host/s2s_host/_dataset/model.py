@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from s2s_host._dataset.mounting.take import Mounting
 
 State = Literal["ready", "review", "quarantined"]
+STATES: tuple[State, ...] = ("quarantined", "review", "ready")  # the gravest first
 NOT_FORGED = (None, Status.VERIFIED, Status.UNCHECKED, Status.UNTRUSTED)
 
 

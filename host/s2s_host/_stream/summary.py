@@ -4,9 +4,9 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from s2s_host._stream.events import Code, Event, Notice, Status, StreamStarted, WindowChecked
+from s2s_host._tiers import TIERS
 
 _COUNTS = ("verified", "altered", "missing", "replayed", "reordered", "untrusted", "disagreeing", "unchecked")
-_TIERS = ("GOLD", "SILVER", "BRONZE", "REJECTED", "UNVERIFIED")
 # Statuses without a count of their own. `problems` tells them apart.
 _COUNTED_AS = {
     Status.NOT_LIVE: "replayed",
@@ -42,7 +42,7 @@ class Summary:
 class Tally:
     def __init__(self) -> None:
         self._windows = dict.fromkeys(_COUNTS, 0)
-        self._tiers = dict.fromkeys(_TIERS, 0)
+        self._tiers = dict.fromkeys(TIERS, 0)
         self._problems: dict[str, Problem] = {}
         self._streams = self._skipped_bytes = self._damaged_frames = 0
 

@@ -12,12 +12,12 @@ import torch
 from torch.utils.data import Dataset
 
 from s2s_host._dataset.audit import is_spoilt
-from s2s_host._dataset.export.selection import TIERS
 from s2s_host._dataset.model import Audit, Span
 from s2s_host._load import overrides_from
 from s2s_host._reference.names import domain_name, segment_name
 from s2s_host._reference.sequence import WINDOW_S
 from s2s_host._signals import Floats, Signals
+from s2s_host._tiers import USABLE_TIERS, at_least
 from s2s_host._training.grid import blank, envelopes, on_grid
 from s2s_host._training.sources import Given, audited
 
@@ -133,9 +133,10 @@ class WindowDataset(Dataset[dict[str, Any]]):
 def _tiers_from(min_tier: str | None) -> tuple[str, ...] | None:
     if min_tier is None:
         return None
-    if (name := str(min_tier).upper()) not in TIERS:
-        raise ValueError(f"min_tier must be {', '.join(TIERS)}, or None for every window, not {min_tier!r}")
-    return TIERS[: TIERS.index(name) + 1]
+    if (name := str(min_tier).upper()) not in USABLE_TIERS:
+        tiers = ", ".join(USABLE_TIERS)
+        raise ValueError(f"min_tier must be {tiers}, or None for every window, not {min_tier!r}")
+    return at_least(name)
 
 
 def _describe(audit: Audit, span: Span) -> Window:

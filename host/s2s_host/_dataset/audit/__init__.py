@@ -11,15 +11,15 @@ from s2s_host._dataset.audit.signed import authenticity
 from s2s_host._dataset.audit.windows import cut, judge, steadied
 from s2s_host._dataset.diagnosis import diagnose
 from s2s_host._dataset.drift.findings import drift_findings
-from s2s_host._dataset.model import Audit, Finding, Loaded, Span, State, is_forged
+from s2s_host._dataset.model import STATES, Audit, Finding, Loaded, Span, State, is_forged
 from s2s_host._dataset.mounting import take as mounting
-from s2s_host._dataset.words import counted, duration, moments
 from s2s_host._reference.advice import FAILURES
 from s2s_host._reference.names import domain_name, limits, segment_name
 from s2s_host._reference.sequence import WINDOW_S
 from s2s_host._signals import Signals
+from s2s_host._tiers import TIERS, USABLE_TIERS, at_least
+from s2s_host._words import counted, duration, moments
 
-STATES: tuple[State, ...] = ("quarantined", "review", "ready")  # the gravest first
 READY_SHARE, QUARANTINE_SHARE = 0.8, 0.5
 
 _MOTION = {"gravity", "uncoupled", "uncoupled_slow", "negated", "swapped", "near_tone"}
@@ -93,8 +93,7 @@ def with_findings(audit: Audit, more: list[Finding]) -> Audit:
 
 
 def is_usable(window: Span, lowest_tier: str = "BRONZE") -> bool:
-    good_enough: bool = limits.TIERS.index(window.result["tier"]) >= limits.TIERS.index(lowest_tier)
-    return good_enough and not is_forged(window) and not window.marks
+    return window.result["tier"] in at_least(lowest_tier) and not is_forged(window) and not window.marks
 
 
 def conclude(

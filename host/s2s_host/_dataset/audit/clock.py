@@ -6,9 +6,9 @@ import numpy as np
 
 from s2s_host._dataset.audit.windows import period_s
 from s2s_host._dataset.model import Finding
-from s2s_host._dataset.words import counted, duration, moments, percent
 from s2s_host._reference.window import missing_share
 from s2s_host._signals import Floats, Signals
+from s2s_host._words import counted, duration, moments, percent
 
 _LEAST_RATE_HZ = 24  # as in the laws: a nominal 25 Hz may run 4 % slow
 _GAP_S = 0.25  # longer than a radio link holds samples back

@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from s2s_host._dataset.model import Finding, Span
-from s2s_host._dataset.words import counted
 from s2s_host._device.quarantine import Mark, QuarantineStore
+from s2s_host._words import counted
 
 CODE = "out-of-spec"
 

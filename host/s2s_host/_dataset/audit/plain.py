@@ -5,8 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from s2s_host._dataset.model import Audit, Span
-
-TIERS = ("GOLD", "SILVER", "BRONZE", "REJECTED", "UNVERIFIED")
+from s2s_host._tiers import TIERS
 
 
 def overview(audit: Audit) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from s2s_host._dataset.chain import gait
 from s2s_host._dataset.chain.body import LEAST_BLOCK_S, Sensor
 from s2s_host._dataset.chain.links import Link, Measured
 from s2s_host._dataset.model import Finding
-from s2s_host._dataset.words import duration
+from s2s_host._words import duration
 
 Pair = tuple[int, int]
 _IN_A_ROW = 4  # blocks, which is enough however long the rest of the recording is

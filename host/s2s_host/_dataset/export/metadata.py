@@ -1,12 +1,12 @@
 """The lineage that goes with every export. It holds no clock reading, so equal exports say the same."""
 
-import hashlib
 from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from s2s_host import _firmware
+from s2s_host._dataset.certificate import digest
 from s2s_host._dataset.export.selection import Selection
 from s2s_host._stream.messages import Header
 
@@ -37,11 +37,11 @@ def describe(selection: Selection) -> dict[str, Any]:
         "format": FORMAT,
         "version": VERSION,
         "exported_by": f"s2s-host {version('s2s-host')}",
-        "sources": [{"name": path.name, "sha256": _digest(path)} for path in loaded.paths],
+        "sources": [{"name": path.name, "sha256": digest(path)} for path in loaded.paths],
         "signed": loaded.signed is not None,
         "verification": loaded.signed.summary.to_json() if loaded.signed else None,
         "streams": [_stream(header) for header in headers.values()],
-        "host": {"laws_version": limits.LAWS_VERSION, "limits_sha256": _digest(Path(str(limits.__file__)))},
+        "host": {"laws_version": limits.LAWS_VERSION, "limits_sha256": digest(Path(str(limits.__file__)))},
         "reading": asdict(loaded.reading),
         "origin_ns": loaded.origin_ns,
         "units": units,
@@ -78,8 +78,3 @@ def _window(selection: Selection, number: int, streams: list[bytes]) -> dict[str
         "stream": streams.index(span.header.stream_id) if span.header else None,
         "sequence": span.sequence,
     }
-
-
-def _digest(path: Path) -> str:
-    with open(path, "rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -12,8 +12,8 @@ from s2s_host._dataset.model import Audit, Signed
 from s2s_host._device.keys import Trust
 from s2s_host._signals import Floats
 from s2s_host._stream.events import Code, Status
+from s2s_host._tiers import at_least
 
-TIERS = ("GOLD", "SILVER", "BRONZE")
 UNSIGNED = "unsigned"
 _IMU_NAMES = ("ax", "ay", "az", "gx", "gy", "gz")
 
@@ -57,7 +57,7 @@ def select(audit: Audit, trust: Trust | None, min_tier: str | None, include_unve
     scores = np.array([*(span.result["physical_law_score"] for span in windows), 0], np.int16)
     authenticity = np.array([*(str(span.status or UNSIGNED) for span in windows), UNSIGNED])
     allowed = np.array([*(include_unverified or not s.status or s.status.accepted for s in windows), True])
-    good = np.isin(tiers, TIERS[: TIERS.index(min_tier) + 1]) if min_tier else np.ones(len(tiers), bool)
+    good = np.isin(tiers, at_least(min_tier)) if min_tier else np.ones(len(tiers), bool)
     held = np.array([*(bool(span.marks) for span in windows), False])
     keep = allowed & good & ~held
 

@@ -3,22 +3,23 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
+from functools import partial
 from importlib.metadata import version
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from s2s_host._dataset.batch import Failure
+from s2s_host._dataset.model import STATES
 from s2s_host._dataset.report.history import histories
 from s2s_host._dataset.report.section import Section
 from s2s_host._dataset.report.timeline import LANES
 from s2s_host._dataset.report.traces import HEIGHT
-
-_GRAVEST_FIRST = ("quarantined", "review", "ready")
+from s2s_host._words import counted, duration
 
 
 def render(sections: Sequence[Section], failures: Sequence[Failure]) -> Iterator[str]:
-    ordered = sorted(sections, key=lambda section: _GRAVEST_FIRST.index(section.state))
+    ordered = sorted(sections, key=lambda section: STATES.index(section.state))
     causes = Counter(
         code for s in ordered for code in dict.fromkeys(f.code for f in s.findings if f.state != "ready")
     )
@@ -48,7 +49,8 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.globals |= {"LANES": LANES, "HEIGHT": HEIGHT}
-    environment.filters |= {"clock": clock, "duration": duration, "counted": _counted, "figure": _figure}
+    environment.filters |= {"clock": _clock, "duration": duration, "figure": _figure}
+    environment.filters["counted"] = partial(counted, spec=",")
     return environment
 
 
@@ -59,21 +61,11 @@ def _visible(value: object) -> object:
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in value)
 
 
-def clock(seconds: float, decimals: int = 0) -> str:
+def _clock(seconds: float, decimals: int = 0) -> str:
     whole, fraction = divmod(round(abs(seconds) * 10**decimals), 10**decimals)
     hours, minutes = divmod(whole // 60, 60)
     text = (f"{hours}:{minutes:02}" if hours else f"{minutes}") + f":{whole % 60:02}"
     return ("-" if seconds < 0 else "") + text + (f".{fraction:0{decimals}}" if decimals else "")
-
-
-def duration(seconds: float) -> str:
-    if seconds < 120:
-        return f"{seconds:.1f} s"
-    return f"{seconds / 60:.1f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _figure(value: float) -> str:

@@ -6,9 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from s2s_host._dataset import between
-from s2s_host._dataset.audit import STATES
 from s2s_host._dataset.chain.summary import Chain
-from s2s_host._dataset.model import Audit, Finding, State
+from s2s_host._dataset.model import STATES, Audit, Finding, State
 from s2s_host._dataset.report.laws import Law, laws
 from s2s_host._dataset.report.signers import Signer, signers
 from s2s_host._dataset.report.timeline import Timeline, lane_of, timeline, whole_axis

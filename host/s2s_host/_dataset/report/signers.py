@@ -1,14 +1,13 @@
 """Who signed a recording, and with which calibration."""
 
-import json
 from collections import defaultdict
 from dataclasses import dataclass
 
 from s2s_host._dataset.model import Signed, Span
 from s2s_host._stream.events import Status
 from s2s_host._stream.messages import Header
+from s2s_host._words import stated
 
-_LONGEST_FIELD = 600  # a header's fields are the sender's, and may be any size
 # The signature of a window that disagrees with the reference is still good.
 _VOUCHED = (Status.VERIFIED, Status.UNCHECKED, Status.DISAGREEING)
 
@@ -39,23 +38,9 @@ def _facts(header: Header) -> dict[str, str]:
     key = "Ed25519 key" if header.algorithm == "ed25519" else "HMAC key id"
     return {
         key: header.identity.hex(),
-        "Calibration": _text(header.fields.get("calibration"), "none: the sensor's nominal scales"),
-        "Board": _text(header.fields.get("board")),
-        "Sensors": _text(header.fields.get("sensors")),
+        "Calibration": stated(header.fields.get("calibration"), "none: the sensor's nominal scales"),
+        "Board": stated(header.fields.get("board")),
+        "Sensors": stated(header.fields.get("sensors")),
         "Laws": f"version {header.laws_version}",
-        "Firmware": _text(header.fields.get("firmware_sha256")),
+        "Firmware": stated(header.fields.get("firmware_sha256")),
     }
-
-
-def _text(value: object, absent: str = "not stated") -> str:
-    if value is None or value == {}:
-        return absent
-    if isinstance(value, dict):
-        text = "; ".join(f"{key}: {_flat(item)}" for key, item in value.items())
-    else:
-        text = _flat(value)
-    return text if len(text) <= _LONGEST_FIELD else text[:_LONGEST_FIELD] + "…"
-
-
-def _flat(value: object) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -9,9 +9,10 @@ from s2s_host._dataset.model import Audit, Span, is_forged
 from s2s_host._dataset.report import traces
 from s2s_host._dataset.report.traces import Axis
 from s2s_host._signals import Floats
+from s2s_host._tiers import TIERS
 
 UNTRUSTED = "UNTRUSTED"
-LANES = ("GOLD", "SILVER", "BRONZE", "REJECTED", "UNVERIFIED", UNTRUSTED)
+LANES = (*TIERS, UNTRUSTED)
 _ALWAYS_SHOWN = LANES[:4]
 _MOST_EMG_CHANNELS = 8
 

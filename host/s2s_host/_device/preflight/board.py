@@ -10,6 +10,7 @@ from s2s_host._device.quarantine import Mark
 from s2s_host._signals import BoardSetup, BoardWindow
 from s2s_host._stream.events import Code, Status, StreamStarted
 from s2s_host._stream.messages import Header
+from s2s_host._words import counted
 
 _RATE_WARNING, _RATE_LIMIT = 0.02, 0.05  # an IMU's own oscillator may be a few percent off
 _LATE_SHARE = 0.1
@@ -114,5 +115,5 @@ def calibration(header: Header, now: datetime) -> Outcome:
             f"the calibration is dated {date:%Y-%m-%d}, in the future", "Check this computer's clock."
         )
     days = max(age.days, 0)
-    message = f"calibrated on {date:%Y-%m-%d}, {days} day{'' if days == 1 else 's'} ago"
+    message = f"calibrated on {date:%Y-%m-%d}, {counted(days, 'day')} ago"
     return warning(message, _CALIBRATE) if days > _OLD_DAYS else passed(message)

@@ -1,0 +1,49 @@
+"""Numbers and header fields as messages give them."""
+
+import json
+from collections.abc import Sequence
+
+_MOST_MOMENTS = 3
+_LONGEST_FIELD = 600  # a header's fields are the sender's, and may be any size
+
+
+def counted(count: int, noun: str, spec: str = "") -> str:
+    return f"{count:{spec}} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(counts: dict[str, int]) -> str:
+    return ", ".join(f"{count} {name}" for name, count in counts.items() if count) or "none"
+
+
+def percent(share: float) -> str:
+    return f"{100 * share:.0f} %" if share >= 0.1 else f"{100 * share:.2g} %"
+
+
+def duration(seconds: float) -> str:
+    if seconds and seconds < 0.9995:  # or it would round to 1e+03
+        return f"{1000 * seconds:.3g} ms"
+    if seconds < 120:
+        return f"{seconds:.1f} s"
+    return f"{seconds / 60:.1f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
+
+
+def moments(times_s: Sequence[float]) -> str:
+    """The first few of these times."""
+    more = len(times_s) - _MOST_MOMENTS
+    shown = ", ".join(f"{time_s:.1f} s" for time_s in times_s[:_MOST_MOMENTS])
+    return shown + (f" and {more} more" if more > 0 else "")
+
+
+def stated(field: object, absent: str = "not stated") -> str:
+    """A field of a signed header, on one line. It is the sender's text, so escape it."""
+    if field is None or field == {}:
+        return absent
+    if isinstance(field, dict):
+        text = "; ".join(f"{name}: {_flat(item)}" for name, item in field.items() if item is not None)
+    else:
+        text = _flat(field)
+    return text if len(text) <= _LONGEST_FIELD else text[:_LONGEST_FIELD] + "..."
+
+
+def _flat(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
