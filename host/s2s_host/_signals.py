@@ -30,6 +30,10 @@ class Signals:
     gyro: Floats | None  # (n, 3) rad/s
     emg: Emg | None = None
 
+    def imu(self) -> Floats:
+        """(n, 6) of acceleration and angular rate, or (n, 3) without a gyro."""
+        return self.accel if self.gyro is None else np.hstack((self.accel, self.gyro))
+
     def between(self, start: float, stop: float) -> "Signals":
         """The samples from `start` up to but not including `stop`."""
         rows = slice(*np.searchsorted(self.t, (start, stop)))

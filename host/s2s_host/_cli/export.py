@@ -10,7 +10,6 @@ from s2s_host._dataset.audit import audit
 from s2s_host._dataset.export import check_output, write
 from s2s_host._dataset.export.selection import Selection, select
 from s2s_host._dataset.reading import Overrides, read_one
-from s2s_host._device.store import KeyStore, UnusableStore
 from s2s_host._stream.shared import refuse_folders
 from s2s_host._tiers import USABLE_TIERS
 from s2s_host._words import counted
@@ -49,14 +48,13 @@ def export(
 
     FILE... is one of our recordings, or another tool's files for one sensor.
     """
-    with refusing(ValueError, OSError, UnusableStore):
+    with refusing(ValueError, OSError):
         refuse_folders(files)
         check_output(out, files, force)
         loaded = read_one(files, overrides)
         for line in loaded.reading.lines():
             note(line)
-        trust = KeyStore().trust(only=overrides.keys) if loaded.signed else None
-        selection = select(audit(loaded, segment), trust, min_tier, include_unverified)
+        selection = select(audit(loaded, segment), min_tier, include_unverified)
         _explain(selection)
         if not len(selection.imu.t):
             note("Nothing is left to export, so no file was written.")

@@ -69,6 +69,7 @@ class Signed:
     summary: Summary
     windows: list[Span]  # those whose samples are in the signals, trusted or not, in order
     key_name: str | None
+    rows: list[tuple[int, int]]  # how many of the IMU's and of the EMG's each window holds
 
 
 @dataclass(frozen=True)

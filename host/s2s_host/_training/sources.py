@@ -10,10 +10,9 @@ import numpy as np
 from s2s_host._dataset.audit import audit
 from s2s_host._dataset.chain import members
 from s2s_host._dataset.chain.audits import chained
-from s2s_host._dataset.export.ownership import Owners, by_frame, by_time
 from s2s_host._dataset.model import Audit, Loaded, Reading
+from s2s_host._dataset.ownership import NO_WINDOW, Owners, owners
 from s2s_host._dataset.reading import Overrides, Source, discover, read
-from s2s_host._device.store import KeyStore
 from s2s_host._load import Recording
 from s2s_host._reference import arguments
 from s2s_host._signals import Emg, Signals
@@ -40,12 +39,12 @@ def audited(
     for places in members.bodies(found):
         audits = [audit(read(found[place], overrides), segment, domain) for place in places]
         for result in chained(audits, [members.label(found[place]) for place in places]):
-            yield result, _samples(result, overrides.keys)
+            yield result, _samples(result)
     for one in given:
         if isinstance(one, Recording):
             keys = overrides.keys or one._keys
             result = audit(_from_recording(one, keys), segment or one.segment, domain)
-            yield result, _samples(result, keys)
+            yield result, _samples(result)
 
 
 def _from_recording(recording: Recording, keys: tuple[bytes, ...]) -> Loaded:
@@ -72,30 +71,25 @@ def _from_recording(recording: Recording, keys: tuple[bytes, ...]) -> Loaded:
     return loaded
 
 
-def _samples(result: Audit, keys: tuple[bytes, ...]) -> list[Signals]:
-    signals, windows = result.loaded.signals, result.windows
+def _samples(result: Audit) -> list[Signals]:
+    signals = result.loaded.signals
     gyro, emg = signals.gyro, signals.emg
-    if result.loaded.signed:
-        imu_owners, emg_owners = by_frame(result, KeyStore().trust(only=keys))
-    else:
-        imu_owners, emg_owners = by_time(signals.t, windows), by_time(emg.t if emg else np.zeros(0), windows)
+    imu_rows, emg_rows = (_rows(owned, len(result.windows)) for owned in owners(result))
     return [
         Signals(
             signals.t[rows],
             signals.accel[rows],
             None if gyro is None else gyro[rows],
-            None if emg is None else Emg(emg.t[emg_rows], emg.channels[emg_rows], emg.kind),
+            None if emg is None else Emg(emg.t[own], emg.channels[own], emg.kind),
         )
-        for rows, emg_rows in zip(
-            _rows(imu_owners, len(windows)), _rows(emg_owners, len(windows)), strict=True
-        )
+        for rows, own in zip(imu_rows, emg_rows, strict=True)
     ]
 
 
-def _rows(owners: Owners, windows: int) -> list[slice]:
+def _rows(owned: Owners, windows: int) -> list[slice]:
     """A window's rows are consecutive."""
     rows = [slice(0)] * windows
-    for owner, first, count in zip(*np.unique(owners, return_index=True, return_counts=True), strict=True):
-        if owner >= 0:
+    for owner, first, count in zip(*np.unique(owned, return_index=True, return_counts=True), strict=True):
+        if owner != NO_WINDOW:
             rows[owner] = slice(first, first + count)
     return rows

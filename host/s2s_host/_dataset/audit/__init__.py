@@ -14,10 +14,10 @@ from s2s_host._dataset.drift.findings import drift_findings
 from s2s_host._dataset.model import STATES, Audit, Finding, Loaded, Span, State, is_forged
 from s2s_host._dataset.mounting import take as mounting
 from s2s_host._reference.advice import FAILURES
-from s2s_host._reference.names import domain_name, limits, segment_name
+from s2s_host._reference.names import domain_name, segment_name
 from s2s_host._reference.sequence import WINDOW_S
 from s2s_host._signals import Signals
-from s2s_host._tiers import TIERS, USABLE_TIERS, at_least
+from s2s_host._tiers import at_least
 from s2s_host._words import counted, duration, moments
 
 READY_SHARE, QUARANTINE_SHARE = 0.8, 0.5

@@ -103,7 +103,7 @@ def peak_at(curve: Floats, index: int) -> float:
 
 def _track(sensor: Sensor) -> tuple[Floats, Floats]:
     signals = sensor.signals
-    values = signals.accel if signals.gyro is None else np.hstack((signals.accel, signals.gyro))
+    values = signals.imu()
     sound = (np.abs(values) < _WILD).all(axis=1)
     return signals.t[sound] + sensor.start_s, values[sound]
 

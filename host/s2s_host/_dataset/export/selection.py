@@ -7,9 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from s2s_host._dataset.audit import marks
-from s2s_host._dataset.export.ownership import NO_WINDOW, Owners, by_frame, by_time
 from s2s_host._dataset.model import Audit, Signed
-from s2s_host._device.keys import Trust
+from s2s_host._dataset.ownership import NO_WINDOW, Owners, owners
 from s2s_host._signals import Floats
 from s2s_host._stream.events import Code, Status
 from s2s_host._tiers import at_least
@@ -50,8 +49,7 @@ class Selection:
     withheld: bool  # asking for unverified windows would export more
 
 
-def select(audit: Audit, trust: Trust | None, min_tier: str | None, include_unverified: bool) -> Selection:
-    """`trust` is what one of our own recordings was read with."""
+def select(audit: Audit, min_tier: str | None, include_unverified: bool) -> Selection:
     windows, signals, signed = audit.windows, audit.loaded.signals, audit.loaded.signed
     tiers = np.array([*(span.result["tier"] for span in windows), "UNVERIFIED"])
     scores = np.array([*(span.result["physical_law_score"] for span in windows), 0], np.int16)
@@ -67,13 +65,8 @@ def select(audit: Audit, trust: Trust | None, min_tier: str | None, include_unve
     for tier, count in Counter(tiers[:-1][(allowed & ~held & ~good)[:-1]].tolist()).items():
         left_out.append(Omission("below-min-tier", count, "window", f"{tier} is below {min_tier}"))
 
-    if signed:
-        assert trust
-        imu_owners, emg_owners = by_frame(audit, trust)
-    else:
-        imu_owners = by_time(signals.t, windows)
-        emg_owners = by_time(signals.emg.t, windows) if signals.emg else imu_owners[:0]
-    values = signals.accel if signals.gyro is None else np.hstack((signals.accel, signals.gyro))
+    imu_owners, emg_owners = owners(audit)
+    values = signals.imu()
     imu = _filter(Table(_IMU_NAMES[: values.shape[1]], signals.t, values, imu_owners), keep, "IMU", left_out)
     emg = None
     if signals.emg:

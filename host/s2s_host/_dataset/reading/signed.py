@@ -104,7 +104,7 @@ def read_signed(name: str, path: Path, overrides: Overrides) -> Loaded:
         Reading(columns, units, rate_hz, emg_rate_hz, True, notes),
         setup.segment,
         setup.domain,
-        Signed(summary, spans, first.event.key_name),
+        Signed(summary, spans, first.event.key_name, [_rows(one.window) for one in placed]),
     )
 
 
@@ -145,6 +145,10 @@ def _seconds(one: _Placed, following: _Placed | None) -> float:
     seconds = len(one.window.imu) * 1000 / (one.window.imu_rate_mhz or one.header.setup.imu_rate_mhz)
     apart_s = (following.window.start_us - one.window.start_us) / 1e6 if following else 0.0
     return apart_s if abs(apart_s / seconds - 1) < 0.02 else seconds
+
+
+def _rows(window: BoardWindow) -> tuple[int, int]:
+    return int((window.imu[:, :1] != LOST).sum()), int((window.emg[:, :1] != LOST).sum())
 
 
 def _imu(placed: list[_Placed]) -> tuple[Floats, Floats]:
