@@ -10,8 +10,8 @@ from s2s_host._device.chips import CHIPS
 from s2s_host._device.flashes import FlashLog
 from s2s_host._device.image import KEY, build_image, parse_key_file, write_key_file
 from s2s_host._device.keys import UnusableKey
+from s2s_host._device.ledger import UnusableStore
 from s2s_host._device.probe import Probe
-from s2s_host._device.store import UnusableStore
 from s2s_host._firmware import load, source_dir
 from support.bench import run_board
 

@@ -11,7 +11,8 @@ import pytest
 
 from s2s_host._device import home, store
 from s2s_host._device.keys import HMAC_SHA256, UnusableKey, parse_public_key, public_key_of
-from s2s_host._device.store import KeyStore, UnusableStore
+from s2s_host._device.ledger import UnusableStore
+from s2s_host._device.store import KeyStore
 from s2s_host._firmware import load
 
 GOLDEN = Path(__file__).parents[1] / "golden" / "keys-v1.json"

@@ -10,8 +10,9 @@ import pytest
 from s2s_host._device import quarantine
 from s2s_host._device.flashes import FlashLog
 from s2s_host._device.keys import public_key_of
+from s2s_host._device.ledger import UnusableStore
 from s2s_host._device.quarantine import QuarantineStore
-from s2s_host._device.store import KeyStore, UnusableStore
+from s2s_host._device.store import KeyStore
 from support.cli import PATIENCE_S
 from support.stream import SECRET
 

@@ -12,8 +12,8 @@ from s2s_host._device.calibration import UnusableCalibration, load_calibration
 from s2s_host._device.calibration.board import Wanted
 from s2s_host._device.flashing import Outcome, flash_board
 from s2s_host._device.keys import ED25519, HMAC_SHA256, UnusableKey
+from s2s_host._device.ledger import UnusableStore
 from s2s_host._device.remote import RemoteError
-from s2s_host._device.store import UnusableStore
 from s2s_host._firmware.mpy import CompileError
 from s2s_host._reference.names import domain_name, segment_name
 

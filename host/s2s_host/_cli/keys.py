@@ -9,7 +9,8 @@ import click
 
 from s2s_host._cli.output import json_option, note, refusing, say, say_json
 from s2s_host._device.keys import ED25519, HMAC_SHA256, UnusableKey, parse_hmac_secret, parse_public_key
-from s2s_host._device.store import Entry, KeyStore, UnusableStore
+from s2s_host._device.ledger import UnusableStore
+from s2s_host._device.store import Entry, KeyStore
 
 _LONGEST_KEY_FILE = 1024
 

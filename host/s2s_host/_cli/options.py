@@ -6,7 +6,8 @@ import click
 
 from s2s_host._cli.output import refusing
 from s2s_host._device.keys import Trust, UnusableKey, parse_public_key
-from s2s_host._device.store import KeyStore, UnusableStore
+from s2s_host._device.ledger import UnusableStore
+from s2s_host._device.store import KeyStore
 
 
 def _to_trust(ctx: click.Context, param: click.Parameter, keys: tuple[str, ...]) -> Trust:

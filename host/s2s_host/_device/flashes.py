@@ -1,12 +1,11 @@
 """What this host has flashed, so that a stream's header can be held against it. Holds no secret."""
 
-import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from s2s_host._device.home import home, locked, replace_private
-from s2s_host._device.store import UnusableStore
+from s2s_host._device.home import home
+from s2s_host._device.ledger import Ledger
 
 VERSION = 1
 
@@ -28,29 +27,16 @@ class Flash:
 class FlashLog:
     def __init__(self, folder: Path | None = None) -> None:
         self.path = (folder or home()) / "flashes.json"
+        self._ledger = Ledger(self.path, str(self.path), VERSION, "flashes", _decode, asdict)
 
     def entries(self) -> list[Flash]:
         """Oldest first."""
-        try:
-            document = json.loads(self.path.read_bytes())
-            version = document["version"]
-            if version == VERSION:
-                return [Flash(**item) for item in document["flashes"]]
-        except FileNotFoundError:
-            return []
-        except OSError as error:
-            raise UnusableStore(f"cannot read {self.path}: {error.strerror}") from None
-        except (ValueError, LookupError, TypeError, RecursionError):
-            raise UnusableStore(f"{self.path} is damaged; restore it, or move it away") from None
-        raise UnusableStore(
-            f"{self.path} has version {version}, and this s2s-host reads version {VERSION}; upgrade s2s-host"
-        )
+        return self._ledger.read()
 
     def add(self, flash: Flash) -> None:
-        try:
-            with locked(self.path):
-                flashes = [asdict(entry) for entry in (*self.entries(), flash)]
-                text = json.dumps({"version": VERSION, "flashes": flashes}, indent=2) + "\n"
-                replace_private(self.path, text.encode())
-        except OSError as error:
-            raise UnusableStore(f"cannot write {self.path}: {error.strerror or error}") from None
+        with self._ledger.changing() as flashes:
+            flashes.append(flash)
+
+
+def _decode(items: list[dict[str, Any]]) -> list[Flash]:
+    return [Flash(**item) for item in items]

@@ -1,17 +1,15 @@
 """Marks that say a device was out of spec for a period. None is ever removed: a lifted one is kept."""
 
-import json
 import math
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from s2s_host._device.home import home, locked, replace_private
-from s2s_host._device.store import UnusableStore, utc_now
+from s2s_host._device.home import home
+from s2s_host._device.ledger import Ledger
+from s2s_host._device.store import utc_now
 
 VERSION = 1
 _LONGEST_REASON = 500
@@ -46,22 +44,18 @@ class Mark:
 class QuarantineStore:
     def __init__(self, folder: Path | None = None) -> None:
         self.path = (folder or home()) / "quarantine.json"
+        self._ledger = Ledger(self.path, str(self.path), VERSION, "marks", _decode, asdict)
 
     def marks(self) -> list[Mark]:
         """Oldest first, lifted ones too."""
-        try:
-            return _decode(self.path.read_bytes(), self.path)
-        except FileNotFoundError:
-            return []
-        except OSError as error:
-            raise UnusableStore(f"cannot read {self.path}: {error.strerror}") from None
+        return self._ledger.read()
 
     def add(self, identity: bytes, since: datetime | None, until: datetime | None, reason: str) -> Mark:
         """Raises ValueError for an empty period or reason."""
         start, end = (utc_text(moment) if moment else None for moment in (since, until))
         mark = Mark(0, identity.hex(), start, end, reason, utc_now())
         _check(mark)
-        with self._changing() as marks:
+        with self._ledger.changing() as marks:
             for other in marks:
                 if replace(other, number=0, marked_at=mark.marked_at) == mark:
                     return other  # so that a script can be run twice
@@ -70,24 +64,13 @@ class QuarantineStore:
 
     def lift(self, number: int, reason: str | None = None) -> Mark:
         """Lifting it again changes nothing."""
-        with self._changing() as marks:
+        with self._ledger.changing() as marks:
             if not 1 <= number <= len(marks):
                 raise ValueError(f"there is no mark {number}; `s2s-host quarantine list` shows them")
             if marks[number - 1].lifted_at is None:
                 marks[number - 1] = replace(marks[number - 1], lifted_at=utc_now(), lift_reason=reason)
                 _check(marks[number - 1])
         return marks[number - 1]
-
-    @contextmanager
-    def _changing(self) -> Iterator[list[Mark]]:
-        try:
-            with locked(self.path):
-                marks = self.marks()
-                yield marks
-                document = {"version": VERSION, "marks": [asdict(mark) for mark in marks]}
-                replace_private(self.path, (json.dumps(document, indent=2) + "\n").encode())
-        except OSError as error:
-            raise UnusableStore(f"cannot write {self.path}: {error.strerror or error}") from None
 
 
 def utc_text(moment: datetime) -> str:
@@ -112,18 +95,8 @@ def _check(mark: Mark) -> None:
             raise ValueError(f"a reason is 1 to {_LONGEST_REASON} characters")
 
 
-def _decode(content: bytes, path: Path) -> list[Mark]:
-    try:
-        document = json.loads(content)
-        version = document["version"]
-        if version == VERSION:
-            return [_decode_mark(number, item) for number, item in enumerate(document["marks"], 1)]
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        # Carrying on without it would release whatever it holds back.
-        raise UnusableStore(f"{path} is damaged; restore it, or move it away") from None
-    raise UnusableStore(
-        f"{path} has version {version}, and this s2s-host reads version {VERSION}; upgrade s2s-host"
-    )
+def _decode(items: list[dict[str, Any]]) -> list[Mark]:
+    return [_decode_mark(number, item) for number, item in enumerate(items, 1)]
 
 
 def _decode_mark(number: int, item: dict[str, Any]) -> Mark:

@@ -1,16 +1,14 @@
 """The key store: one JSON file of enrolled keys. Nothing is ever removed, so a revocation lasts."""
 
-import json
 import re
 import secrets
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from s2s_host._device.home import home, locked, replace_private
+from s2s_host._device.home import home
 from s2s_host._device.keys import (
     ED25519,
     HMAC_SHA256,
@@ -22,14 +20,11 @@ from s2s_host._device.keys import (
     parse_public_key,
     public_key_of,
 )
+from s2s_host._device.ledger import Ledger
 
 VERSION = 1
 _NAME = re.compile(r"\w[\w.-]{0,39}")
 _SHORTEST_PREFIX = 8  # hex digits
-
-
-class UnusableStore(ValueError):
-    """The store cannot be read or written. It is left as it was."""
 
 
 @dataclass(frozen=True)
@@ -49,14 +44,10 @@ class Entry:
 class KeyStore:
     def __init__(self, folder: Path | None = None) -> None:
         self.path = (folder or home()) / "keys.json"
+        self._ledger = Ledger(self.path, f"the key store {self.path}", VERSION, "keys", _decode, _encode)
 
     def entries(self) -> list[Entry]:
-        try:
-            return _decode(self.path.read_bytes(), self.path)
-        except FileNotFoundError:
-            return []
-        except OSError as error:
-            raise UnusableStore(f"cannot read the key store {self.path}: {error.strerror}") from None
+        return self._ledger.read()
 
     def find(self, wanted: str) -> Entry:
         """Look a key up by its name, or by the start of its identity in hex."""
@@ -86,7 +77,7 @@ class KeyStore:
 
     def revoke(self, wanted: str) -> Entry:
         """Revoke an enrolled key, or any public key given in full, since `--key` needs no enrolment."""
-        with self._changing() as entries:
+        with self._ledger.changing() as entries:
             if re.fullmatch("[0-9a-fA-F]{64}", wanted) and not _matches(entries, wanted):
                 public_key = parse_public_key(wanted)
                 _refuse_secret(entries, public_key)
@@ -99,7 +90,7 @@ class KeyStore:
     def _enrol(self, name: str | None, algorithm: str, identity: bytes, secret: bytes | None) -> Entry:
         if name is not None and not _NAME.fullmatch(name):
             raise UnusableKey("a key's name is 1 to 40 letters, digits, dots, dashes or underscores")
-        with self._changing() as entries:
+        with self._ledger.changing() as entries:
             _refuse_secret(entries, identity)
             if any(secret == entry.identity for entry in entries):
                 raise UnusableKey("this is a public key, so anyone could sign with it as an HMAC secret")
@@ -117,18 +108,6 @@ class KeyStore:
                 Entry(name or _free_name(entries, identity), algorithm, identity, secret, utc_now())
             )
         return entries[-1]
-
-    @contextmanager
-    def _changing(self) -> Iterator[list[Entry]]:
-        try:
-            with locked(self.path):
-                entries = self.entries()
-                yield entries
-                replace_private(self.path, _encode(entries))
-        except OSError as error:
-            raise UnusableStore(
-                f"cannot write the key store {self.path}: {error.strerror or error}"
-            ) from None
 
 
 def utc_now() -> str:
@@ -168,29 +147,14 @@ def _find(entries: list[Entry], wanted: str) -> Entry:
     return found[0]
 
 
-def _encode(entries: list[Entry]) -> bytes:
-    keys = [
-        {**vars(entry), "identity": entry.identity.hex(), "secret": entry.secret and entry.secret.hex()}
-        for entry in entries
-    ]
-    return (json.dumps({"version": VERSION, "keys": keys}, indent=2) + "\n").encode()
+def _encode(entry: Entry) -> dict[str, Any]:
+    return {**vars(entry), "identity": entry.identity.hex(), "secret": entry.secret and entry.secret.hex()}
 
 
-def _decode(content: bytes, path: Path) -> list[Entry]:
-    try:
-        document = json.loads(content)
-        version = document["version"]
-        entries = [_decode_entry(item) for item in document["keys"]] if version == VERSION else []
-        if len({entry.identity for entry in entries}) < len(entries):
-            raise ValueError("a key is listed twice")  # the second could undo a revocation
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        # Carrying on without it would trust revoked keys, and writing would destroy the secrets.
-        raise UnusableStore(f"the key store {path} is damaged; restore it, or move it away") from None
-    if version != VERSION:
-        raise UnusableStore(
-            f"the key store {path} has version {version}, and this s2s-host reads version {VERSION}; "
-            "upgrade s2s-host"
-        )
+def _decode(items: list[dict[str, Any]]) -> list[Entry]:
+    entries = [_decode_entry(item) for item in items]
+    if len({entry.identity for entry in entries}) < len(entries):
+        raise ValueError("a key is listed twice")  # the second could undo a revocation
     return entries
 
 
