@@ -57,6 +57,18 @@ class Arm:
             raise ValueError("the simulated arm needs an IMU rate of 1 Hz and an EMG rate of 50 Hz, or more")
 
 
+class ImuNoise:
+    """One sensor's fixed bias, with white noise on top."""
+
+    def __init__(self, rng: np.random.Generator, arm: Arm) -> None:
+        self._rng, self._scale = rng, arm.noise
+        self._bias = rng.normal(0, np.repeat((_ACCEL_BIAS, _GYRO_BIAS), 3))
+        self._spread = np.repeat((_ACCEL_NOISE, _GYRO_NOISE), 3) * math.sqrt(arm.imu_rate_hz / 2)
+
+    def draw(self, samples: int) -> Floats:
+        return self._scale * self._rng.normal(self._bias, self._spread, (samples, 6))
+
+
 def simulate(
     seconds: float,
     seed: int,
@@ -80,12 +92,11 @@ def chunks(seed: int, arm: Arm | None = None) -> Iterator[Signals]:
     imu_rng, emg_rng = sensor_rngs[2 * SEGMENTS.index(arm.segment) :][:2]
     moving = movement.Movement(movement_rng, arm.tremor_rad, arm.fixed_elbow)
     electrodes = Electrodes(emg_rng, arm.emg_rate_hz, arm.emg_channels, arm.emg_kind)
-    bias = imu_rng.normal(0, np.repeat((_ACCEL_BIAS, _GYRO_BIAS), 3))
-    spread = np.repeat((_ACCEL_NOISE, _GYRO_NOISE), 3) * math.sqrt(arm.imu_rate_hz / 2)
+    noise = ImuNoise(imu_rng, arm)
     for number in itertools.count():
         moving.forget_before(number * CHUNK_S - abs(arm.emg_lead_s))
         t, emg = _times(number, arm.imu_rate_hz), None
-        imu = ideal_imu(moving.actual(t), arm) + arm.noise * imu_rng.normal(bias, spread, (len(t), 6))
+        imu = ideal_imu(moving.actual(t), arm) + noise.draw(len(t))
         if arm.emg_channels:
             emg_t = _times(number, arm.emg_rate_hz)
             activation = activation_mv(moving.intended(emg_t + arm.emg_lead_s))

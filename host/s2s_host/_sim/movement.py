@@ -24,13 +24,13 @@ _LINES = 8  # sines per joint, for sway and again for tremor
 
 
 @dataclass(frozen=True)
-class _Move:
+class Move:
     start_s: float
     seconds: float
     change: Floats  # radians per joint
 
 
-def _moves(rng: np.random.Generator, pose: Floats, free: Floats) -> Iterator[_Move]:
+def _moves(rng: np.random.Generator, pose: Floats, free: Floats) -> Iterator[Move]:
     """Curls work the elbow alone, turns the forearm, and reaches the whole arm."""
     now = rng.uniform(0.2, 0.5)
     while True:
@@ -45,13 +45,13 @@ def _moves(rng: np.random.Generator, pose: Floats, free: Floats) -> Iterator[_Mo
                 change[TWIST if kind == "curl" else ELBOW] *= 0.4
             change *= free
             seconds = (0.45 + 0.3 * np.abs(change).max()) * rng.uniform(0.85, 1.3)
-            yield _Move(now, seconds, change)
+            yield Move(now, seconds, change)
             pose = pose + change
             now += seconds + rng.uniform(0.1, 0.45)
         now += rng.uniform(0.1, 0.5)
 
 
-def _minimum_jerk(t: Floats, move: _Move) -> Floats:
+def minimum_jerk(t: Floats, move: Move) -> Floats:
     """(3, n): the share of the move that is done, and its first two derivatives."""
     u = np.clip((t - move.start_s) / move.seconds, 0, 1)
     done = u**3 * (10 - 15 * u + 6 * u**2)
@@ -94,7 +94,7 @@ class Movement:
         joints[:, 0] = self._pose[:, None]
         for move in self._planned:
             first, last = np.searchsorted(t, (move.start_s, move.start_s + move.seconds))
-            joints[:, :, first:last] += move.change[:, None, None] * _minimum_jerk(t[first:last], move)
+            joints[:, :, first:last] += move.change[:, None, None] * minimum_jerk(t[first:last], move)
             joints[:, 0, last:] += move.change[:, None]
         return joints
 

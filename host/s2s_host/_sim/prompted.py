@@ -22,13 +22,13 @@ _POSE_RAD = {
 class _Wearer(movement.Movement):
     def __init__(self, rng: np.random.Generator, tremor_rad: float, start_s: float, stop_s: float) -> None:
         super().__init__(rng, tremor_rad, fixed_elbow=False)
-        self._swings: list[movement._Move] = []
+        self._swings: list[movement.Move] = []
         while start_s < stop_s:
             round_number, turn = divmod(len(self._swings), len(_SWINGS))
             joint, size_rad = _SWINGS[turn]
             change = rng.normal(0, 0.02, movement.JOINTS)  # no joint moves quite alone
             change[joint] = size_rad * (-1) ** round_number * rng.uniform(0.9, 1.1)
-            self._swings.append(movement._Move(start_s, rng.uniform(0.65, 0.95), change))
+            self._swings.append(movement.Move(start_s, rng.uniform(0.65, 0.95), change))
             start_s += self._swings[-1].seconds + rng.uniform(0.1, 0.45)
 
     def intended(self, t: Floats) -> Floats:
@@ -36,7 +36,7 @@ class _Wearer(movement.Movement):
         for joint, angle_rad in _POSE_RAD.items():
             joints[joint, 0] = angle_rad
         for swing in self._swings:
-            joints += swing.change[:, None, None] * movement._minimum_jerk(t, swing)
+            joints += swing.change[:, None, None] * movement.minimum_jerk(t, swing)
         return joints
 
 
@@ -49,9 +49,7 @@ def rest_then_move(prompt_s: float, seconds: float, seed: int = 0) -> Signals:
         np.arange(math.ceil(seconds * rate_hz), dtype=np.float64) / rate_hz
         for rate_hz in (arm.imu_rate_hz, arm.emg_rate_hz)
     )
-    bias = imu_rng.normal(0, np.repeat((body._ACCEL_BIAS, body._GYRO_BIAS), 3))
-    spread = np.repeat((body._ACCEL_NOISE, body._GYRO_NOISE), 3) * math.sqrt(arm.imu_rate_hz / 2)
-    imu = body.ideal_imu(wearer.actual(t), arm) + imu_rng.normal(bias, spread, (len(t), 6))
+    imu = body.ideal_imu(wearer.actual(t), arm) + body.ImuNoise(imu_rng, arm).draw(len(t))
     electrodes = Electrodes(emg_rng, arm.emg_rate_hz, arm.emg_channels, arm.emg_kind)
     emg = electrodes.record(activation_mv(wearer.intended(emg_t + arm.emg_lead_s)))
     return Signals(t, imu[:, :3], imu[:, 3:], Emg(emg_t, emg, arm.emg_kind))
