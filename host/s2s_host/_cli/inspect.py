@@ -9,8 +9,8 @@ from typing import Any
 import click
 
 from s2s_host._cli.moments import parse_moment
+from s2s_host._cli.options import key_option
 from s2s_host._cli.output import FAILED, OK, json_option, refusing, say, say_json
-from s2s_host._cli.reading import key_option
 from s2s_host._dataset.lineage import trace
 from s2s_host._dataset.reading import Overrides
 from s2s_host._dataset.reading.signed import read_signed

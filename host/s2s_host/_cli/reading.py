@@ -7,24 +7,15 @@ from typing import Any
 
 import click
 
+from s2s_host._cli.options import Command, key_option
 from s2s_host._cli.output import refusing
 from s2s_host._dataset.reading.request import CHOICES, Overrides
-from s2s_host._device.keys import UnusableKey, parse_public_key
-
-Command = Callable[..., int]
 
 
 def _columns(ctx: click.Context, param: click.Parameter, text: str | None) -> tuple[str, ...] | None:
     if text is None:
         return None
     return () if text.lower() == "none" else tuple(name.strip() for name in text.split(","))
-
-
-def _keys(ctx: click.Context, param: click.Parameter, keys: tuple[str, ...]) -> tuple[bytes, ...]:
-    try:
-        return tuple(parse_public_key(key) for key in keys)
-    except UnusableKey as error:
-        raise click.BadParameter(str(error)) from None
 
 
 def _choice(name: str, text: str) -> Callable[[Command], Command]:
@@ -49,14 +40,6 @@ _LAYOUT = [
     _choice("decimal", "The decimal mark in the file's numbers."),
     click.option("--sensor", metavar="NAME", help="Which IMU to read, where a file holds several."),
 ]
-key_option = click.option(
-    "--key",
-    "keys",
-    metavar="HEX",
-    multiple=True,
-    callback=_keys,
-    help="Trust only this Ed25519 public key, in place of those enrolled. May be repeated.",
-)
 
 
 def layout_options(command: Command) -> Command:
