@@ -6,6 +6,7 @@ from hypothesis import settings
 from support.cli import Cli
 from support.corpus import corpus  # noqa: F401
 from support.micropython import micropython  # noqa: F401
+from support.pty_board import PtyBoard
 
 # Seeded and untimed, so that a result depends on the code alone.
 settings.register_profile("repeatable", derandomize=True, deadline=None)
@@ -20,6 +21,13 @@ def cli(tmp_path):
     cli = Cli(tmp_path)
     yield cli
     cli.end_all()
+
+
+@pytest.fixture
+def board(tmp_path):
+    board = PtyBoard(tmp_path / "port")
+    yield board
+    board.unplug()
 
 
 @pytest.fixture(autouse=True)

@@ -7,16 +7,13 @@ import pytest
 from s2s_host._dataset.audit import audit
 from s2s_host._dataset.contract import Contract
 from s2s_host._dataset.reading import Overrides, read_one
-from s2s_host._device.keys import public_key_of
 from s2s_host._device.store import KeyStore
 from s2s_host._sim.board import board_windows, setup_for
 from s2s_host._sim.wearable import Wearable
 from s2s_host._stream.judging import reference_checker
 from s2s_host._stream.recording import MAGIC, read_records
 from support.auditing import arm, found
-from support.stream import ED25519, SECRET, Session, flip, on_window, resign
-
-KEY = public_key_of(SECRET)
+from support.stream import ED25519, PUBLIC_KEY, SECRET, Session, flip, on_window, resign
 
 
 @pytest.fixture(scope="module")
@@ -42,7 +39,7 @@ def audited(path, *keys, **options):
 
 def test_an_unknown_key_is_a_finding_and_no_more(take):
     path = take()
-    trusted, unknown = audited(path, KEY), audited(path)
+    trusted, unknown = audited(path, PUBLIC_KEY), audited(path)
     assert (trusted.state, trusted.findings) == ("ready", [])
     assert (unknown.state, list(found(unknown))) == ("ready", ["unknown-key"])
     assert [w.result for w in unknown.windows] == [w.result for w in trusted.windows]
@@ -56,7 +53,7 @@ def shaken(covered):
     return covered
 
 
-@pytest.mark.parametrize("keys", [(KEY,), ()], ids=["trusted", "unknown"])
+@pytest.mark.parametrize("keys", [(PUBLIC_KEY,), ()], ids=["trusted", "unknown"])
 @pytest.mark.parametrize(
     ("code", "change"),
     [
@@ -73,7 +70,7 @@ def test_one_forged_window_quarantines(take, keys, code, change):
 
 def test_a_revoked_key_quarantines(take):
     path = take()
-    KeyStore().revoke(KEY.hex())
+    KeyStore().revoke(PUBLIC_KEY.hex())
     result = audited(path)
     assert (result.state, list(found(result)), result.usable_s) == ("quarantined", ["revoked"], 0)
 
@@ -81,12 +78,12 @@ def test_a_revoked_key_quarantines(take):
 def test_a_take_that_was_cut_short_needs_review(take):
     path = take()
     path.write_bytes(MAGIC + b"".join(frame.encode() for frame in list(read_records(path))[:-3]))
-    result = audited(path, KEY)
+    result = audited(path, PUBLIC_KEY)
     assert (result.state, list(found(result))) == ("review", ["not-closed"])
 
 
 def test_naming_another_segment_judges_the_signed_windows_again(take):
     path = take()
-    signed, again = audited(path, KEY), audited(path, KEY, segment="ankle")
+    signed, again = audited(path, PUBLIC_KEY), audited(path, PUBLIC_KEY, segment="ankle")
     assert {window.result["segment"] for window in again.windows} == {"shank"}
     assert [replace(w, result={}) for w in again.windows] == [replace(w, result={}) for w in signed.windows]

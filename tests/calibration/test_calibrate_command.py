@@ -17,7 +17,7 @@ from s2s_host._device.calibration import load_calibration
 from s2s_host._device.calibration.fit import MG, still_moments
 from s2s_host._device.calibration.sources import Gathered, from_stream
 from s2s_host._device.flashes import Flash, FlashLog
-from s2s_host._device.keys import ED25519, TrustedKey, public_key_of
+from s2s_host._device.keys import ED25519, TrustedKey
 from s2s_host._signals import GRAVITY
 from s2s_host._sim.posing import SETUP, Sensor, posed, posed_windows
 from s2s_host._sim.wearable import Wearable
@@ -26,10 +26,9 @@ from s2s_host._stream.port import PortError
 from s2s_host._stream.recording import RecordingWriter
 from s2s_host._stream.take import Take
 from s2s_host._stream.verifier import Verifier
+from support.stream import PUBLIC_KEY, SECRET
 
-SECRET = bytes(range(32))
-KEY = public_key_of(SECRET)
-TRUST = {KEY: TrustedKey("board", ED25519, KEY)}.get
+TRUST = {PUBLIC_KEY: TrustedKey("board", ED25519, PUBLIC_KEY)}.get
 SENSOR = Sensor.drawn(3)
 
 
@@ -66,10 +65,10 @@ def test_a_port_gives_a_kept_file_and_a_flash_command_that_repeats_the_set_up(mo
     FlashLog().add(
         Flash("simulated", "2026-01-01T00:00:00Z", "pico", None, "1.25.0", "armv6m", "", "", "", config)
     )
-    result = run("COM3", "--key", KEY.hex())
+    result = run("COM3", "--key", PUBLIC_KEY.hex())
     path = Path(result["file"])
     assert path.parent == Path(os.environ["S2S_HOME"]) / "calibrations"
-    assert load_calibration(path).key_id == KEY.hex()
+    assert load_calibration(path).key_id == PUBLIC_KEY.hex()
     assert SENSOR.worst_error_mg(load_calibration(path).terms) < 5
     assert shlex.split(result["next"])[:3] == ["s2s-host", "flash", "COM3"]
     assert "--segment forearm --emg-channels 0 --gate 15 --calibration" in result["next"]
@@ -104,12 +103,12 @@ def test_a_calibrated_recording_loads_corrected_and_keeps_its_raw_counts(tmp_pat
     writer.close()
     assert session.summary().ok
 
-    loaded = read_one([tmp_path / "take.s2s"], Overrides(keys=(KEY,)))
+    loaded = read_one([tmp_path / "take.s2s"], Overrides(keys=(PUBLIC_KEY,)))
     assert f"applied the signed calibration {first.digest[:16]} of {first.date}" in loaded.reading.notes
     at_rest = still_moments(loaded.signals)
     assert max(abs(np.linalg.norm(still.accel) - GRAVITY) for still in at_rest) < 5 * MG
     assert np.abs(np.median([still.gyro for still in at_rest], axis=0)).max() < 1e-3
 
-    again = load_calibration(Path(run("--from", tmp_path / "take.s2s", "--key", KEY.hex())["file"]))
-    assert (again.key_id, again.source) == (KEY.hex(), "recording")
+    again = load_calibration(Path(run("--from", tmp_path / "take.s2s", "--key", PUBLIC_KEY.hex())["file"]))
+    assert (again.key_id, again.source) == (PUBLIC_KEY.hex(), "recording")
     assert SENSOR.worst_error_mg(again.terms) < 5

@@ -16,8 +16,8 @@ from s2s_host._device.image import CONFIG, build_image, write_key_file
 from s2s_host._device.keys import public_key_of
 from s2s_host._signals import BoardSetup
 from support.flash_board import FlashBoard
+from support.stream import SECRET
 
-SECRET = bytes(range(32))
 OURS = Calibration(
     "2026-03-04T15:30:00Z",
     "live",

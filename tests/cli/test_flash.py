@@ -20,9 +20,9 @@ from s2s_host._device.store import KeyStore, identity_of
 from s2s_host._firmware import load
 from support.cli import finish, wait_until
 from support.flash_board import FlashBoard
+from support.stream import SECRET
 
 CHECKOUT = Path(__file__).resolve().parents[2]
-SECRET = bytes(range(32))
 
 
 @pytest.fixture

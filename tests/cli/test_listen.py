@@ -9,7 +9,8 @@ import pytest
 from s2s_host._stream.frames import Kind
 from s2s_host._stream.recording import read_records
 from support.cli import codes, counts, finish, read_until, wait_until
-from support.pty_board import SECRET, open_pty
+from support.pty_board import open_pty
+from support.stream import SECRET
 
 resource = pytest.importorskip("resource", reason="needs POSIX")
 

@@ -10,7 +10,6 @@ from s2s_host._stream.recording import RecordingWriter
 from s2s_host._stream.take import Take
 from s2s_host._stream.verifier import Verifier
 from support import drifting
-from support.cli import Cli
 from support.stream import SECRET, TRUST
 
 
@@ -21,8 +20,7 @@ def drift_codes(result):
     }
 
 
-def test_check_finds_the_demos_drift_and_none_in_a_clean_demo(tmp_path):
-    cli = Cli(tmp_path)
+def test_check_finds_the_demos_drift_and_none_in_a_clean_demo(cli):
     cli.run("demo", "--fast", "--seconds", 60, "--out", "clean.s2s")
     cli.run("demo", "--fast", "--seconds", 60, "--out", "drift.s2s", "--fault", "gyro-drift")
     assert drift_codes(cli.json("check", ".")) == {"clean.s2s": [], "drift.s2s": ["gyro-drift"]}
@@ -48,8 +46,7 @@ def record(path, day, deg_s, celsius, ppm):
     writer.close()
 
 
-def test_check_and_report_follow_one_device_across_its_takes(tmp_path):
-    cli = Cli(tmp_path)
+def test_check_and_report_follow_one_device_across_its_takes(cli, tmp_path):
     record(tmp_path / "z-first.s2s", 1, 0, 20, 0)
     record(tmp_path / "a-second.s2s", 2, 1, 30, 2000)
     result = cli.json("check", ".")

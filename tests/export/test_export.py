@@ -20,7 +20,6 @@ from rosbags.typesys import Stores, get_typestore
 import s2s_host
 from s2s_host._cli.export import export as command
 from s2s_host._dataset.export import files
-from s2s_host._device.keys import public_key_of
 from s2s_host._extras import REQUIREMENTS
 from s2s_host._sim.body import simulate
 from s2s_host._stream.frames import Frame, Kind
@@ -32,7 +31,7 @@ from support.pty_board import SETUP, arm_windows
 
 ROOT = Path(__file__).parents[2]
 TAKE = ROOT / "tests/golden/recording-v1-laws1-ed25519.s2s"
-KEY = public_key_of(stream.SECRET).hex()
+KEY = stream.PUBLIC_KEY.hex()
 IMU = ["ax", "ay", "az", "gx", "gy", "gz"]
 
 

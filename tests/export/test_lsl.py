@@ -16,7 +16,7 @@ import pytest
 from s2s_host._stream.frames import Deframer
 from s2s_host._stream.lsl import BoardClock
 from s2s_host._stream.together import Pace
-from support.cli import Cli, finish, read_until
+from support.cli import finish, read_until
 from support.pty_board import SETUP, PtyBoard, arm_windows
 from support.stream import flip, sequence_of
 
@@ -60,13 +60,6 @@ def loopback(tmp_path, monkeypatch):
     probe = [sys.executable, "-c", "import pylsl; pylsl.StreamInfo(source_id='probe')"]
     log = subprocess.run(probe, capture_output=True, text=True, check=True).stderr
     assert f"loaded from {path}" in log and "ERR" not in log and "default config" not in log, log
-
-
-@pytest.fixture
-def board(tmp_path):
-    board = PtyBoard(tmp_path / "port")
-    yield board
-    board.unplug()
 
 
 def test_only_verified_windows_reach_an_inlet(loopback, cli, board):
@@ -133,12 +126,10 @@ def test_stamps_follow_a_drifting_board_through_delays_and_never_step_back(drift
     assert np.abs(errors[30:]).max() < 0.025
 
 
-def test_several_boards_are_published_on_one_timeline(loopback, tmp_path):
+def test_several_boards_are_published_on_one_timeline(loopback, cli, tmp_path):
     boards = [PtyBoard(tmp_path / f"port{n}", secret=bytes([n]) * 32) for n in (1, 2)]
     keys = [word for board in boards for word in ("--key", board.key)]
     with ExitStack() as stack:
-        cli = Cli(tmp_path)
-        stack.callback(cli.end_all)
         for board in boards:
             stack.callback(board.unplug)
         process = cli.start("listen", *(board.port for board in boards), *keys, "--lsl")

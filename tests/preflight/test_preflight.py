@@ -18,7 +18,6 @@ from s2s_host._sim import prompted
 from s2s_host._sim.board import board_windows
 from s2s_host._sim.wearable import Wearable
 from s2s_host._stream.port import PortError
-from support.cli import Cli
 
 NOW = datetime(2026, 6, 1, tzinfo=UTC)
 # One for each way of failing; the laws' own tests cover the rest of the catalogue.
@@ -187,8 +186,7 @@ def test_a_silent_or_unplugged_port_is_a_no_go():
         assert words in outcomes["live"].message
 
 
-def test_the_command(tmp_path):
-    cli = Cli(tmp_path)
+def test_the_command(cli, tmp_path):
     result = cli.json("preflight", "--demo")
     assert result["go"] is True
     assert tuple(check["name"] for check in result["checks"]) == CHECKS

@@ -5,10 +5,9 @@ import sys
 import pytest
 
 from s2s_host._cli import main
-from s2s_host._device.keys import public_key_of
 from s2s_host._device.store import KeyStore
 from support.dated_takes import record
-from support.stream import SECRET
+from support.stream import PUBLIC_KEY
 
 
 @pytest.fixture(scope="session")
@@ -19,7 +18,7 @@ def _recorded(tmp_path_factory):
 @pytest.fixture
 def take(_recorded, tmp_path):
     """Six windows, signed by the enrolled key `arm`."""
-    KeyStore().import_public_key("arm", public_key_of(SECRET))
+    KeyStore().import_public_key("arm", PUBLIC_KEY)
     return shutil.copy(_recorded, tmp_path / "take.s2s")
 
 

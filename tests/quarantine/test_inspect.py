@@ -3,9 +3,9 @@ import pytest
 from s2s_host._device.flashes import Flash, FlashLog
 from s2s_host._device.keys import public_key_of
 from support.dated_takes import record
-from support.stream import OTHER_SECRET, SECRET
+from support.stream import OTHER_SECRET, PUBLIC_KEY
 
-KEY = public_key_of(SECRET).hex()
+KEY = PUBLIC_KEY.hex()
 
 
 @pytest.mark.parametrize(

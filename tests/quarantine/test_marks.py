@@ -11,9 +11,9 @@ from s2s_host._device.keys import public_key_of
 from s2s_host._stream.frames import Kind
 from s2s_host._stream.messages import HostTime, clock_record, parse_clock
 from s2s_host._stream.recording import MAGIC, read_records
-from support.stream import OTHER_SECRET, SECRET
+from support.stream import OTHER_SECRET, PUBLIC_KEY
 
-KEY = public_key_of(SECRET).hex()
+KEY = PUBLIC_KEY.hex()
 MIDDLE = ("--since", "2027-01-15T08:00:06Z", "--until", "2027-01-15T09:00:09+01:00")  # windows 2 and 3
 
 

@@ -9,15 +9,13 @@ import pytest
 
 from s2s_host._device import quarantine
 from s2s_host._device.flashes import FlashLog
-from s2s_host._device.keys import public_key_of
 from s2s_host._device.ledger import UnusableStore
 from s2s_host._device.quarantine import QuarantineStore
 from s2s_host._device.store import KeyStore
 from support.cli import PATIENCE_S
-from support.stream import SECRET
+from support.stream import PUBLIC_KEY
 
 GOLDEN = Path(__file__).parents[1] / "golden" / "quarantine-v1.json"
-KEY = public_key_of(SECRET)
 
 WRITER = """
 import sys
@@ -56,9 +54,11 @@ QuarantineStore().add(bytes(32), None, None, "during")
 def test_the_golden_file_is_what_is_written_and_read(monkeypatch):
     monkeypatch.setattr(quarantine, "utc_now", lambda: "2026-03-05T09:00:00Z")
     store, since = QuarantineStore(), datetime.fromisoformat("2026-03-01T01:00+01:00")
-    store.add(KEY, since, None, "dropped on the floor")
+    store.add(PUBLIC_KEY, since, None, "dropped on the floor")
     for _ in range(2):  # doing either again changes nothing
-        second = store.add(KEY, since, datetime.fromisoformat("2026-03-04T15:30:00.25Z"), "gyro bias doubled")
+        second = store.add(
+            PUBLIC_KEY, since, datetime.fromisoformat("2026-03-04T15:30:00.25Z"), "gyro bias doubled"
+        )
         first = store.lift(1, "repaired")
     assert store.path.read_text() == GOLDEN.read_text()
     assert store.marks() == [first, second]
@@ -94,8 +94,8 @@ def test_two_writers_at_once_lose_nothing():
 @pytest.mark.parametrize(("moment", "landed"), [("writing", []), ("written", []), ("renamed", ["during"])])
 def test_a_crash_in_mid_write_loses_nothing(moment, landed):
     store = QuarantineStore()
-    store.add(KEY, None, None, "before")
+    store.add(PUBLIC_KEY, None, None, "before")
     assert subprocess.run([sys.executable, "-c", CRASHER, moment], timeout=PATIENCE_S).returncode == 9
-    store.add(KEY, None, None, "after")
+    store.add(PUBLIC_KEY, None, None, "after")
     assert [mark.reason for mark in store.marks()] == ["before", *landed, "after"]
     assert not list(store.path.parent.glob("*.new"))

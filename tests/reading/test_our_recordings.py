@@ -4,15 +4,14 @@ import numpy as np
 import pytest
 
 from s2s_host import load
-from s2s_host._device.keys import public_key_of
 from s2s_host._signals import LOST
 from s2s_host._sim.board import board_windows, setup_for, to_signals
 from s2s_host._sim.body import simulate
 from s2s_host._sim.wearable import Wearable
 from s2s_host._stream.judging import reference_checker
-from support.stream import SECRET, Session, flip, on_window
+from support.stream import PUBLIC_KEY, SECRET, Session, flip, on_window
 
-KEY = public_key_of(SECRET).hex()
+KEY = PUBLIC_KEY.hex()
 SIGNALS = simulate(8, seed=1)
 SETUP = setup_for(SIGNALS)
 WINDOWS = list(board_windows(SIGNALS, SETUP))

@@ -11,8 +11,7 @@ import pytest
 from cobs import cobs
 from nacl.signing import VerifyKey
 
-from s2s_host._stream.recording import verify_file
-from support.stream import ED25519, HMAC, TRUST, counts, key, record, wearable, windows
+from support.stream import ED25519, HMAC, TRUST, counts, key, record, verify_file, wearable, windows
 
 GOLDEN = Path(__file__).parents[1] / "golden"
 LABELS = {1: b"s2s/1 header\0", 2: b"s2s/1 window\0", 3: b"s2s/1 closing\0"}

@@ -17,7 +17,6 @@ from s2s_host._stream.recording import (
     RecordingWriter,
     read_events,
     read_records,
-    verify_file,
 )
 from s2s_host._stream.seal import Seal
 from s2s_host._stream.verifier import Verifier
@@ -30,6 +29,7 @@ from support.stream import (
     flip,
     record,
     sequence_of,
+    verify_file,
     verify_frames,
     wearable,
     windows,

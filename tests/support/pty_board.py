@@ -14,8 +14,8 @@ from s2s_host._sim.body import simulate
 from s2s_host._sim.wearable import Wearable
 from s2s_host._stream.together import Pace
 from support.cli import wait_until
+from support.stream import SECRET
 
-SECRET = bytes(range(32))
 SETUP = BoardSetup(emg_channels=1)
 
 

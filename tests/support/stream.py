@@ -12,13 +12,15 @@ from s2s_host._signals import BoardSetup, BoardWindow
 from s2s_host._sim.wearable import Wearable
 from s2s_host._stream.events import WindowChecked
 from s2s_host._stream.frames import Deframer, Frame, Kind
+from s2s_host._stream.judging import reference_checker
 from s2s_host._stream.messages import HostTime
-from s2s_host._stream.recording import MAGIC, RecordingWriter, read_records, verify_file
+from s2s_host._stream.recording import MAGIC, RecordingWriter, read_events, read_records
 from s2s_host._stream.take import Take
 from s2s_host._stream.verifier import Verifier
 from support.fake_laws import VERSION, FakeLaws
 
 SECRET = bytes(range(32))
+PUBLIC_KEY = public_key_of(SECRET)
 OTHER_SECRET = bytes(range(100, 132))
 ED25519, HMAC = "ed25519", "hmac-sha256"
 SETUP = BoardSetup(imu_rate_mhz=50_000, emg_channels=1, emg_rate_hz=100)
@@ -158,6 +160,13 @@ class Session:
 def record(path, board):
     assert Session(path).run(board).ok
     return list(read_records(path))
+
+
+def verify_file(path, trust, make_checker=reference_checker):
+    verifier = Verifier(trust, make_checker)
+    for _ in read_events(path, verifier):
+        pass
+    return verifier.summary()
 
 
 def verify_frames(path, frames, trust=TRUST):

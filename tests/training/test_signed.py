@@ -7,7 +7,6 @@ import warnings
 import pytest
 
 import s2s_host
-from s2s_host._device.keys import public_key_of
 from s2s_host._device.store import KeyStore
 from s2s_host._sim.board import board_windows, setup_for
 from s2s_host._sim.wearable import Wearable
@@ -15,9 +14,7 @@ from s2s_host._stream.judging import reference_checker
 from s2s_host.torch import WindowDataset
 from support.auditing import arm
 from support.dated_takes import record
-from support.stream import ED25519, SECRET, Session, on_window, resign
-
-KEY = public_key_of(SECRET)
+from support.stream import ED25519, PUBLIC_KEY, SECRET, Session, on_window, resign
 
 
 @pytest.fixture(scope="module")
@@ -43,7 +40,7 @@ def numbers(dataset):
 def test_an_unknown_key_must_be_trusted_or_waived(dataset, take):
     with pytest.raises(ValueError, match="6 unverified"):
         dataset(take)
-    trusted = dataset(take, KEY, emg_channels=1)
+    trusted = dataset(take, PUBLIC_KEY, emg_channels=1)
     assert numbers(trusted) == numbers(dataset(take, include_unverified=True)) == list(range(6))
     assert all(item["imu_mask"].all() and item["emg_mask"].all() for item in trusted)
 
@@ -56,12 +53,12 @@ def test_a_window_whose_verdict_is_forged_is_left_out(dataset, tmp_path):
     setup, path = setup_for(arm(13.0)), tmp_path / "forged.s2s"
     board = Wearable(board_windows(arm(13.0), setup), setup, SECRET, ED25519, fast=True)
     Session(path, checker=reference_checker).run(board, on_window(2, lambda frame: [resign(frame, shaken)]))
-    kept = dataset(path, KEY, min_tier=None)
+    kept = dataset(path, PUBLIC_KEY, min_tier=None)
     assert (numbers(kept), kept.left_out) == ([0, 1, 3, 4], {"unverified": 1})
 
 
 def test_marked_windows_are_left_out(dataset, take):
-    KeyStore().import_public_key("arm", KEY)
+    KeyStore().import_public_key("arm", PUBLIC_KEY)
     period = ("--since", "2027-01-15T08:00:06Z", "--until", "2027-01-15T08:00:09Z")
     command = [sys.executable, "-m", "s2s_host", "quarantine", "add", "arm", *period, "--reason", "dropped"]
     subprocess.run(command, check=True, capture_output=True)
@@ -70,15 +67,15 @@ def test_marked_windows_are_left_out(dataset, take):
 
 
 def test_a_key_revoked_after_loading_counts(take):
-    KeyStore().import_public_key("arm", KEY)
+    KeyStore().import_public_key("arm", PUBLIC_KEY)
     recording = s2s_host.load(take)
-    KeyStore().revoke(KEY.hex())
+    KeyStore().revoke(PUBLIC_KEY.hex())
     with pytest.raises(ValueError, match="6 unverified"):
         WindowDataset(recording)
 
 
 def test_edited_samples_cannot_borrow_signed_verdicts(take):
-    recording = s2s_host.load(take, keys=KEY)
+    recording = s2s_host.load(take, keys=PUBLIC_KEY)
     recording.imu_raw["gyro"][300] += 1
     with pytest.raises(ValueError, match="no longer holds the samples signed"):
         WindowDataset(recording)

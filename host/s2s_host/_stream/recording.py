@@ -8,12 +8,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
-from s2s_host._device.keys import Trust
 from s2s_host._stream.events import Event
 from s2s_host._stream.frames import VERSION, Deframer, Frame, Kind, Noise
-from s2s_host._stream.judging import MakeChecker, reference_checker
 from s2s_host._stream.member import Member
-from s2s_host._stream.summary import Summary
 from s2s_host._stream.verifier import Verifier
 
 MAGIC = b"s2s recording 1\n"
@@ -126,10 +123,3 @@ def read_events(path: Path, verifier: Verifier) -> Iterator[Event]:
     for record in read_records(path):
         yield from verifier.feed(record)
     yield from verifier.finish()
-
-
-def verify_file(path: Path, trust: Trust, make_checker: MakeChecker = reference_checker) -> Summary:
-    verifier = Verifier(trust, make_checker)
-    for _ in read_events(path, verifier):
-        pass
-    return verifier.summary()
