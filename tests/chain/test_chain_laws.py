@@ -197,3 +197,10 @@ def test_a_slice_of_the_corpus_figures():
     assert np.mean(real) <= 0.1
     assert np.mean(raised[figures.COPY]) >= 0.9
     assert np.mean(raised[figures.FOREIGN]) >= 0.85  # of 90 cases, so chance moves it by 3 points
+
+
+@pytest.mark.parametrize("rate_hz", [25, 100, 2000])
+def test_frozen_sensors_are_not_coupled_by_their_rounding_errors(rate_hz):
+    t = np.arange(40 * rate_hz) / rate_hz
+    frozen = Signals(t, np.tile([0.3, 0.1, 9.81], (len(t), 1)), np.tile([0.01, 0, 0.02], (len(t), 1)))
+    assert partners({"wrist": frozen, "chest": frozen}, "wrist")["chest"].outcome == "not judged"

@@ -25,6 +25,7 @@ _BRIDGED_S = 0.25  # a longer one counts against the block's coverage
 _LEAST_COVERED = 0.8
 _LEAST_RATE_HZ = 20
 _WILD = 1e4
+ROUNDING = 1e-6  # far below a sensor's noise, and above what arithmetic leaves of a constant
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from s2s_host._dataset.chain.body import HZ, peak_at
+from s2s_host._dataset.chain.body import HZ, ROUNDING, peak_at
 from s2s_host._signals import Floats
 
 _FRAME, _HOP = 192, 24
@@ -40,7 +40,7 @@ def signature(samples: Floats) -> Signature:
     for first in range(0, samples.shape[1], 3):
         vectors = spectra[..., first : first + 3]
         size = np.linalg.norm(vectors, axis=-1, keepdims=True)
-        vectors /= np.hypot(size, _FLOOR * size.max(axis=0)) + 1e-9
+        vectors *= (size > ROUNDING) / (np.hypot(size, _FLOOR * size.max(axis=0)) + 1e-9)
     count = len(frames)
     now = np.arange(count)
     later = (now + np.arange(_APART, count // 2 + 1, 2)[:, None]) % count

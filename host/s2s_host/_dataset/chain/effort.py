@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from s2s_host._dataset.chain.body import HZ, peak_at, smoothed
+from s2s_host._dataset.chain.body import HZ, ROUNDING, peak_at, smoothed
 from s2s_host._signals import Floats
 
 _THINNED = 4
@@ -28,7 +28,8 @@ def bursts(samples: Floats) -> Floats:
     changes = [np.gradient(smoothed(samples[:, :3], 0.02), axis=0)]
     if samples.shape[1] > 3:
         changes.append(samples[:, 3:] - smoothed(samples[:, 3:], 0.25))
-    levels = np.log(smoothed(np.linalg.norm(changes, axis=-1).T, 0.08) + 1e-6)
+    sizes = np.linalg.norm(changes, axis=-1).T
+    levels = np.log(smoothed(sizes * (sizes > ROUNDING), 0.08) + 1e-6)
     levels = (levels - smoothed(levels, 1.0))[::_THINNED]
     return np.asarray((levels - levels.mean(axis=0)) / (levels.std(axis=0) + 1e-6)).T
 
