@@ -18,8 +18,8 @@ from s2s_host._sim.several import worn_boards
 from s2s_host._sim.wearable import Wearable
 from s2s_host._stream.frames import VERSION
 from s2s_host._stream.recording import RecordingWriter
+from s2s_host._stream.several.listen import begin
 from s2s_host._stream.take import Take
-from s2s_host._stream.together import begin
 from s2s_host._stream.verifier import Verifier
 
 GOLDEN = Path(__file__).resolve().parents[1] / "tests" / "golden"

@@ -14,7 +14,7 @@ import s2s_host
 from s2s_host._cli.taking_several import run_several
 from s2s_host._sim import body, several
 from s2s_host._stream.recording import read_member
-from s2s_host._stream.together import Link, Pace
+from s2s_host._stream.several.listen import Link, Pace
 from support.cli import Cli, codes, counts, finish, read_until, wait_until
 from support.pty_board import PtyBoard, open_pty
 from support.stream import ED25519, TRUST, key

@@ -15,9 +15,9 @@ from s2s_host._sim.board import digitise
 from s2s_host._sim.body import simulate
 from s2s_host._stream import messages
 from s2s_host._stream.frames import Frame, Kind
-from s2s_host._stream.member import Member
-from s2s_host._stream.offset import RoundTrips
 from s2s_host._stream.recording import RecordingWriter, read_records
+from s2s_host._stream.several.member import Member
+from s2s_host._stream.several.offset import RoundTrips
 from s2s_host._stream.verifier import Verifier
 from support.stream import SECRET, TRUST, FakeRejudge, codes, verify_frames
 from support.timed_board import BEGAN, ESP32, ESP32_FTDI, PICO, Crystal, Rig

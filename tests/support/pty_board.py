@@ -12,7 +12,7 @@ from s2s_host._signals import BoardSetup
 from s2s_host._sim.board import board_windows
 from s2s_host._sim.body import simulate
 from s2s_host._sim.wearable import Wearable
-from s2s_host._stream.together import Pace
+from s2s_host._stream.several.listen import Pace
 from support.cli import wait_until
 from support.stream import SECRET
 

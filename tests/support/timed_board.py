@@ -11,11 +11,11 @@ from dataclasses import asdict, dataclass, replace
 from s2s_host import _firmware
 from s2s_host._sim.wearable import fill_window
 from s2s_host._stream.listen import Session
-from s2s_host._stream.member import Member
 from s2s_host._stream.messages import HostTime
 from s2s_host._stream.port import PortError
+from s2s_host._stream.several.listen import IDLE_S, TIMING_S
+from s2s_host._stream.several.member import Member
 from s2s_host._stream.take import Take
-from s2s_host._stream.together import IDLE_S, TIMING_S
 from s2s_host._stream.verifier import Verifier
 from support.fake_laws import VERSION, FakeLaws
 from support.stream import HMAC, SECRET, SETUP, TRUST, FakeRejudge, windows

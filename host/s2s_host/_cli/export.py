@@ -10,7 +10,7 @@ from s2s_host._dataset.audit import audit
 from s2s_host._dataset.export import check_output, write
 from s2s_host._dataset.export.selection import Selection, select
 from s2s_host._dataset.reading import Overrides, read_one
-from s2s_host._stream.shared import refuse_folders
+from s2s_host._stream.several.result import refuse_folders
 from s2s_host._tiers import USABLE_TIERS
 from s2s_host._words import counted
 

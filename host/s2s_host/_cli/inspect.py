@@ -15,7 +15,7 @@ from s2s_host._dataset.lineage import trace
 from s2s_host._dataset.reading import Overrides
 from s2s_host._dataset.reading.signed import read_signed
 from s2s_host._device.quarantine import Mark
-from s2s_host._stream.shared import refuse_folders
+from s2s_host._stream.several.result import refuse_folders
 from s2s_host._words import counted, stated
 
 

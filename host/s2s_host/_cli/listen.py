@@ -14,9 +14,9 @@ from s2s_host._device.keys import Trust
 from s2s_host._extras import MissingExtra
 from s2s_host._stream.listen import dated_path
 from s2s_host._stream.lsl import Publisher, load_lsl
-from s2s_host._stream.member import MOST_BOARDS
 from s2s_host._stream.port import PortError, SerialPort
-from s2s_host._stream.together import Link, Pace
+from s2s_host._stream.several.listen import Link, Pace
+from s2s_host._stream.several.member import MOST_BOARDS
 
 
 @click.command()

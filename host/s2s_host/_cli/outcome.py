@@ -3,7 +3,7 @@
 from s2s_host._cli.output import FAILED, OK, say, say_json
 from s2s_host._device.keys import ED25519
 from s2s_host._stream.events import StreamStarted
-from s2s_host._stream.shared import SharedTake
+from s2s_host._stream.several.result import SharedTake
 from s2s_host._stream.summary import Summary
 from s2s_host._words import counted, listed
 

@@ -22,8 +22,8 @@ from s2s_host._stream.judging import load_reference
 from s2s_host._stream.listen import News
 from s2s_host._stream.lsl import Publisher
 from s2s_host._stream.recording import RecordingError
-from s2s_host._stream.shared import Board, SharedTake
-from s2s_host._stream.together import Lane, Link, begin, discard
+from s2s_host._stream.several.listen import Lane, Link, begin, discard
+from s2s_host._stream.several.result import Board, SharedTake
 
 _WATCH_S = 0.02
 

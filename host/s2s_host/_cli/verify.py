@@ -12,7 +12,7 @@ from s2s_host._cli.verify_certificate import verify_certificate
 from s2s_host._dataset.certificate import is_certificate
 from s2s_host._device.keys import Trust
 from s2s_host._stream.recording import RecordingError, read_events
-from s2s_host._stream.shared import verify_folder
+from s2s_host._stream.several.result import verify_folder
 from s2s_host._stream.verifier import Verifier
 
 

@@ -17,12 +17,12 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 from s2s_host._stream import messages
-from s2s_host._stream.asking import Asker
 from s2s_host._stream.events import Event, StreamStarted, WindowChecked
 from s2s_host._stream.frames import FIRST_HOST_KIND, Cause, Deframer, Frame, Kind, Noise
-from s2s_host._stream.member import Member, take_id
 from s2s_host._stream.messages import HostTime, Malformed
 from s2s_host._stream.recording import RecordingWriter
+from s2s_host._stream.several.asking import Asker
+from s2s_host._stream.several.member import Member, take_id
 from s2s_host._stream.summary import Summary
 from s2s_host._stream.verifier import Verifier
 

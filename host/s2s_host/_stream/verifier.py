@@ -9,11 +9,11 @@ from s2s_host._stream.boot import Arrival, Boot
 from s2s_host._stream.events import Code, Event, Notice, Status, StreamStarted, WindowChecked
 from s2s_host._stream.frames import PREFIX_BYTES, VERSION, Cause, Frame, Kind, Noise
 from s2s_host._stream.judging import MakeChecker, reference_checker
-from s2s_host._stream.member import Member, take_id
 from s2s_host._stream.messages import ID_BYTES, TAKE_ID_BYTES, Closing, HostTime, Malformed
 from s2s_host._stream.seal import Seal
+from s2s_host._stream.several.member import Member, take_id
+from s2s_host._stream.several.timeline import Timeline
 from s2s_host._stream.summary import Summary, Tally
-from s2s_host._stream.timeline import Timeline
 
 MAX_HELD_WINDOWS = 8  # waiting for a header, which comes every second window or so
 MAX_STREAMS = 16

@@ -13,8 +13,8 @@ from s2s_host._signals import LOST, BoardWindow, Emg, Floats, Signals
 from s2s_host._stream.events import WindowChecked
 from s2s_host._stream.messages import Header
 from s2s_host._stream.recording import MAGIC, read_events, read_member
+from s2s_host._stream.several.timeline import Timeline
 from s2s_host._stream.summary import Summary
-from s2s_host._stream.timeline import Timeline
 from s2s_host._stream.verifier import Verifier
 
 _LONGEST_PAUSE_S = 366 * 86400  # the host's clock readings are not signed until the take is closed

@@ -9,9 +9,9 @@ import numpy as np
 
 from s2s_host._signals import Floats
 from s2s_host._stream.events import WindowChecked
-from s2s_host._stream.member import Member
 from s2s_host._stream.messages import HostTime, TimeReply
-from s2s_host._stream.offset import RoundTrips
+from s2s_host._stream.several.member import Member
+from s2s_host._stream.several.offset import RoundTrips
 
 _REMEMBERED_REQUESTS = 8
 _KNOT_S = 10.0

@@ -8,10 +8,10 @@ from typing import Any
 
 from s2s_host._device.keys import Trust
 from s2s_host._stream.events import StreamStarted
-from s2s_host._stream.member import Member
 from s2s_host._stream.recording import RecordingError, read_events, read_member
+from s2s_host._stream.several.member import Member
+from s2s_host._stream.several.timeline import BootClock
 from s2s_host._stream.summary import Problem, Summary
-from s2s_host._stream.timeline import BootClock
 from s2s_host._stream.verifier import Verifier
 
 

@@ -11,10 +11,10 @@ from pathlib import Path
 
 from s2s_host._device.keys import Trust
 from s2s_host._stream.listen import News, Session
-from s2s_host._stream.member import SHARED_ID_BYTES, Member
 from s2s_host._stream.messages import HostTime
 from s2s_host._stream.port import Port
 from s2s_host._stream.recording import RecordingError, RecordingWriter
+from s2s_host._stream.several.member import SHARED_ID_BYTES, Member
 from s2s_host._stream.take import Take
 from s2s_host._stream.verifier import Verifier
 

@@ -1,0 +1,1 @@
+"""Takes of several boards, on one timeline."""
