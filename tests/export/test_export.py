@@ -27,6 +27,7 @@ from s2s_host._stream.judging import reference_checker
 from s2s_host._stream.recording import MAGIC, read_events, read_records
 from s2s_host._stream.verifier import Verifier
 from support import stream
+from support.auditing import save
 from support.pty_board import SETUP, arm_windows
 
 ROOT = Path(__file__).parents[2]
@@ -287,3 +288,8 @@ def test_a_missing_library_says_what_to_install(monkeypatch, extra, module):
 def test_the_advice_matches_the_extras():
     extras = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"]
     assert all(extras[name] == [requirement] for name, requirement in REQUIREMENTS.items())
+
+
+def test_one_window_is_counted_in_the_singular():
+    path = save(Path("short.csv"), simulate(2.56, 1))
+    assert "Exported 1 window (unsigned)" in export(path, "--out", "out.npz")
