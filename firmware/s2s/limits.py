@@ -140,6 +140,9 @@ _UNEXPLAINED = (("unexplained_permille", 500, ANY),)
 # Below 45 Hz little fine detail is left, so the fit must speak against the window too.
 _SLOW_UNVOUCHED = MOVING + _UNEXPLAINED + (("coupling_permille", 0, 450), ("rate_hz", 0, 44))
 
+# A force that swings by more comes from the ground, and then muscles answer the motion as well as cause it.
+_UNJOLTED = (("bounce_mm_s2", 0, 3000),)
+
 # A planted leg is an upside-down pendulum, which is how a hanging one looks with its gyro negated. Corpus
 _NEGATED_PERCENT = (140, 140, 140, 140, 140, 140, 140, 190, 190)
 
@@ -173,14 +176,14 @@ CHECKS = (
     ("swapped", 2, "swapped_percent", 50, 160, MOVING),
     ("jerk", 3, "jerk_p95_m_s3", 0, JERK_LIMIT, ()),
     ("machine", 4, "line_permille", 300, 700, (("line_mm_s2", 150, ANY),)),  # half the power in one line
-    ("emg_late", 5, "emg_lag_margin_permille", -200, 30, (("emg_match_permille", 580, ANY),)),
+    ("emg_late", 5, "emg_lag_margin_permille", -200, 30, _UNJOLTED + (("emg_match_permille", 580, ANY),)),
     (
         "emg_late_pooled",
         5,
         "pooled_lag_margin_permille",
         -200,
         50,
-        (("pooled_windows", 3, ANY), ("pooled_match_permille", 500, ANY)),
+        _UNJOLTED + (("pooled_windows", 3, ANY), ("pooled_match_permille", 500, ANY)),
     ),
 )
 
