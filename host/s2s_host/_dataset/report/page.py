@@ -49,7 +49,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.globals |= {"LANES": LANES, "HEIGHT": HEIGHT}
-    environment.filters |= {"clock": _clock, "duration": duration, "figure": _figure}
+    environment.filters |= {"clock": clock, "duration": duration, "figure": _figure}
     environment.filters["counted"] = partial(counted, spec=",")
     return environment
 
@@ -61,7 +61,7 @@ def _visible(value: object) -> object:
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in value)
 
 
-def _clock(seconds: float, decimals: int = 0) -> str:
+def clock(seconds: float, decimals: int = 0) -> str:
     whole, fraction = divmod(round(abs(seconds) * 10**decimals), 10**decimals)
     hours, minutes = divmod(whole // 60, 60)
     text = (f"{hours}:{minutes:02}" if hours else f"{minutes}") + f":{whole % 60:02}"
