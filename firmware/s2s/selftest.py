@@ -216,8 +216,9 @@ def check_laws() -> str:
 
 def check_sensors() -> str:
     from s2s.boot import load_json
-    from s2s.sensors import SensorError, find_imu
+    from s2s.sensors import SensorError
     from s2s.sensors.bus import open_bus
+    from s2s.sensors.find import find_imu
 
     config = load_json("s2s_board.json")["imu"]
     try:

@@ -1,41 +1,56 @@
 """Frees the code that only start-up needs. On a board, all code lies on the heap."""
 
+import gc
 import sys
 
-# Their objects are also made later, to report a fault.
-_KEPT = ("s2s.cobs", "s2s.link")
+_MADE_LATER = ("Window", "Watchdog", "Commands", "Sender", "Stuffer")  # to start sampling, or report a fault
 _METHODS = ("__init__", "check", "arena")
+_EVERYWHERE = ("const", "micropython", "TYPE_CHECKING", "__file__")
+_DRIVER = ("prefixes", "nearest_rate", "range_index")
 _NAMES = {
-    "s2s.boot": (
-        "load_json",
-        "_count_boot",
-        "_describe",
-        "_open_sensors",
-        "_assemble",
-        "UartLink",
-        "UsbLink",
-    ),
-    "s2s.stdio": ("UartLink", "UsbLink", "_watch"),
-    "s2s.sensors.mpu": ("prefixes", "nearest_rate", "range_index"),
-    "s2s.crypto": ("signer",),
-    "s2s.sensors": ("find_imu", "_driver", "prefixes", "nearest_rate", "range_index"),
+    "s2s.boot": ("load_json", "UartLink", "UsbLink"),
+    "s2s.laws.emg": ("_tones",),
+    "s2s.laws.integrity": ("_counts",),
+    "s2s.laws.workspace": ("_plan",),
+    "s2s.sensors": _DRIVER,
     "s2s.sensors.capture": ("find_imu", "_setup", "_open_emg"),
+    "s2s.sensors.icm42688": _DRIVER,
+    "s2s.sensors.lsm6dsox": _DRIVER,
+    "s2s.sensors.mpu": _DRIVER,
+    "s2s.stdio": ("UartLink", "UsbLink", "_watch"),
+    "s2s.verdict": ("MEASUREMENTS", "_Table", "_alternatives"),
 }
 
 
-def _drop(owner: object, names: tuple[str, ...]) -> None:
+def unload(*names: str) -> None:
+    """Forget these modules or packages. Each then lives only while its bytecode or viper is in use."""
     for name in names:
-        if name in owner.__dict__:
-            setattr(owner, name, None)  # deleting a method would leave it in the class's table
+        package, _, leaf = name.rpartition(".")
+        if package:
+            delattr(sys.modules[package], leaf)
+        for loaded in list(sys.modules):
+            if (loaded + ".").startswith(name + "."):
+                del sys.modules[loaded]
 
 
-def shed(prefix: str) -> None:
-    """The modules whose names start with `prefix` can construct nothing more, until imported afresh."""
-    sys.modules.pop("rp2", None)  # its PIO assembler is of no use here
+def shed(*prefixes: str) -> None:
+    """The modules whose names start so can construct nothing more, until imported afresh."""
     for name, module in sys.modules.items():
-        if not name.startswith(prefix) or name in _KEPT:
-            continue
-        _drop(module, _NAMES.get(name, ()))
-        for member in module.__dict__.values():
-            if isinstance(member, type) and getattr(member, "__module__", None) == name:
-                _drop(member, _METHODS)
+        if any(name.startswith(prefix) for prefix in prefixes):
+            _drop_methods(name, module.__dict__)
+            _drop_names(module.__dict__, _NAMES.get(name, ()) + _EVERYWHERE)
+    gc.collect()
+
+
+def _drop_methods(module_name: str, members: dict) -> None:
+    for name, member in members.items():
+        if isinstance(member, type) and getattr(member, "__module__", None) == module_name:
+            for method in () if name in _MADE_LATER else _METHODS:
+                if method in member.__dict__:
+                    setattr(member, method, None)  # deleting it would leave it in the class's table
+
+
+def _drop_names(members: dict, names: tuple[str, ...]) -> None:
+    kept = [(name, member) for name, member in members.items() if name not in names]
+    members.clear()  # nothing else shrinks a table
+    members.update(kept)

@@ -5,7 +5,8 @@ from array import array
 from micropython import const
 
 LOST = const(-32768)  # holds the place of a sample that never arrived; real ones stop at -32767
-LAWS_WORDS = const(18 * 128)  # of the arena, besides a copy of the samples
+_ROW = const(128)
+LAWS_WORDS = const(18 * _ROW)  # of the arena, besides a copy of the IMU's samples
 
 
 def zeros(typecode: str, count: int) -> array:
@@ -48,38 +49,18 @@ class Setup:
 
     def check(self) -> None:
         """Raise ValueError if the laws' fixed point is not made for this set-up."""
-        from s2s import limits
+        from s2s.bounds import check  # a module of its own, so that a board can drop its words
 
-        point_mhz = self.imu_rate_mhz * 128 // max(self.imu_samples, 1)
-        if not (48_000 <= point_mhz <= 62_500 and 0 < self.imu_samples <= 2560):
-            raise ValueError("the IMU rate must be 48 to 1000 Hz, and at or just above a multiple of 50")
-        if not 590_000 <= self.accel_scale <= 9_600_000:
-            raise ValueError("the accelerometer's range must be 2 to 32 g")
-        if self.gyro_scale and not 60_000 <= self.gyro_scale <= 1_230_000:
-            raise ValueError("the gyro's range must be 125 to 2300 deg/s")
-        if not 0 <= self.emg_channels <= 3 or self.emg_kind not in ("raw", "envelope"):
-            raise ValueError("EMG must have 0 to 3 channels, raw or envelope")
-        if self.emg_channels and (self.emg_rate_hz % 10 or not 100 <= self.emg_rate_hz <= 2000):
-            raise ValueError("the EMG rate must be 100 to 2000 Hz, in steps of 10")
-        if self.segment not in limits.SEGMENTS:
-            raise ValueError("unknown segment " + repr(self.segment))
-        if self.domain is not None and self.domain not in limits.DOMAINS:
-            raise ValueError("unknown domain " + repr(self.domain))
-        terms = self.calibration
-        if terms is not None and not (
-            len(terms) == 9
-            and all(900_000 <= gain <= 1_100_000 for gain in terms[:3])
-            and all(abs(offset) <= 2000 for offset in terms[3:6])
-            and all(abs(bias) <= 500 for bias in terms[6:])
-        ):
-            raise ValueError("a calibration may correct up to 10 %, 2 m/s2 and 0.5 rad/s")
+        check(self)
 
     def arena(self) -> array:
         """Room for the laws' work on a window, and afterwards for the frame that carries it."""
         imu, emg = 6 * self.imu_samples, self.emg_capacity
-        laws = 4 * LAWS_WORDS + 2 * max(imu, emg)
+        motion = 4 * LAWS_WORDS + 2 * imu
+        # The points, the activity and a channel, beside five rows for the lead or the hum's padded folds.
+        muscle = 4 * (7 * _ROW + max(5 * _ROW, emg // 4 + 49)) + 2 * emg
         frame = (2 * (imu + self.emg_channels * emg) + 1500) * 255 // 254
-        return zeros("i", max(laws, frame) // 4 + 1)
+        return zeros("i", max(motion, muscle, frame) // 4 + 1)
 
 
 class Window:

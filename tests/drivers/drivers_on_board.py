@@ -9,7 +9,7 @@ sys.path.append(sys.argv[1])
 
 from imu_bench import Bench, counting, unbroken
 
-from s2s import sensors
+from s2s.sensors import find
 
 
 class Unlocking:
@@ -44,7 +44,7 @@ def locked_poll(imu, buffer):
 def main():
     bench = Bench(sys.argv[2])
     bench.chip.temperature_c = -12.5
-    imu = bench.start(sensors)
+    imu = bench.start(find)
     imu._i2c = Unlocking(bench.bus)
     seen = {"samples": 0, "wrong": 0, "restarts": 0}
     last = None
@@ -64,9 +64,11 @@ def main():
         ("no_gyro", (1, 2, 3) + (-32768,) * 3),
     ):
         bench = Bench(sys.argv[2], lambda index, t_us, counts=counts: counts)
-        bench.start(sensors)
+        bench.start(find)
         seen[key] = bench.after(30)[0]
-    seen["drivers"] = [name for name in sys.modules if name.startswith("s2s.sensors.")]
+    seen["drivers"] = [
+        name for name in sys.modules if name.startswith("s2s.sensors.") and name != find.__name__
+    ]
     print(json.dumps(seen))
 
 

@@ -41,8 +41,8 @@ class Bench:
     def sleep_ms(self, ms):
         self.t_us += 1000 * ms
 
-    def start(self, sensors, **config):
-        self.imu = sensors.find_imu(self.bus, dict(CONFIG, **config), self)
+    def start(self, find, **config):
+        self.imu = find.find_imu(self.bus, dict(CONFIG, **config), self)
         self.imu.start()
         return self.imu
 

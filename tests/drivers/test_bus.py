@@ -35,15 +35,15 @@ def wire(monkeypatch, bench):
 
     monkeypatch.setitem(sys.modules, "machine", SimpleNamespace(Pin=Pin, I2C=i2c))
     firmware = Importer(source_dir(), checked=True)
-    return firmware.load("s2s.sensors"), firmware.load("s2s.sensors.bus").open_bus
+    return firmware.load("s2s.sensors.find"), firmware.load("s2s.sensors.bus").open_bus
 
 
 @pytest.mark.parametrize("name", CHIPS)
 def test_nine_clocks_free_the_bus_and_sampling_resumes(monkeypatch, name):
     bench = Bench(name)
-    sensors, open_bus = wire(monkeypatch, bench)
+    find, open_bus = wire(monkeypatch, bench)
     assert open_bus(CONFIG, bench) is bench.bus and bench.bus.pulses == 0
-    imu = bench.start(sensors)
+    imu = bench.start(find)
     bench.bus.fail_next_read(pulses=9)
     for _ in range(2):  # the broken read, and then any transfer
         with pytest.raises(OSError):
@@ -56,15 +56,15 @@ def test_nine_clocks_free_the_bus_and_sampling_resumes(monkeypatch, name):
 
 def test_a_line_that_stays_low_is_reported_each_time(monkeypatch):
     bench = Bench("mpu6050")
-    sensors, open_bus = wire(monkeypatch, bench)
+    find, open_bus = wire(monkeypatch, bench)
     bench.bus.hold_sda(None)
     for _ in range(2):
-        with pytest.raises(sensors.SensorError, match=r"SDA \(GPIO 4\) is held low"):
+        with pytest.raises(find.SensorError, match=r"SDA \(GPIO 4\) is held low"):
             open_bus(CONFIG, bench)
 
 
 def test_pins_that_the_bus_cannot_use_are_named(monkeypatch):
     bench = Bench("mpu6050")
-    sensors, open_bus = wire(monkeypatch, bench)
-    with pytest.raises(sensors.SensorError, match="I2C 1 cannot have SDA on GPIO 4"):
+    find, open_bus = wire(monkeypatch, bench)
+    with pytest.raises(find.SensorError, match="I2C 1 cannot have SDA on GPIO 4"):
         open_bus({**CONFIG, "bus": 1}, bench)

@@ -9,6 +9,7 @@ from models import mpu
 from s2s_host._firmware import load
 
 sensors = load("s2s.sensors", checked=True)
+find = load("s2s.sensors.find", checked=True)
 window = load("s2s.window", checked=True)
 HERE = Path(__file__).parent
 each_chip = pytest.mark.parametrize("name", CHIPS)
@@ -16,7 +17,7 @@ each_chip = pytest.mark.parametrize("name", CHIPS)
 
 def started(name, source=counting, **config):
     bench = Bench(name, source)
-    bench.start(sensors, **config)
+    bench.start(find, **config)
     return bench
 
 
@@ -34,7 +35,7 @@ def test_on_micropython_reading_is_exact_and_allocates_nothing(micropython, name
 @each_chip
 def test_the_fifo_is_stopped_until_started_and_the_first_sample_has_settled(name):
     bench = Bench(name)
-    imu = bench.imu = sensors.find_imu(bench.bus, CONFIG, bench)
+    imu = bench.imu = find.find_imu(bench.bus, CONFIG, bench)
     assert (imu.chip, imu.chip_id) == (name, CHIPS[name][1])
     assert bench.after(25) == []
     assert unbroken(started(name).after(25))
@@ -46,7 +47,7 @@ def test_a_chip_left_running_by_an_earlier_program_is_set_up_afresh(name):
     if name == "lsm6dsox":
         bench.bus.writeto_mem(0x6A, 0x0D, b"\x20")  # INT1 follows the FIFO, and is high during a reset
     bench.sleep_ms(2000)
-    bench.start(sensors)
+    bench.start(find)
     rows = bench.after(200)
     assert unbroken(rows) and len(rows) in (20, 21)
 
@@ -146,7 +147,7 @@ def test_relatives_and_clones_start_and_keep_their_id(chip_id, chip):
     """Field report 2."""
     bench = Bench("mpu6050", chip_id=chip_id, address=0x69)
     bench.chip.temperature_c = 61.0
-    imu = bench.start(sensors)
+    imu = bench.start(find)
     assert (imu.chip, imu.chip_id) == (chip, chip_id)
     assert unbroken(bench.after(100))
     assert imu.temperature_cdeg() == pytest.approx(6100, abs=1)
@@ -166,7 +167,7 @@ def test_relatives_and_clones_start_and_keep_their_id(chip_id, chip):
 def test_other_ids_are_refused_in_words_and_never_written_to(name, chip_id, words):
     bench = Bench(name, chip_id=chip_id)
     with pytest.raises(sensors.SensorError, match=words):
-        bench.start(sensors)
+        bench.start(find)
     assert bench.chip.writes == 0
 
 
@@ -174,13 +175,13 @@ def test_an_empty_bus_is_a_wiring_error():
     bench = Bench("mpu6050")
     bench.chip.connected = False
     with pytest.raises(sensors.SensorError, match="no IMU answers on I2C: check the wiring"):
-        bench.start(sensors)
+        bench.start(find)
 
 
 def test_another_chip_at_an_earlier_address_is_passed_over():
     bench = Bench("lsm6dsox", address=0x6B)
     stranger = bench.bus.devices[0x68] = mpu.Model(bench.now_us, counting, chip_id=0x00)
-    assert bench.start(sensors).chip == "lsm6dsox"
+    assert bench.start(find).chip == "lsm6dsox"
     assert stranger.writes == 0
 
 
@@ -189,7 +190,7 @@ def test_a_chip_that_ignores_its_settings_is_refused(name):
     bench = Bench(name)
     bench.chip.write = lambda register, value: None
     with pytest.raises(sensors.SensorError, match="did not keep its setting"):
-        bench.start(sensors)
+        bench.start(find)
 
 
 def test_a_chip_swapped_while_running_is_refused():
@@ -206,7 +207,7 @@ def test_a_chip_swapped_while_running_is_refused():
 def test_a_minute_of_counting_has_none_missing_or_repeated(name, rate_error, rate_hz):
     """Field report 4."""
     bench = Bench(name, rate_error=rate_error)
-    assert bench.start(sensors).rate_mhz == pytest.approx(1000 * rate_hz, abs=5)
+    assert bench.start(find).rate_mhz == pytest.approx(1000 * rate_hz, abs=5)
     end_us, rows = bench.t_us + 60_000_000, []
     while bench.t_us < end_us:
         rows += bench.after(10)

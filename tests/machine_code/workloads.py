@@ -80,7 +80,7 @@ def _read_imus(firmware, seed):
 
     for name in CHIPS:
         bench = Bench(name, any_counts)
-        bench.start(firmware.load("s2s.sensors"))
+        bench.start(firmware.load("s2s.sensors.find"))
         for wait_ms in (10, 50, 130):
             bench.after(wait_ms)
 

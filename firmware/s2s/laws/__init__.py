@@ -14,7 +14,7 @@ from s2s.laws.lead import Lead
 from s2s.laws.rigid import RigidBody
 from s2s.laws.spectrum import Spectrum
 from s2s.laws.workspace import Workspace, let_callbacks_run
-from s2s.limits import LAWS, MEASUREMENTS, MEMORY_WINDOWS
+from s2s.limits import MEMORY_WINDOWS
 from s2s.verdict import MOVING, RESTING, Judge
 from s2s.window import Setup, Verdict, Window
 
@@ -23,12 +23,20 @@ if TYPE_CHECKING:
     from array import array
     from collections.abc import Callable
 
+# Places in `limits.MEASUREMENTS`.
+_RATE_HZ = const(0)
+_GYRO_MS = const(1)
+_CLOCK_STEPS = const(3)
+_LOST_PERMILLE = const(4)
+
 
 class Laws:
     def __init__(self, setup: Setup, arena: array | None = None) -> None:
         """`arena` comes from `setup.arena`, and is free for other uses between windows."""
+        from s2s import limits  # held no longer than this, so that a board can drop its tables
+
         setup.check()
-        self._verdict = Verdict(len(LAWS), len(MEASUREMENTS))
+        self._verdict = Verdict(len(limits.LAWS), len(limits.MEASUREMENTS))
         self._space = space = Workspace(setup, self._verdict.measurements, arena or setup.arena())
         self._integrity = Integrity(space)
         self._spectrum = Spectrum(space)
@@ -74,10 +82,10 @@ class Laws:
         rows, nominal = space.setup.imu_samples, space.setup.imu_rate_mhz
         # The kernels' bounds rest on the rate, so one that is far off is held to a tenth from nominal.
         space.rate_mhz = min(max(window.imu_rate_mhz, nominal - nominal // 10), nominal + nominal // 10)
-        space["rate_hz"] = (space.rate_mhz + 500) // 1000
-        space["gyro_ms"] = muldiv(rows, 1_000_000, space.rate_mhz) if space.setup.gyro_scale else 0
-        space["clock_steps"] = window.clock_steps
-        space["lost_permille"] = muldiv(fill_imu(space.samples, window.imu, rows), 1000, rows)
+        space.values[_RATE_HZ] = (space.rate_mhz + 500) // 1000
+        space.values[_GYRO_MS] = muldiv(rows, 1_000_000, space.rate_mhz) if space.setup.gyro_scale else 0
+        space.values[_CLOCK_STEPS] = window.clock_steps
+        space.values[_LOST_PERMILLE] = muldiv(fill_imu(space.samples, window.imu, rows), 1000, rows)
         space.pause()
         space.average()
         space.pause()

@@ -13,6 +13,10 @@ from s2s.limits import CHANCE_FLOOR_PERMILLE, COUPLING_LAGS, COUPLING_RIDGE
 _COUNT = const(122)  # items in each row; the rest are zero
 _FLOOR = const(353)  # the length of a row of 1/256 m/s², and of 1/1024 rad/s
 
+# Places in `limits.MEASUREMENTS`.
+_COUPLING_PERMILLE = const(24)
+_SYNCHRONY_PERCENT = const(25)
+
 
 class Coupling:
     """Scratch rows 0 to 2 hold acceleration, 3 to 5 angular rate, and 6 to 8 angular acceleration.
@@ -53,8 +57,8 @@ class Coupling:
             clear(cross, axis * width + 6, (axis + 1) * width, 1)
         now = _mean_square(cross, 3 * width)
         chance = max(0, every - now) // (len(self._lagged) - 1) + 1000 * CHANCE_FLOOR_PERMILLE
-        space["coupling_permille"] = (now + 500) // 1000
-        space["synchrony_percent"] = muldiv(now, 100, chance)
+        space.values[_COUPLING_PERMILLE] = (now + 500) // 1000
+        space.values[_SYNCHRONY_PERCENT] = muldiv(now, 100, chance)
 
     def _factor(self, factor: memoryview, rows: memoryview, size: int, plan: array) -> None:
         """Normalise a set of rows, and factor their products with each other."""

@@ -12,9 +12,14 @@ from s2s.dsp.vector import ROW, UNIT, clear, dots, norm, normalise, total
 from s2s.laws.workspace import Workspace, pairing
 from s2s.window import Window, zeros
 
-ACTIVITY_ROW = const(11)  # of the scratch; a channel at its mean adds 4096 / channels
 _LEAST_HUM_RATE_HZ = const(130)
 _MOST_BLOCKS = const(7)
+
+# Places in `limits.MEASUREMENTS`.
+_EMG_LOST_PERMILLE = const(31)
+_EMG_FLAT_PERMILLE = const(32)
+_EMG_CLIPPED_PERMILLE = const(33)
+_EMG_HUM_PERMILLE = const(34)
 
 
 def _tones(period: int, step: int) -> array:
@@ -38,25 +43,25 @@ class Emg:
         self._lines = zeros("i", 2 * _MOST_BLOCKS)
 
     def measure(self, window: Window) -> bool:
-        """Return whether there was any EMG to measure."""
+        """Return whether there was any EMG. In `activity`, a channel at its mean adds 4096 / channels."""
         space, count = self._space, window.emg_count
-        clear(space.rows[ACTIVITY_ROW], 0, ROW, 1)
+        clear(space.activity, 0, ROW, 1)
         for channel in range(space.setup.emg_channels):
             space.pause()
-            lost = fill_emg(space.samples, window.emg, count, 4 * space.setup.emg_channels + channel)
+            lost = fill_emg(space.emg, window.emg, count, 4 * space.setup.emg_channels + channel)
             if count < ROW or lost == count:
-                space["emg_lost_permille"] = 1000
+                space.values[_EMG_LOST_PERMILLE] = 1000
                 return False
-            space["emg_lost_permille"] = muldiv(lost, 1000, count)
+            space.values[_EMG_LOST_PERMILLE] = muldiv(lost, 1000, count)
             self._channel(count)
         return True
 
-    def _at_least(self, name: str, value: int) -> None:
-        self._space[name] = max(self._space[name], value)
+    def _at_least(self, place: int, value: int) -> None:
+        self._space.values[place] = max(self._space.values[place], value)
 
     def _channel(self, count: int) -> None:
         space = self._space
-        samples, found, envelope = space.samples, space.small, space.scratch
+        samples, found, envelope = space.emg, space.small, space.scratch
         raw = space.setup.emg_kind == "raw"
         space.pause()
         found[5] = 1
@@ -64,9 +69,9 @@ class Emg:
         high, low = found[0], found[2]
         # An envelope may rest at its lowest value, but is stuck if it never leaves one above zero.
         resting = -1 if raw or high == low > 0 else low
-        self._at_least("emg_clipped_permille", muldiv(max(0, found[1], found[3] if raw else 0), 1000, count))
+        self._at_least(_EMG_CLIPPED_PERMILLE, muldiv(max(0, found[1], found[3] if raw else 0), 1000, count))
         space.pause()
-        self._at_least("emg_flat_permille", muldiv(flat_samples(samples, count, resting), 1000, count))
+        self._at_least(_EMG_FLAT_PERMILLE, muldiv(flat_samples(samples, count, resting), 1000, count))
         if high == low:
             return
         space.pause()
@@ -74,7 +79,7 @@ class Emg:
         space.pause()
         bin_means(envelope, count)
         whole = (total(envelope, ROW) + (high - low) * ROW) * space.setup.emg_channels
-        add_share(space.rows[ACTIVITY_ROW], envelope, ROW, whole)
+        add_share(space.activity, envelope, ROW, whole)
         blocks = min(count // (4 * self._period), _MOST_BLOCKS)
         if blocks and space.setup.emg_rate_hz >= _LEAST_HUM_RATE_HZ:
             self._hum(blocks)
@@ -82,7 +87,7 @@ class Emg:
     def _hum(self, blocks: int) -> None:
         space, pairs = self._space, self._pairs
         folds, count = space.scratch, blocks * self._step
-        rest = fold(folds, space.samples, self._period, blocks, self._step)
+        rest = fold(folds, space.emg, self._period, blocks, self._step)
         space.pause()
         space.small[0] = root(rest >> 5 << 6) << ((rest & 31) + 1)
         space.small[1] = norm(folds, count)
@@ -92,4 +97,4 @@ class Emg:
             pairs[3] = 2 * mains * self._step
             dots(folds, self._tones, self._lines, pairs)
             amplitude = muldiv(norm(self._lines, 2 * blocks), 10_000, UNIT * UNIT)
-            self._at_least("emg_hum_permille", muldiv(amplitude, amplitude, 100_000))
+            self._at_least(_EMG_HUM_PERMILLE, muldiv(amplitude, amplitude, 100_000))

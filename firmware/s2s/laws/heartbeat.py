@@ -16,6 +16,11 @@ _LAGS_AT_ONCE = const(14)
 _WINDOWS = MEMORY_WINDOWS + 1
 _PAD = PULSE_RISE_POINTS // 2 + 2
 
+# Places in `limits.MEASUREMENTS`.
+_REST_PERMILLE = const(41)
+_PULSE_PERMILLE = const(42)
+_HEART_RATE_BPM = const(43)
+
 
 class Heartbeat:
     def __init__(self, space: Workspace) -> None:
@@ -32,7 +37,7 @@ class Heartbeat:
     def measure(self, at_rest: bool, memory: int) -> None:
         space = self._space
         self._resting = min(self._resting, memory) + 1 if at_rest else 0
-        space["rest_permille"] = 1000 * self._resting // _WINDOWS
+        space.values[_REST_PERMILLE] = 1000 * self._resting // _WINDOWS
         if at_rest:
             self._add_envelope()
         if self._resting == _WINDOWS:
@@ -68,5 +73,5 @@ class Heartbeat:
             # In millionths. Longer periods are marked down, or two beats could pass for one.
             scores[lag] = (scores[lag] >> 10) * (256 - lag) >> 8
         period = largest(scores, shortest, longest + 1)
-        space["pulse_permille"] = (scores[period] + 500) // 1000
-        space["heart_rate_bpm"] = muldiv(60, space.rate_mhz, 1000 * space.block * period)
+        space.values[_PULSE_PERMILLE] = (scores[period] + 500) // 1000
+        space.values[_HEART_RATE_BPM] = muldiv(60, space.rate_mhz, 1000 * space.block * period)

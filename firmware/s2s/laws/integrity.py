@@ -1,5 +1,7 @@
 """Signs of a broken sensor or a cut signal, taken from the samples at their own rate."""
 
+from micropython import const
+
 from s2s.dsp.gaps import frozen_rows
 from s2s.dsp.jumps import add_jumps, jolt, largest_product, next_spike, weigh_jumps
 from s2s.dsp.samples import extremes, gather
@@ -28,6 +30,15 @@ from s2s.limits import (
     STEP_FLOOR_MRAD_S,
 )
 from s2s.window import zeros
+
+# Places in `limits.MEASUREMENTS`.
+_FROZEN_PERMILLE = const(5)
+_GYRO_FROZEN_PERMILLE = const(6)
+_CLIPPED_PERMILLE = const(7)
+_SPIKE_MM_S2 = const(8)
+_STEP_PERCENT = const(9)
+_ROUGHNESS_PERMILLE = const(10)
+_IMPURITY_PERMILLE = const(11)
 
 
 def _counts(milli: int, scale: int) -> int:
@@ -59,13 +70,15 @@ class Integrity:
     def measure(self) -> None:
         space = self._space
         rows = space.setup.imu_samples
-        space["frozen_permille"] = muldiv(frozen_rows(space.samples, 0, 6 * rows, 1), 1000, rows)
+        space.values[_FROZEN_PERMILLE] = muldiv(frozen_rows(space.samples, 0, 6 * rows, 1), 1000, rows)
         if space.setup.gyro_scale:
-            space["gyro_frozen_permille"] = muldiv(frozen_rows(space.samples, 3, 6 * rows, 0), 1000, rows)
-        space["clipped_permille"] = muldiv(self._clipped(6 * rows), 1000, rows)
+            space.values[_GYRO_FROZEN_PERMILLE] = muldiv(
+                frozen_rows(space.samples, 3, 6 * rows, 0), 1000, rows
+            )
+        space.values[_CLIPPED_PERMILLE] = muldiv(self._clipped(6 * rows), 1000, rows)
         space.pause()
-        space["spike_mm_s2"] = self._spike(6 * rows)
-        space["impurity_permille"] = self._impurity()
+        space.values[_SPIKE_MM_S2] = self._spike(6 * rows)
+        space.values[_IMPURITY_PERMILLE] = self._impurity()
         self._steps()
 
     def _clipped(self, end: int) -> int:
@@ -129,8 +142,8 @@ class Integrity:
             square = largest_product(accel_jumps, gyro_jumps, count)
         else:
             square = accel_jumps[largest(accel_jumps, 0, count)] << 8
-        space["roughness_permille"] = roughness
-        space["step_percent"] = max(50, muldiv(root(square), 100, 512))
+        space.values[_ROUGHNESS_PERMILLE] = roughness
+        space.values[_STEP_PERCENT] = max(50, muldiv(root(square), 100, 512))
 
     def _weigh_steps(self, sensor: int, jumps: memoryview) -> int:
         """Fill `jumps` for one sensor, and return its roughness."""

@@ -19,7 +19,6 @@ from s2s.dsp.vector import (
     subtract,
     total,
 )
-from s2s.laws.emg import ACTIVITY_ROW
 from s2s.laws.workspace import Workspace, pairing, rise, slope
 from s2s.limits import LAG_FROM_POINTS, LEAD_POINTS, LEAD_RISE_POINTS, MEMORY_WINDOWS
 from s2s.window import zeros
@@ -35,6 +34,14 @@ _ANGULAR_FLOOR = const(110_971)
 _MUSCLE_FLOOR = const(13_871)
 _TURNING_FLOOR = const(655)  # one point of that 0.0025 rad/s
 _WEIGHTS_ROW = const(4)  # of the scratch: when the muscle is busy, scaled to add up to UNIT
+
+# Places in `limits.MEASUREMENTS`.
+_EMG_MATCH_PERMILLE = const(35)
+_EMG_LAG_MARGIN_PERMILLE = const(36)
+_EMG_LEAD_MS = const(37)
+_POOLED_WINDOWS = const(38)
+_POOLED_MATCH_PERMILLE = const(39)
+_POOLED_LAG_MARGIN_PERMILLE = const(40)
 
 
 class Lead:
@@ -55,30 +62,30 @@ class Lead:
         clear(self._curves, _ITEMS - 2 * _LAGS, _ITEMS, 1)
         if has_emg:
             self._correlate()
-            peak = self._weigh(1, 1, "emg_match_permille", "emg_lag_margin_permille") - _REACH
+            peak = self._weigh(1, 1, _EMG_MATCH_PERMILLE, _EMG_LAG_MARGIN_PERMILLE) - _REACH
             lead_ms = muldiv(abs(peak), 1_000_000 * space.block, space.rate_mhz)
-            space["emg_lead_ms"] = lead_ms if peak > 0 else -lead_ms
+            space.values[_EMG_LEAD_MS] = lead_ms if peak > 0 else -lead_ms
         present = 0
         for age in range(memory + 1):
             present += self._present >> age & 1
         if present:
-            space["pooled_windows"] = present
-            self._weigh(memory + 1, present, "pooled_match_permille", "pooled_lag_margin_permille")
+            space.values[_POOLED_WINDOWS] = present
+            self._weigh(memory + 1, present, _POOLED_MATCH_PERMILLE, _POOLED_LAG_MARGIN_PERMILLE)
 
-    def _weigh(self, windows: int, present: int, match: str, margin: str) -> int:
+    def _weigh(self, windows: int, present: int, match: int, margin: int) -> int:
         """Record the best correlation and by how much late EMG beats timely EMG. Return the best lag."""
         best = self._space.scratch
         best_of(best, self._curves, _LAGS, _ITEMS - windows * 2 * _LAGS, _ITEMS)
         peak = largest(best, 0, _LAGS)
         late = best[largest(best, 0, _REACH + 1 - LAG_FROM_POINTS)]
         timely = best[largest(best, _REACH, _LAGS)]
-        self._space[match] = (best[peak] // present + 500) // 1000
-        self._space[margin] = ((late - timely) // present + 500) // 1000
+        self._space.values[match] = (best[peak] // present + 500) // 1000
+        self._space.values[margin] = ((late - timely) // present + 500) // 1000
         return int(peak)
 
     def _correlate(self) -> None:
         space = self._space
-        motion, muscle = space.scratch, space.rows[ACTIVITY_ROW]
+        motion, muscle = space.scratch, space.activity
         space.pause()
         usual, busy = (total(muscle, ROW) + 64) >> 7, space.rows[_WEIGHTS_ROW]
         beyond(space.rows[3], muscle, usual, -1)
@@ -128,7 +135,7 @@ class Lead:
         return int(muldiv(_ANGULAR_FLOOR + ((length - _ANGULAR_FLOOR) >> 3), UNIT, length))
 
     def _curve(self, plan: int) -> None:
-        motion, muscle = self._space.scratch, self._space.rows[ACTIVITY_ROW]
+        motion, muscle = self._space.scratch, self._space.activity
         self._space.pause()
         dots(muscle, motion, self._curves, self._pairs[plan])
         dots(motion, muscle, self._curves, self._pairs[plan + 1])

@@ -26,6 +26,14 @@ _COLUMN = const(192)  # three axes of 64 steps
 _MOST_PERCENT = const(1000)
 _BEND_GAIN = 1442 * (8 - BEND_KEPT_EIGHTHS) // 8
 
+# Places in `limits.MEASUREMENTS`.
+_ACCEL_RMS_MM_S2 = const(12)
+_GRAVITY_ERROR_MM_S2 = const(19)
+_RESIDUAL_MM_S = const(20)
+_UNEXPLAINED_PERMILLE = const(21)
+_NEGATED_PERCENT = const(22)
+_SWAPPED_PERCENT = const(23)
+
 
 class RigidBody:
     def __init__(self, space: Workspace) -> None:
@@ -48,12 +56,12 @@ class RigidBody:
         self._halve_rate()
         own = self._fit(0)
         error = abs(self._gravity_mm_s2() - GRAVITY_MM_S2)
-        space["gravity_error_mm_s2"] = max(0, error - space["accel_rms_mm_s2"] // GRAVITY_SLACK)
-        space["residual_mm_s"] = (own + 8 >> 4) - RESIDUAL_FLOOR_MM_S
-        space["unexplained_permille"] = muldiv(own, 1000, self._speed_mm_s + (SPEED_FLOOR_MM_S << 4))
-        space["negated_percent"] = min(_MOST_PERCENT, muldiv(own, 100, self._fit(1)))
+        space.values[_GRAVITY_ERROR_MM_S2] = max(0, error - space.values[_ACCEL_RMS_MM_S2] // GRAVITY_SLACK)
+        space.values[_RESIDUAL_MM_S] = (own + 8 >> 4) - RESIDUAL_FLOOR_MM_S
+        space.values[_UNEXPLAINED_PERMILLE] = muldiv(own, 1000, self._speed_mm_s + (SPEED_FLOOR_MM_S << 4))
+        space.values[_NEGATED_PERCENT] = min(_MOST_PERCENT, muldiv(own, 100, self._fit(1)))
         swapped = min(self._fit(2), self._fit(3), self._fit(4))
-        space["swapped_percent"] = min(_MOST_PERCENT, muldiv(own, 100, swapped))
+        space.values[_SWAPPED_PERCENT] = min(_MOST_PERCENT, muldiv(own, 100, swapped))
 
     def _halve_rate(self) -> None:
         space = self._space

@@ -1,11 +1,21 @@
 """Tremor and machine vibration, from the spectrum of acceleration near 100 Hz."""
 
+from micropython import const
+
 from s2s.dsp.fft import PLACES, SINES, SIZE, add_neighbours, add_power, hann, silence, transform
 from s2s.dsp.samples import gather
 from s2s.dsp.scalar import muldiv, root
 from s2s.dsp.vector import ROW, UNIT, centre, clear, largest, norm, normalise, total
 from s2s.laws.workspace import ACCEL_ONE, Workspace, rms_milli, root_of
 from s2s.limits import MACHINE_FROM_HZ, SPECTRUM_FLOOR_MM_S2, TREMOR_HZ
+
+# Places in `limits.MEASUREMENTS`.
+_ACCEL_RMS_MM_S2 = const(12)
+_LINE_MM_S2 = const(26)
+_LINE_PERMILLE = const(27)
+_LINE_DHZ = const(28)
+_TREMOR_PERMILLE = const(29)
+_TREMOR_DHZ = const(30)
 
 
 class Spectrum:
@@ -22,17 +32,17 @@ class Spectrum:
         low, high = self._bin(TREMOR_HZ[0]), self._bin(TREMOR_HZ[1])
         machine = self._bin(MACHINE_FROM_HZ)
         rms = rms_milli(self._power_from(low), ACCEL_ONE >> 4, self._root)  # Q4 mm/s²
-        whole = rms + (SPECTRUM_FLOOR_MM_S2 << 4) + (space["accel_rms_mm_s2"] >> 1)
+        whole = rms + (SPECTRUM_FLOOR_MM_S2 << 4) + (space.values[_ACCEL_RMS_MM_S2] >> 1)
         power = space.rows[8]
-        space["tremor_permille"] = muldiv(muldiv(rms, root(total(power, high)), UNIT), 1000, whole)
+        space.values[_TREMOR_PERMILLE] = muldiv(muldiv(rms, root(total(power, high)), UNIT), 1000, whole)
         lines = power
         add_neighbours(lines)
-        space["tremor_dhz"] = self._dhz(largest(lines, low, high - 1) + 1)
+        space.values[_TREMOR_DHZ] = self._dhz(largest(lines, low, high - 1) + 1)
         peak = largest(lines, machine - 1, ROW - 2)
         line = muldiv(rms, root(lines[peak]), UNIT)
-        space["line_dhz"] = self._dhz(peak + 1)
-        space["line_mm_s2"] = (line + 8) >> 4
-        space["line_permille"] = muldiv(line, 1000, whole)
+        space.values[_LINE_DHZ] = self._dhz(peak + 1)
+        space.values[_LINE_MM_S2] = (line + 8) >> 4
+        space.values[_LINE_PERMILLE] = muldiv(line, 1000, whole)
 
     def _bin(self, hertz: int) -> int:
         return hertz * 1000 * SIZE * self._space.stride // self._space.rate_mhz

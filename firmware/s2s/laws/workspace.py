@@ -7,7 +7,6 @@ from micropython import const
 from s2s.dsp.samples import gather
 from s2s.dsp.scalar import muldiv, root
 from s2s.dsp.vector import ROW, centre, differences, pair_sums
-from s2s.limits import MEASUREMENTS
 from s2s.window import LAWS_WORDS, Setup, zeros
 
 TYPE_CHECKING = const(False)
@@ -57,13 +56,15 @@ class Workspace:
         view = memoryview(arena)  # nothing in it outlives a window
         self.points = view[: 6 * ROW]  # six axes near 50 Hz, less their means
         self.scratch = view[6 * ROW : LAWS_WORDS]
-        self.samples = view[LAWS_WORDS:]  # of 16 bits: the IMU's, then each EMG channel's
+        self.samples = view[LAWS_WORDS:]  # the IMU's, of 16 bits
+        # The muscle's laws need neither those nor the later rows, and so have these two at the arena's end.
+        self.activity = view[-ROW - (setup.emg_capacity + 1) // 2 :]  # one row
+        self.emg = self.activity[ROW:]  # the samples of one channel
         self.axes = [self.points[i * ROW :] for i in range(6)]
         self.means = zeros("i", 6)
         self.small = zeros("i", 6)
         self.rows = [self.scratch[i * ROW :] for i in range(_SCRATCH_ROWS)]  # each runs on to the end
-        self._measurements = measurements
-        self._places = {name: place for place, name in enumerate(MEASUREMENTS)}
+        self.values = measurements  # indexed by constants: as strings, their names would take 4 kB
         # The calibration applies to the points. What looks for a broken sensor sees the samples as they came.
         terms = setup.calibration or (10**6,) * 3 + (0,) * 6
         self._plans = [
@@ -72,12 +73,6 @@ class Workspace:
         ] + [_plan(setup.gyro_scale, GYRO_ONE, self.block, self.block, ROW)] * 3
         self._offsets = [terms[3 + i] * terms[i] * ACCEL_ONE // 10**9 for i in range(3)]
         self._offsets += [bias * GYRO_ONE // 1000 if setup.gyro_scale else 0 for bias in terms[6:]]
-
-    def __setitem__(self, name: str, value: int) -> None:
-        self._measurements[self._places[name]] = value
-
-    def __getitem__(self, name: str) -> int:
-        return int(self._measurements[self._places[name]])
 
     def plans(self, step_rows: int, block: int, count: int) -> tuple[array, array]:
         """For the accelerometer and the gyro."""

@@ -193,3 +193,35 @@ def add_neighbours(r0):
     add(r0, 4)
     sub(r1, 1)
     bne(loop)
+
+
+@micropython.asm_thumb
+def silence(r0, r1, r2):
+    mov(r7, 4)  # the rows left
+    mov(r6, 0)
+    label(row)
+    str(r6, [r0, 4])  # half the rate lies at place 1
+    mov(r3, r2)
+    b(test)
+    label(frequency)
+    add(r4, r1, r3)
+    ldrb(r4, [r4, 0])
+    lsl(r4, r4, 2)
+    add(r4, r4, r0)
+    str(r6, [r4, 0])
+    neg(r4, r3)  # its mirror image
+    lsl(r4, r4, 24)
+    lsr(r4, r4, 24)
+    add(r4, r4, r1)
+    ldrb(r4, [r4, 0])
+    lsl(r4, r4, 2)
+    add(r4, r4, r0)
+    str(r6, [r4, 0])
+    label(test)
+    sub(r3, 1)
+    bge(frequency)
+    mov(r4, 1)
+    lsl(r4, r4, 10)
+    add(r0, r0, r4)
+    sub(r7, 1)
+    bne(row)

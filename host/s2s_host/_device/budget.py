@@ -14,11 +14,11 @@ _HEADER_BYTES_S = 200  # up to 800 bytes every 4 s
 _FIELD_BYTES = 3 + 56 + 50 + 4  # prefix, stream id and challenge, fields, CRC
 
 # Fitted to the least heap in which main.py streams on 32-bit MicroPython, with a little to spare.
-_FIXED_HEAP_BYTES = 104_000
+_FIXED_HEAP_BYTES = 102_000
 # Only rp2 keeps machine code on the heap. Both figures were tried on the emulated Pico.
 _VIPER_CODE_BYTES = 35_000
 _THUMB_CODE_BYTES = 14_000
-_WINDOW_COPIES = 3  # one being filled, one being judged, and the frame
+_WINDOWS = 2  # one being filled, and one being judged
 
 
 def frame_bytes(board: Board, algorithm: str = ED25519) -> int:
@@ -55,7 +55,7 @@ def buffer_bytes(board: Board) -> int:
     """The part of the heap that grows with the rates and channels."""
     setup = board.setup()
     window = 12 * setup.imu_samples + 2 * setup.emg_channels * setup.emg_capacity
-    return int(_WINDOW_COPIES * window + 2 * max(6 * setup.imu_samples, setup.emg_capacity))
+    return int(_WINDOWS * window + 4 * len(setup.arena()))
 
 
 def heap_bytes(board: Board, thumb: bool = True) -> int:

@@ -32,7 +32,7 @@ def compile_firmware(arch: str, cache: Path, source: Path | None = None, thumb: 
             name = f"s2s/{path.relative_to(source / 'thumb').as_posix()}"
             files[name] = overlaid(files[name].decode(), path.read_text(encoding="utf-8")).encode()
     digest = hashlib.sha256(
-        repr((version("mpy-cross"), _OPTIMISE, sorted(files.items()))).encode()
+        repr((version("mpy-cross"), sorted(files.items()))).encode() + Path(__file__).read_bytes()
     ).hexdigest()
     target = cache / f"{arch}-{digest[:16]}"
     if target.is_dir():
@@ -59,8 +59,17 @@ def _compile(folder: Path, name: str, text: bytes, arch: str) -> None:
     copy = folder / name
     copy.parent.mkdir(parents=True, exist_ok=True)
     copy.write_bytes(text)
+    # The heap holds the module's name already, so tracebacks give that in place of the file's.
+    module = name.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
     process = mpy_cross.run(
-        f"-march={arch}", _OPTIMISE, name, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+        f"-march={arch}",
+        _OPTIMISE,
+        "-s",
+        module,
+        name,
+        cwd=folder,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
     )
     output = process.communicate()[0].decode(errors="replace")
     if process.returncode:
