@@ -14,10 +14,21 @@ from s2s_host._firmware import source_dir
 from s2s_host._firmware.mpy import CompileError
 from speed import report
 from speed.rig import BenchError
-from speed.sections import Bench, cpu_figures
+from speed.sections import Bench, cpu_figures, several_figures
 
 # The slowest first, so that the cores finish together.
-ON_PICO = ("capacity", "baseline", "calls", "heap", "cpu", "portable-laws", "laws", "portable-sign", "sign")
+ON_PICO = (
+    "capacity",
+    "baseline",
+    "calls",
+    "heap",
+    "several",
+    "cpu",
+    "portable-laws",
+    "laws",
+    "portable-sign",
+    "sign",
+)
 SECTIONS = (*ON_PICO, "host")
 
 
@@ -31,7 +42,7 @@ def _arguments():
     if unknown := set(args.sections) - set(SECTIONS):
         parser.error(f"there is no section {', '.join(sorted(unknown))}; choose from {', '.join(SECTIONS)}")
     args.sections = set(args.sections or SECTIONS)
-    if "cpu" in args.sections:
+    if args.sections & {"cpu", "several"}:
         args.sections.add("heap")
     if args.sections != {"host"} and not args.uf2.is_file():
         parser.error("UF2 must be the file of a MicroPython image for the Pico")
@@ -65,6 +76,8 @@ def _on_pico(args, names):
         figures |= part
     if figures.keys() >= {"periods", "heap"}:
         figures |= cpu_figures(figures["periods"], figures["heap"])
+    if figures.keys() >= {"several", "heap"}:
+        figures["several"] |= several_figures(figures["several"]["periods"], figures["heap"])
     if figures.keys() >= {"busiest_period", "laws_ms", "ed25519_ms"}:
         period = figures["busiest_period"]
         figures["rest_ms"] = (

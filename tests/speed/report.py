@@ -15,12 +15,16 @@ TARGETS = {
 # A label, then where the figure lies for the shipped build, the portable one, and that with viper off.
 _ROWS = (
     ("Laws, score and tier, ms (`laws_ms`)", "laws_ms", "portable_laws.worst_ms", "viper_off_laws.worst_ms"),
+    ("The same with the heap locked, as in `main.py`", "laws.locked_ms", "portable_laws.locked_ms"),
     ("Signature, ms (`ed25519_ms`)", "ed25519_ms", "portable_signing.worst_ms", "viper_off_signing.worst_ms"),
     ("Capture and the idle loop, ms a window", "busiest_period.capture_ms"),
     ("Hashing, framing and sending, ms a window", "rest_ms"),
     ("Garbage collection, amortised, ms a window", "heap.gc_ms_per_window"),
     ("All of these, % of the CPU (`cpu_percent`)", "cpu_percent"),
     ("Computed I2C bus time besides, %", "i2c_percent"),
+    ("As one of several boards, % of the CPU, mean", "several.mean_percent"),
+    ("The same in the busiest window", "several.worst_percent"),
+    ("The same in a take's first seconds", "several.eager_percent"),
     ("Peak live heap, kB (`heap_kb`)", "heap_kb"),
     ("Live at start-up, bytes", "heap.start_up_bytes"),
     ("Live while streaming, bytes", "heap.streaming_bytes"),
@@ -45,8 +49,12 @@ def _cell(figures, place):
     return f"{text} ({'target' if value <= TARGETS[path] else 'MISSES'} {TARGETS[path]})"
 
 
+def _channels(row):
+    return f"{row['emg_channels']} EMG channel{'' if row['emg_channels'] == 1 else 's'}"
+
+
 def _capacity_row(row):
-    label = f"Highest IMU rate with {row['emg_channels']} EMG channels, Hz"
+    label = f"Highest IMU rate with {_channels(row)}, Hz"
     used = f"CPU {row['cpu_percent']:.0f} %, I2C {row['i2c_percent']:.0f} %"
     return [label, f"{row['imu_rate_hz']} ({used})", "", ""]
 
@@ -58,5 +66,5 @@ def table(figures):
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     rows.insert(1, ["-" * width for width in widths])
     lines = [f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows]
-    limits = [f"With {r['emg_channels']} EMG channels: {r['limit']}" for r in figures.get("capacity", ())]
+    limits = [f"With {_channels(r)}: {r['limit']}" for r in figures.get("capacity", ())]
     return "\n".join([*lines, "", *limits])

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pico.lockstep import CYCLES_PER_S, Step, stepped_pico
+from pico.lockstep import CYCLES_PER_S, STEP_MS, Step, stepped_pico
 from s2s_host._device import image
 from s2s_host._device.keys import ED25519, TrustedKey, public_key_of
 from s2s_host._stream.events import Code, Notice, Status, WindowChecked
@@ -53,6 +53,7 @@ class Streamed:
 
     steps: list[Step] = field(default_factory=list)
     arrivals: list[tuple[Step, WindowChecked]] = field(default_factory=list)
+    commands: bytes = b""  # all that the host sent
     first_word: int = 0  # the cycle count when start-up was over, and the board first spoke
 
     def notes(self):
@@ -72,8 +73,11 @@ def _check(event):
             )
 
 
-def stream(uf2, files, board, feed, windows, probe=None, bus_hz=BUS_HZ):
-    """Raises BenchError unless every window verifies with nothing lost. `probe` runs before main.py."""
+def stream(uf2, files, board, feed, windows, probe=None, bus_hz=BUS_HZ, member=None):
+    """Raises BenchError unless every window verifies with nothing lost. `probe` runs before main.py.
+
+    As a `member` of a take of several boards, it is also asked for the time.
+    """
     key = {"version": image.KEY_VERSION, "algorithm": ED25519, "secret": _SECRET.hex()}
     files = files | {
         image.CONFIG: json.dumps(board.config(flash_id="0" * 16)).encode(),
@@ -83,10 +87,11 @@ def stream(uf2, files, board, feed, windows, probe=None, bus_hz=BUS_HZ):
     trusted = TrustedKey("bench", ED25519, public_key_of(_SECRET))
     run, now_ns, heard = Streamed(), 0, 0
     # On the board's clock, so that challenges come as often as they would in real time.
-    take = Take(Verifier({trusted.identity: trusted}.get), clock=lambda: HostTime(now_ns, now_ns))
+    take = Take(Verifier({trusted.identity: trusted}.get), None, lambda: HostTime(now_ns, now_ns), member)
     with stepped_pico(uf2, files, feed, bus_hz) as step:
         while len(run.arrivals) < windows:
-            run.steps.append(last := step(take.commands() if run.first_word else b""))
+            run.commands += (commands := take.commands() if run.first_word else b"")
+            run.steps.append(last := step(commands, 1 if take.timing else STEP_MS))
             now_ns = last.total * 10**9 // CYCLES_PER_S
             if last.serial and not run.first_word:
                 run.first_word = last.total

@@ -4,6 +4,7 @@ import shutil
 import tempfile
 from functools import cached_property
 from pathlib import Path
+from statistics import mean
 
 from pico.feed import write_feed
 from s2s_host._device.boards import load_board
@@ -11,6 +12,7 @@ from speed import builds, capacity, movements, stages, streaming
 
 _FEED_PIECE_S = 5  # of each movement: two windows
 _FEED_WINDOWS = 12  # once through them all
+_EAGER_WINDOWS = 3  # the host asks a new board for the time more often, for about this long
 _HEAP_WINDOWS = 4  # as many as lie between two challenges
 
 
@@ -57,6 +59,10 @@ class Bench:
         """`cpu_percent` also needs the heap section's cost of collecting."""
         return {"periods": streaming.load(self._uf2, self._shipped, self._board, self._feed(), _FEED_WINDOWS)}
 
+    def several(self):
+        found = streaming.load_when_timed(self._uf2, self._shipped, self._board, self._feed(), _FEED_WINDOWS)
+        return {"several": found}
+
     def calls(self):
         found = streaming.callback_gaps(self._uf2, self._portable, self._board, self._feed(), _FEED_WINDOWS)
         return {"longest_call_ms": found["longest_ms"], "callbacks": found}
@@ -88,3 +94,10 @@ def cpu_figures(periods, heap):
         "i2c_percent": max(100 * period["bus_ms"] / period["window_ms"] for period in periods),
         "busiest_period": worst,
     }
+
+
+def several_figures(periods, heap):
+    """The CPU's load while the host keeps asking for the time."""
+    shares = [cpu_figures([period], heap)["cpu_percent"] for period in periods]
+    eager, steady = shares[:_EAGER_WINDOWS], shares[_EAGER_WINDOWS:]
+    return {"eager_percent": max(eager), "worst_percent": max(steady), "mean_percent": mean(steady)}

@@ -34,14 +34,14 @@ def laws(uf2, files, runs, lock_heap=True):
         for number, window in enumerate(run)
     ]
     reference, times_ms = Rejudge(limits.LAWS_VERSION, SETUP), {name: [] for name in runs}
+    locked_ms = []
     for (name, number, window, locked), answer in zip(cases, _judge(uf2, files, cases), strict=True):
         agreement = reference.check(number, window, BoardVerdict(*answer["verdict"]))
         if agreement.state != "agrees":
             raise BenchError(f"the verdict on window {number} of {name} is wrong: {agreement.reason}")
-        if not locked:
-            times_ms[name].append(answer["cycles"] / CYCLES_PER_MS)
+        (locked_ms if locked else times_ms[name]).append(answer["cycles"] / CYCLES_PER_MS)
     found = {"worst_ms": max(map(max, times_ms.values())), "windows_ms": times_ms}
-    return found | {"allocated_bytes": 0} if lock_heap else found
+    return found | {"locked_ms": max(locked_ms), "allocated_bytes": 0} if lock_heap else found
 
 
 def signing(uf2, files, compare=True):

@@ -1,11 +1,15 @@
 """Figures from the real main.py, streaming to a verifying host."""
 
+import random
 from itertools import pairwise
 
 import numpy as np
 
 from pico.lockstep import CYCLES_PER_S
-from speed.rig import CYCLES_PER_MS, stream
+from s2s_host._stream.frames import Deframer, Frame, Kind
+from s2s_host._stream.messages import HostTime, time_command
+from s2s_host._stream.several.member import Member
+from speed.rig import CYCLES_PER_MS, BenchError, stream
 
 _QUIET_S = (0.2, 1.7)  # after a window has arrived, when the board only captures
 LATE_MS = 2.5  # half the period of a 200 Hz timer
@@ -18,8 +22,25 @@ def _capture_share(run, arrival):
 
 
 def load(uf2, files, board, feed, windows):
+    return _periods(stream(uf2, files, board, feed, windows + 1))
+
+
+def load_when_timed(uf2, files, board, feed, windows):
+    """The same for one of several boards, which must answer every request for the time."""
+    random.seed(0)  # for the host's uneven pauses
+    run = stream(
+        uf2, files, board, feed, windows + 1, member=Member(bytes(16), 1, 2, HostTime(0, 0), "bench")
+    )
+    frames = Deframer().feed(b"".join(step.serial for step in run.steps))
+    replies = sum(isinstance(frame, Frame) and frame.kind == Kind.TIME for frame in frames)
+    requests = run.commands.count(time_command(b"").rstrip(b"\n"))
+    if not replies or requests - replies > 1:  # the last may be on its way
+        raise BenchError(f"the board answered {replies} of {requests} requests for the time")
+    return {"requests": requests, "replies": replies, "periods": _periods(run)}
+
+
+def _periods(run):
     """For each window, all that the core did since the one before it arrived."""
-    run = stream(uf2, files, board, feed, windows + 1)
     periods = []
     for (before, _), (after, event) in pairwise(run.arrivals):
         window_ms = 1e6 * len(event.window.imu) / event.window.imu_rate_mhz

@@ -10,7 +10,7 @@ pytest.importorskip("littlefs", reason="needs the emulated Pico: run make pico")
 from s2s_host._firmware import source_dir
 from speed import builds, report, stages
 from speed.rig import CYCLES_PER_MS, BenchError
-from speed.sections import cpu_figures
+from speed.sections import cpu_figures, several_figures
 from speed.streaming import gap_figures
 
 
@@ -23,6 +23,18 @@ def test_cpu_is_the_busiest_window_with_its_share_of_a_collection():
     periods = [{"window_ms": 2000, "busy_ms": busy_ms, "bus_ms": 60} for busy_ms in (80, 98, 90)]
     figures = cpu_figures(periods, {"gc_ms_per_window": 2})
     assert (figures["cpu_percent"], figures["i2c_percent"]) == (5, 3)
+
+
+def test_the_first_seconds_of_asking_for_the_time_are_counted_apart():
+    periods = [{"window_ms": 2000, "busy_ms": ms, "bus_ms": 0} for ms in (198, 218, 98, 138, 98)]
+    figures = several_figures(periods, {"gc_ms_per_window": 2})
+    assert figures == {"eager_percent": 11, "worst_percent": 7, "mean_percent": 6}
+
+
+def test_one_channel_is_singular():
+    row = {"emg_channels": 1, "imu_rate_hz": 500, "cpu_percent": 9, "i2c_percent": 9, "limit": "none"}
+    assert report.table({"capacity": [row]}).count("1 EMG channel") == 2
+    assert "channels" not in report.table({"capacity": [row]})
 
 
 def test_a_missed_target_is_marked():

@@ -1,10 +1,10 @@
 // Runs a Pico only when told to, so that nothing on the host's side changes what it does.
-// Each line of input is bytes for its USB serial, in hex. Each is answered, after a step, by a line of JSON.
+// Each line of input is the longest that a step may last, in ms, and bytes for its USB serial, in hex.
+// Each is answered, after the step, by a line of JSON. A step ends sooner if the board writes.
 import { createInterface } from 'node:readline';
 import { picoFromArguments } from './arguments.js';
 
 const SLICE_NANOS = 1e6;
-const MOST_SLICES = 50; // a step ends sooner if the board writes
 
 async function serve() {
   const { pico } = picoFromArguments();
@@ -14,8 +14,9 @@ async function serve() {
   pico.onNote = (value) => notes.push([pico.cycles, value]);
   for await (const line of createInterface({ input: process.stdin })) {
     [serial, notes] = ['', []];
-    pico.write(Buffer.from(line, 'hex'));
-    for (let slice = 0; slice < MOST_SLICES && !serial; slice++) pico.run(SLICE_NANOS);
+    const [slices, hex] = line.split(' ');
+    pico.write(Buffer.from(hex, 'hex'));
+    for (let slice = 0; slice < Number(slices) && !serial; slice++) pico.run(SLICE_NANOS);
     console.log(JSON.stringify({ serial, notes, total: pico.cycles, busy: pico.busyCycles, bus: pico.heldCycles }));
   }
 }

@@ -9,6 +9,7 @@ from pathlib import Path
 from pico.bridge import emulator
 
 CYCLES_PER_S = 125_000_000
+STEP_MS = 50
 
 
 class EmulatorStopped(Exception):
@@ -17,7 +18,7 @@ class EmulatorStopped(Exception):
 
 @dataclass(frozen=True)
 class Step:
-    """What the board did in up to 50 ms. The cycle counts run from power-up."""
+    """What the board did in one step. The cycle counts run from power-up."""
 
     serial: bytes
     notes: list[tuple[int, int]]  # the total count and the value, for each `cycles.note`
@@ -29,13 +30,13 @@ class Step:
 @contextmanager
 def stepped_pico(
     uf2: Path, files: Mapping[str, bytes], feed: Path | None = None, bus_hz: int | None = None
-) -> Iterator[Callable[[bytes], Step]]:
+) -> Iterator[Callable[..., Step]]:
     """Yields a function that sends bytes and takes a step. Without `bus_hz`, I2C takes no time."""
     with emulator("lockstep.js", uf2, files, feed, *([f"--bus-hz={bus_hz}"] if bus_hz else [])) as node:
 
-        def step(data: bytes) -> Step:
+        def step(data: bytes, most_ms: int = STEP_MS) -> Step:
             assert node.stdin and node.stdout
-            node.stdin.write(data.hex().encode() + b"\n")
+            node.stdin.write(f"{most_ms} {data.hex()}\n".encode())
             node.stdin.flush()
             if not (line := node.stdout.readline()):
                 raise EmulatorStopped("the emulator stopped")
