@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 
 from support.auditing import save
@@ -65,3 +67,17 @@ def test_the_boards_of_one_take_are_one_body_and_two_takes_are_not(cli):
     assert [[partner["outcome"] for partner in one["chain"]["partners"]] for one in recordings] == [
         ["coupled"]
     ] * 4
+
+
+def test_a_certificate_says_which_sensors_it_was_judged_against(cli):
+    def certified(name):
+        return json.loads("\n".join((cli.folder / f"{name}.imu.csv.cert").read_text().splitlines()[1:-1]))
+
+    for name in ("a.thigh", "a.ankle", "b.thigh"):
+        save(cli.folder / f"{name}.imu.csv", walker(0)["thigh_r"])
+    cli.run("keys", "new", "lab")
+    cli.run("check", ".", "--sign", status=1)
+    assert [(one["name"], one["outcome"]) for one in certified("a.thigh")["chain"]["partners"]] == [
+        ("ankle", "copy")
+    ]
+    assert certified("b.thigh")["chain"] is None

@@ -129,6 +129,7 @@ def _summarise(
         "laws_version": limits.LAWS_VERSION,
         "domain": domain or audit.loaded.domain,
         "contract": asdict(contract) if contract else None,
+        "chain": recording["chain"],  # shows which sensors it was judged against, if any
         # The name depends on which folder was checked, and `files` has the names that count.
         **{name: value for name, value in summary.items() if name != "name"},
         "windows": [{name: window[name] for name in _CERTIFIED} for window in windows],
