@@ -112,7 +112,11 @@ def test_only_what_the_motion_supports_is_judged():
     assert codes({"wrist": walker(0)["wrist"].between(0, 8), "chest": walker(1)["chest"]}) == {}
 
 
-@pytest.mark.parametrize("original", [walker(0)["thigh_r"], resting(0)], ids=["moving", "at rest"])
+@pytest.mark.parametrize(
+    "original",
+    [walker(0)["thigh_r"], resting(0), replace(walker(0)["thigh_r"], gyro=np.zeros((3000, 3)))],
+    ids=["moving", "at rest", "dead gyro"],
+)
 def test_a_copy_is_found_on_both_files(original):
     result = found({"thigh_r": original, "ankle_r": original})
     assert [own["chain-copy"].state for own in result.values()] == ["quarantined"] * 2

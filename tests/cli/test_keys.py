@@ -27,7 +27,7 @@ def test_a_key_from_new_to_revoked_without_its_secret_showing(cli):
 
 
 def test_listing_creates_no_store(cli):
-    assert cli.json("keys", "list") == {"keys": []}
+    assert cli.json("keys", "list") == cli.json("keys") == {"keys": []}
     assert not cli.home.exists()
 
 

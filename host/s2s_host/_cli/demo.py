@@ -38,7 +38,7 @@ _FAULTS = {name: f.summary for name, f in FAULTS.items()} | {n: f.__doc__ for n,
 )
 @click.option("--fault", type=click.Choice(list(_FAULTS)), metavar="NAME", help="Break the data this way.")
 @click.option(
-    "--segment", metavar="NAME", help="Where the replayed sensor was worn.  [default: the file's, or forearm]"
+    "--segment", metavar="NAME", help="Where the sensor is worn.  [default: the file's, or forearm]"
 )
 @click.option(
     "--seconds",

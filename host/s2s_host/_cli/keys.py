@@ -22,14 +22,17 @@ class _KeysGroup(click.Group):
 
 
 @click.group(cls=_KeysGroup, invoke_without_command=True)
+@json_option
 @click.pass_context
-def keys(ctx: click.Context) -> None:
+def keys(ctx: click.Context, as_json: bool) -> None:
     """Manage the keys that `listen` and `verify` trust. On its own, lists them.
 
     They live in $S2S_HOME, or else in your user data folder.
     """
     if ctx.invoked_subcommand is None:
-        ctx.invoke(list_keys)
+        ctx.invoke(list_keys, as_json=as_json)
+    elif as_json:
+        raise click.UsageError("put --json after the subcommand")
 
 
 @keys.command()

@@ -25,14 +25,17 @@ def _bound(ctx: click.Context, param: click.Parameter, text: str | None) -> date
 
 
 @click.group(cls=_QuarantineGroup, invoke_without_command=True)
+@json_option
 @click.pass_context
-def quarantine(ctx: click.Context) -> None:
+def quarantine(ctx: click.Context, as_json: bool) -> None:
     """Mark a device as out of spec for a period. On its own, lists the marks.
 
     `check`, `report` and `export` then quarantine what it recorded in that period. Nothing is deleted.
     """
     if ctx.invoked_subcommand is None:
-        ctx.invoke(list_marks)
+        ctx.invoke(list_marks, as_json=as_json)
+    elif as_json:
+        raise click.UsageError("put --json after the subcommand")
 
 
 @quarantine.command()

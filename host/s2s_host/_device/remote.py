@@ -1,5 +1,6 @@
 """Runs `mpremote`. Its output can hold the board's secret, so errors pass on only a cleaned line of it."""
 
+import errno
 import os
 import queue
 import re
@@ -8,6 +9,8 @@ import sys
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+
+from s2s_host._stream.port import explain
 
 _SILENCE_S = 120  # mpremote itself waits for ever on a board that stops answering
 _COMPLAINT = re.compile(r"mpremote: |[\w.]*(Error|Exception)\b")
@@ -56,11 +59,17 @@ class Remote:
         try:
             lines = self._follow(process, watch)
             if process.wait():
-                raise RemoteError(_complaint(lines))
+                raise RemoteError(self._absence() or _complaint(lines))
         finally:
             process.kill()
             process.wait()
         return lines
+
+    def _absence(self) -> str | None:
+        """mpremote blames another program even where there is no such port."""
+        if os.name != "posix" or os.path.exists(self._port) or ":" in self._port:
+            return None
+        return explain(self._port, FileNotFoundError(errno.ENOENT, self._port))
 
     def _follow(self, process: subprocess.Popen[bytes], watch: Callable[[str], None]) -> list[str]:
         arrived: queue.Queue[bytes] = queue.Queue()

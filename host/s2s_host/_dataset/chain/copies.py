@@ -28,8 +28,10 @@ def compare(first: Floats, second: Floats) -> Likeness:
     count, margin = len(first), HZ // 2  # the filters see different ends
     a = first[max(-shift, 0) + margin : count - max(shift, 0) - margin]
     b = second[max(shift, 0) + margin : count - max(-shift, 0) - margin]
-    instruments = range(0, min(a.shape[1], b.shape[1]), 3)
-    return Likeness(max(_unexplained(a[:, i : i + 3], b[:, i : i + 3]) for i in instruments), shift / HZ)
+    unexplained = _unexplained(a[:, :3], b[:, :3])
+    if all((side[:, 3:] ** 2).sum() > _CONSTANT for side in (a, b)):  # both have a gyro that works
+        unexplained = max(unexplained, _unexplained(a[:, 3:], b[:, 3:]))
+    return Likeness(unexplained, shift / HZ)
 
 
 def _best_shift(a: Floats, b: Floats) -> int:

@@ -150,9 +150,13 @@ def _scales_for(stretches: list[Stretch]) -> tuple[Floats, Floats]:
 def gyro_wiring(moving: list[Stretch]) -> list[Finding]:
     findings = _best_correction(moving)
     if findings and moving[0].window.rate_hz < _SURE_FROM_HZ and findings[0].code != "gyro-units":
-        doubt = " At this sample rate, aliasing of fast motion can look the same."
-        return [replace(findings[0], state="review", advice=findings[0].advice + doubt)]
-    return findings
+        return [_suspected(findings[0], "At this sample rate, aliasing of fast motion can look the same.")]
+    return [_suspected(one, "The gain is small.") if one.state == "review" else one for one in findings]
+
+
+def _suspected(finding: Finding, doubt: str) -> Finding:
+    advice = f"{doubt} Confirm it by turning the sensor a known way. If it holds: {finding.advice}"
+    return replace(finding, state="review", message=f"perhaps {finding.message}", advice=advice)
 
 
 def _best_correction(moving: list[Stretch]) -> list[Finding]:

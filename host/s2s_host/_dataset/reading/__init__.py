@@ -47,7 +47,8 @@ def read_one(paths: Sequence[Path], overrides: Overrides, segment: str | None = 
         found = {source.paths: source for source in discover(paths)}
         if len(found) != 1:
             where = ", ".join(map(str, paths))
-            raise ValueError(f"{where} holds {len(found)} recordings: name the files of one")
+            example = f", such as {next(iter(found))[0]}" if found else ""
+            raise ValueError(f"{where} holds {len(found)} recordings: name the files of one{example}")
         (source,) = found.values()
         return read(Source(source.paths[0].name, source.paths, problem=source.problem), overrides, segment)
     files = list(dict.fromkeys(paths))

@@ -15,6 +15,7 @@ _RATE = re.compile(
     r"\W{0,9}(?:hz\W{0,9})?(\d+(?:[.,]\d+)?(?:e[-+]?\d+)?) *(k?)"
 )
 _PAMAP2_WIDTH = 54
+PLAIN = "plain columns, in SI units unless stated"
 _PAMAP2_IMUS = {"hand": 3, "chest": 20, "ankle": 37}  # each starts with its temperature
 _NOT_EMG = re.compile(r"label|class|marker|trigger|event|subject|gesture|\bid\b")
 
@@ -189,6 +190,6 @@ def _plain(layout: Layout, above: str) -> None:
     if path.name.lower().endswith(".imu.csv"):
         layout.segments.setdefault("", segment_in(path.name[: -len(".imu.csv")].rpartition(".")[2]))
     if {"t", "ax"} <= names and all(n == "t" or n in axes or n.startswith("emg") for n in names):
-        layout.tool, layout.units = "the corpus layout", {"accel": "m/s2", "gyro": "rad/s"}
+        layout.tool, layout.units = PLAIN, {"accel": "m/s2", "gyro": "rad/s"}
     if "t" in names and path.name.lower().endswith((".imu.csv", ".emg.csv")):
-        layout.tool, layout.units = "the corpus layout", {"time": "s", **layout.units}
+        layout.tool, layout.units = PLAIN, {"time": "s", **layout.units}

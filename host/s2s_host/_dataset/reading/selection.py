@@ -104,7 +104,7 @@ def _accelerometer(layouts: list[Layout], wanted: str | None, notes: list[str]) 
         raise ValueError(
             f"{layout.table.path} has no IMU {wanted!r}. Choose from {', '.join(imus)} with {flag('sensor')}"
         )
-    if len(imus) > 1:
+    if len(imus) > 1 and not wanted:
         notes.append(
             f"the file holds the IMUs {', '.join(imus)}. This is {sensor}; {flag('sensor')} picks another"
         )

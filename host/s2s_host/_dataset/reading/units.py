@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from s2s_host._dataset.reading.layouts import PLAIN
 from s2s_host._dataset.reading.request import UNITS, flag
 from s2s_host._dataset.reading.tracks import Track
 from s2s_host._signals import GRAVITY, Floats
@@ -61,9 +62,7 @@ def accel_unit(track: Track, notes: list[str]) -> str:
     size = _gravity_size(track.values, 1 if track.columns[0].role == "gravity" else track.clock.rate_hz)
     is_g = 0.8 < size < 2
     # Anyone may call columns t, ax, ay, az: only the file's name makes that a promise of SI units.
-    unsure = (
-        layout.tool == "the corpus layout" and "time" not in layout.units and (is_g or size > 4 * GRAVITY)
-    )
+    unsure = layout.tool == PLAIN and "time" not in layout.units and (is_g or size > 4 * GRAVITY)
     if "accel" in layout.units and not unsure:
         return layout.units["accel"]
     if is_g or 0.7 < size / GRAVITY < 2.5:
@@ -81,7 +80,7 @@ def gyro_unit(
 ) -> str:
     """For columns that state none. `gyro` is on the clock of `accel`."""
     layout = track.layout
-    if "gyro" in layout.units and (layout.tool != "the corpus layout" or accel_in == "m/s2"):
+    if "gyro" in layout.units and (layout.tool != PLAIN or accel_in == "m/s2"):
         return layout.units["gyro"]
     scales = [_scale_from_tilt(gyro, accel, rate_hz, step_s) for step_s in _STEPS_S]
     fits = [
