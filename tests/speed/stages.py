@@ -45,17 +45,17 @@ def laws(uf2, files, runs, lock_heap=True):
 
 
 def signing(uf2, files, compare=True):
-    """One signature under each key as in real use. Then, to `compare`, three more with the heap locked.
+    """One signature under each key as in real use. Then, to `compare`, four more with the heap locked.
 
-    The first also fills MicroPython's cache of names, and locking takes the heap's layout out of the
-    count. What remains could depend only on the key and the message, which between them give the nonce.
+    Locking takes the heap's layout out of the count. The first of the four only leaves MicroPython's cache of
+    names as the others do. What remains could depend only on the key and the message, which give the nonce.
     """
     rng = random.Random(0)
     seeds, texts = [rng.randbytes(32)], [(rng.randbytes(_MESSAGE_BYTES), False)]
     if compare:
         seeds += bytes(32), b"\xff" * 32, rng.randbytes(32)
         extremes = bytes(_MESSAGE_BYTES), b"\xff" * _MESSAGE_BYTES
-        texts += [(text, True) for text in (*extremes, rng.randbytes(_MESSAGE_BYTES))]
+        texts += [(text, True) for text in (texts[0][0], *extremes, rng.randbytes(_MESSAGE_BYTES))]
     job = json.dumps([[seed.hex() for seed in seeds], [(text.hex(), locked) for text, locked in texts]])
     answers = run_script(uf2, files | {"signing.json": job.encode()}, "sign")
     counts = {False: [], True: []}
@@ -65,6 +65,6 @@ def signing(uf2, files, compare=True):
         counts[locked].append(answer["cycles"])
     found = {"worst_ms": max(counts[False] + counts[True]) / CYCLES_PER_MS}
     if compare:
-        spread = max(counts[True]) - min(counts[True])
-        found |= {"cycles": counts[True], "spread_cycles": spread, "allocated_bytes": 0}
+        compared = [count for at, count in enumerate(counts[True]) if at % (len(texts) - 1)]
+        found |= {"cycles": compared, "spread_cycles": max(compared) - min(compared), "allocated_bytes": 0}
     return found
