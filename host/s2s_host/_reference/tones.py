@@ -10,8 +10,8 @@ import numpy as np
 from s2s_host._reference.maths import centred, rms
 from s2s_host._signals import Floats
 
-_PADDING = 8
-_LEAST_PEAK_SHARE = 0.5
+_PADDING = 4
+_LEAST_PEAK_SHARE = 0.7
 _STEPS = 4
 _AS_IMPURITY = 2  # the law of a sine, on even samples, leaves about twice any noise on it
 
@@ -20,13 +20,14 @@ def impurity(t: Floats, accel: Floats) -> float:
     """What one sine on each axis leaves of `accel`, (3, samples), relative to it."""
     t, accel = t - t.mean(), centred(accel)
     even = np.linspace(t[0], t[-1], len(t))
-    left = np.empty_like(accel)
-    for axis, row in enumerate(accel):
+    peaks = []
+    for row in accel:  # real motion seldom gets past the first axis
         filled = centred(np.interp(even, t, row))
         power = np.abs(np.fft.rfft(filled, _PADDING * len(t))) ** 2
         if 2 * power.max() < _LEAST_PEAK_SHARE * len(t) * (filled @ filled):
             return math.inf
-        left[axis] = _left(t, row, 2 * np.pi * power.argmax() / (_PADDING * len(t) * (even[1] - even[0])))
+        peaks.append(2 * np.pi * power.argmax() / (_PADDING * len(t) * (even[1] - even[0])))
+    left = np.array([_left(t, row, rad_s) for row, rad_s in zip(accel, peaks, strict=True)])
     return _AS_IMPURITY * rms(left) / (rms(accel) + 0.05)
 
 
