@@ -21,7 +21,7 @@ def test_boards_lists_them_and_prints_one_to_start_from(cli):
         (["--board", "pico", "--gate", "4"], "gate cannot be GPIO 4: imu.sda already uses it"),
         (["--board", "pico", "--segment", "tail"], "unknown segment"),
         (["--board", "esp32", "--emg-channels", "3", "--emg-rate", "2000"], "3 x 2000 Hz x 2 B = 12000 B/s"),
-        (["--board", "pico"], "failed to access ./no-port"),
+        (["--board", "pico"], "there is no port ./no-port"),
     ],
 )
 def test_a_refused_flash_makes_no_key(cli, options, words):

@@ -232,7 +232,3 @@ def test_plain_mpremote_installs_the_folder_as_the_build_says(cli, blank, image)
     output = mpremote("connect", blank.port, "exec", "from s2s import selftest; print(selftest.run())")
     assert f"signs as {key['id'][:16]}" in output
     assert output.split()[-1] == "True"
-
-
-def test_a_port_that_does_not_exist_is_said_not_to(cli):
-    assert "there is no port ./none" in cli.run("flash", "./none", "--board", "pico", status=2).stderr
