@@ -90,6 +90,10 @@ class BoardWindow:
     emg_late: int = 0
     clock_steps: int = 0
 
+    def seconds(self, setup: BoardSetup) -> float:
+        """At the measured rate, or at the nominal one if the board measured none."""
+        return len(self.imu) * 1000 / (self.imu_rate_mhz or setup.imu_rate_mhz)
+
 
 @dataclass(frozen=True)
 class BoardVerdict:

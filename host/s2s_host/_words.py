@@ -1,6 +1,9 @@
 """Numbers and header fields as messages give them."""
 
 import json
+import os
+import shlex
+import subprocess
 from collections.abc import Sequence
 
 _MOST_MOMENTS = 3
@@ -43,6 +46,11 @@ def stated(field: object, absent: str = "not stated") -> str:
     else:
         text = _flat(field)
     return text if len(text) <= _LONGEST_FIELD else text[:_LONGEST_FIELD] + "..."
+
+
+def command_line(*words: str) -> str:
+    """Quoted for this system's shell."""
+    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
 
 
 def _flat(value: object) -> str:

@@ -14,10 +14,10 @@ from s2s_host._dataset.reading import Overrides
 from s2s_host._device.calibration import Calibration, copy_to, keep
 from s2s_host._device.calibration.fit import MG, Refused, missing_poses
 from s2s_host._device.calibration.sources import Gathered, from_recording, from_stream
-from s2s_host._device.keys import ED25519, KEY_BYTES, TrustedKey
+from s2s_host._device.keys import KEY_BYTES
 from s2s_host._device.store import KeyStore
 from s2s_host._sim import posing
-from s2s_host._sim.wearable import Wearable
+from s2s_host._sim.wearable import Wearable, demo_trust
 from s2s_host._stream.port import PortError, SerialPort
 from s2s_host._stream.recording import RecordingError
 
@@ -98,8 +98,7 @@ def _gather(
     else:
         windows = posing.posed_windows(posing.Sensor.drawn(_SEED), _SEED, fault)
         board = Wearable(windows, posing.SETUP, secrets.token_bytes(KEY_BYTES), fast=True)
-        trusted = {board.identity: TrustedKey("demo", ED25519, board.identity)}
-        from_stream(board, trusted.get, into, note, lambda: board.finished)
+        from_stream(board, demo_trust(board), into, note, lambda: board.finished)
 
 
 def _save(calibration: Calibration, out: Path | None, demo: bool) -> Path | None:

@@ -1,9 +1,6 @@
 """The `flash` command that installs a calibration and changes nothing else about the board."""
 
 import json
-import os
-import shlex
-import subprocess
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -12,6 +9,7 @@ from s2s_host._cli.flash import adjust
 from s2s_host._device.boards import load_board, shipped
 from s2s_host._device.flashes import Flash, FlashLog
 from s2s_host._stream.messages import Header
+from s2s_host._words import command_line
 
 _OWN_BOARD = "YOUR_BOARD.toml"
 
@@ -19,8 +17,7 @@ _OWN_BOARD = "YOUR_BOARD.toml"
 def flash_command(port: str | None, header: Header | None, file: Path) -> str:
     """Capitals stand for what is not known."""
     board = _board_words(header) if header else ["--board", "NAME"]
-    words = ["s2s-host", "flash", port or "PORT", *board, "--calibration", str(file)]
-    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+    return command_line("s2s-host", "flash", port or "PORT", *board, "--calibration", str(file))
 
 
 def _board_words(header: Header) -> list[str]:

@@ -17,7 +17,7 @@ from s2s_host._dataset import between, certificate
 from s2s_host._dataset.audit.plain import overview, window_json
 from s2s_host._dataset.batch import Failure, audit_all
 from s2s_host._dataset.contract import Contract, read_contract
-from s2s_host._dataset.model import STATES, Audit, Finding
+from s2s_host._dataset.model import Audit
 from s2s_host._dataset.mounting import shown as mounting
 from s2s_host._dataset.reading import Overrides, Source, discover
 from s2s_host._device.store import Entry, KeyStore
@@ -104,8 +104,8 @@ def check(
             except certificate.CertificateError as error:
                 unsigned.append(str(error))
     # After signing: a certificate does not depend on which other takes were checked beside it.
-    for recording, more in zip(recordings, between.compare(kept), strict=True):
-        _add_findings(recording, more)
+    for recording, (state, findings) in zip(recordings, between.compare(kept), strict=True):
+        recording.update(state=state, findings=[asdict(finding) for finding in findings])
     _show(recordings, failures, as_json)
     for message in unsigned if recordings else [failure.message for failure in failures]:
         note(f"Error: {message}")
@@ -136,13 +136,6 @@ def _summarise(
     }
     digests = {path: certificate.digest(path) for path in audit.loaded.paths}
     return _Checked(recording, digests, verdicts, between.kept(audit))
-
-
-def _add_findings(recording: dict[str, Any], more: list[Finding]) -> None:
-    findings = sorted(
-        [*recording["findings"], *map(asdict, more)], key=lambda one: STATES.index(one["state"])
-    )
-    recording.update(findings=findings, state=findings[0]["state"] if findings else "ready")
 
 
 def _stamps(source: Source) -> list[tuple[int, int]] | None:

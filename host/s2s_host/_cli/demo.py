@@ -1,9 +1,6 @@
 """`s2s-host demo`."""
 
-import os
 import secrets
-import shlex
-import subprocess
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,14 +11,15 @@ from s2s_host._cli.output import json_option, note, refusing, say
 from s2s_host._cli.reading import layout_options
 from s2s_host._cli.taking import run_take
 from s2s_host._dataset.reading.request import Overrides
-from s2s_host._device.keys import ED25519, KEY_BYTES, TrustedKey
+from s2s_host._device.keys import KEY_BYTES
 from s2s_host._reference.names import segment_name
 from s2s_host._sim import sources
 from s2s_host._sim.body import SEGMENTS
 from s2s_host._sim.faults import FAULTS
 from s2s_host._sim.several import worn_boards
 from s2s_host._sim.slow_faults import SLOW_FAULTS
-from s2s_host._sim.wearable import Wearable
+from s2s_host._sim.wearable import Wearable, demo_trust
+from s2s_host._words import command_line
 
 _DEFAULT_S = 20
 _FAULTS = {name: f.summary for name, f in FAULTS.items()} | {n: f.__doc__ for n, f in SLOW_FAULTS.items()}
@@ -89,7 +87,7 @@ def demo(
             count = max(round((seconds or _DEFAULT_S) / setup.window_s), 1)
             windows = (window for _, window in zip(range(count), windows, strict=False))
         board = Wearable(windows, setup, secrets.token_bytes(KEY_BYTES), fast=fast)
-    trust = {board.identity: TrustedKey("demo", ED25519, board.identity)}.get
+    trust = demo_trust(board)
     public_key = board.identity.hex()
     status = run_take(board, trust, out, as_json, lambda _: board.finished, public_key=public_key)
     if out:
@@ -106,7 +104,7 @@ def _several(
 
     with refusing(ValueError):
         boards = worn_boards(count, fault, seconds, fast)
-    trust = {board.identity: TrustedKey("demo", ED25519, board.identity) for board in boards}.get
+    trust = demo_trust(*boards)
     keys = [board.identity.hex() for board in boards]
     status = run_several([board.link() for board in boards], trust, out, as_json, public_keys=keys)
     if out:
@@ -115,5 +113,5 @@ def _several(
 
 
 def _offer_verify(out: Path, keys: list[str], as_json: bool) -> None:
-    quoted = subprocess.list2cmdline([out]) if os.name == "nt" else shlex.quote(str(out))
+    quoted = command_line(str(out))
     (note if as_json else say)(f"Verify it again with: s2s-host verify {quoted} --key {' --key '.join(keys)}")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from s2s_host._dataset.drift.history import Take, between_takes, take_of
-from s2s_host._dataset.model import Audit, Finding
+from s2s_host._dataset.model import Audit, Finding, State, ranked
 from s2s_host._dataset.mounting.take import Mounting, across
 
 
@@ -14,15 +14,16 @@ class Kept:
 
     take: Take | None
     mounting: Mounting | None
+    findings: list[Finding]
 
 
 def kept(audit: Audit) -> Kept:
-    return Kept(take_of(audit), audit.mounting)
+    return Kept(take_of(audit), audit.mounting, audit.findings)
 
 
-def compare(recordings: Sequence[Kept]) -> list[list[Finding]]:
-    """The further findings of each."""
+def compare(recordings: Sequence[Kept]) -> list[tuple[State, list[Finding]]]:
+    """The state and findings of each, with what the comparison adds."""
     findings = between_takes([one.take for one in recordings])
     for place, finding in across([one.mounting for one in recordings]):
         findings[place].append(finding)
-    return findings
+    return [ranked([*one.findings, *more]) for one, more in zip(recordings, findings, strict=True)]

@@ -3,11 +3,11 @@
 import math
 import tomllib
 from collections.abc import Iterator
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
-from s2s_host._dataset.audit import READY_SHARE, conclude, is_usable
+from s2s_host._dataset.audit import READY_SHARE, is_usable, with_findings
 from s2s_host._dataset.model import Audit, Finding, Span
 from s2s_host._reference.names import limits
 from s2s_host._tiers import USABLE_TIERS
@@ -35,8 +35,7 @@ class Contract:
         """A breach quarantines, and only windows that meet the bar count as usable."""
         advice = "Record it again to the contract's terms."
         breaches = [Finding(code, message, advice, "quarantined") for code, message in self._breaches(audit)]
-        held = conclude(audit.loaded, audit.segment, breaches + audit.findings, audit.windows, self.accepts)
-        return replace(held, mounting=audit.mounting, chain=audit.chain)
+        return with_findings(audit, breaches, self.accepts)
 
     def _breaches(self, audit: Audit) -> Iterator[tuple[str, str]]:
         reading, signed = audit.loaded.reading, audit.loaded.signed

@@ -1,5 +1,6 @@
 """What reading and auditing a recording produce."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -93,6 +94,12 @@ class Finding:
     advice: str
     state: State  # the best that a recording with this finding can be
     correction: dict[str, Any] = field(default_factory=dict)  # for programs, such as {"gyro_scale": 0.5}
+
+
+def ranked(findings: Iterable[Finding]) -> tuple[State, list[Finding]]:
+    """The gravest first, with the state that it sets."""
+    ordered = sorted(findings, key=lambda finding: STATES.index(finding.state))
+    return ordered[0].state if ordered else "ready", ordered
 
 
 @dataclass(frozen=True)

@@ -37,6 +37,15 @@ def length(rows: Floats) -> Floats:
     return np.asarray(np.sqrt(np.einsum("...ij,...ij->...j", rows, rows)))
 
 
+def peak_at(curve: Floats, index: int) -> float:
+    """Between the points, by a parabola through the three around `index`."""
+    if not 0 < index < len(curve) - 1:
+        return float(index)
+    before, here, after = curve[index - 1 : index + 2]
+    bend = before - 2 * here + after
+    return float(index + np.clip((before - after) / (2 * bend), -0.5, 0.5)) if bend else float(index)
+
+
 def slope(rows: Floats) -> Floats:
     """The change per point by the filter [-1 -2 0 2 1] / 8, which falls to half at 10 Hz of 50."""
     return (rows[..., 4:] - rows[..., :-4] + 2 * (rows[..., 3:-1] - rows[..., 1:-3])) / 8

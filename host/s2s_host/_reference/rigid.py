@@ -29,7 +29,7 @@ class Fit:
 
 
 @lru_cache(maxsize=16)
-def _detrender(count: int) -> Floats:
+def detrender(count: int) -> Floats:
     """Removes a line, which is gravity, and part of a parabola, which is gyro bias."""
     basis = np.linalg.qr(np.vander(np.linspace(-1, 1, count), 3, increasing=True))[0]
     return np.asarray(np.eye(count) - basis * (1, 1, 1 - limits.BEND_KEPT_EIGHTHS / 8) @ basis.T)
@@ -83,7 +83,7 @@ def fit(accel: Floats, gyros: Floats, point_hz: float) -> Fit:
     total = force.cumsum(1)
     gravity = total[:, -1] / count
     columns[..., 3] = (total - force / 2) * (2 / point_hz)
-    system = (_detrender(count) @ columns.reshape(versions, count, 12)).reshape(versions, -1, 4)
+    system = (detrender(count) @ columns.reshape(versions, count, 12)).reshape(versions, -1, 4)
     gram = system.transpose(0, 2, 1) @ system / count
     ridge = (limits.LEVER_RIDGE_MRAD_S / 1000) ** 2 + (spins * spins).sum((1, 2)) / count / 1024
     lever = np.linalg.solve(gram[:, :3, :3] + ridge[:, None, None] * _SAME, gram[:, :3, 3:])[..., 0]

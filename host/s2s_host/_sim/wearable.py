@@ -9,6 +9,7 @@ from dataclasses import asdict, fields
 from typing import Any
 
 from s2s_host import _firmware
+from s2s_host._device.keys import ED25519, Trust, TrustedKey
 from s2s_host._signals import BoardSetup, BoardWindow
 
 _TICKS_PERIOD = 1 << 30
@@ -181,3 +182,8 @@ class _Sensors:
 
     def release(self) -> None:
         self.upcoming = next(self._numbered, None)
+
+
+def demo_trust(*boards: Wearable) -> Trust:
+    """Trusts these boards' Ed25519 keys, in memory only."""
+    return {board.identity: TrustedKey("demo", ED25519, board.identity) for board in boards}.get

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from s2s_host._reference.names import limits
+from s2s_host._reference.rigid import detrender
 from s2s_host._reference.window import from_signals
 from s2s_host._signals import Floats, Signals
 
@@ -100,21 +101,15 @@ def _orientations(turns: Tensor) -> Tensor:
     return rotations
 
 
-@lru_cache(maxsize=16)
-def _detrender(count: int) -> Floats:
-    basis = np.linalg.qr(np.vander(np.linspace(-1, 1, count), 3, increasing=True))[0]
-    return np.asarray(np.eye(count) - basis * (1, 1, 1 - limits.BEND_KEPT_EIGHTHS / 8) @ basis.T)
-
-
 def _fit(accel: Tensor, gyros: Tensor, point_hz: float) -> tuple[Tensor, Tensor, Tensor]:
     """Gravity, speed and residual, each (wirings, windows), from gyros of (wirings, windows, time, 3)."""
     count = accel.shape[1] // 2
     rotation = _orientations((gyros[:, :, 1:-1:2] + gyros[:, :, 2::2]) / point_hz)
     spins = (gyros[:, :, ::2] + gyros[:, :, 1::2]) / 2
     force = (rotation @ ((accel[:, ::2] + accel[:, 1::2]) / 2)[..., None])[..., 0]
-    detrender = accel.new_tensor(_detrender(count))
-    velocity = (detrender @ ((force.cumsum(2) - force / 2) * (2 / point_hz))).flatten(2)[..., None]
-    system = (detrender @ (rotation @ _cross_matrices(spins)).flatten(3)).reshape(*velocity.shape[:3], 3)
+    detrend = accel.new_tensor(detrender(count))
+    velocity = (detrend @ ((force.cumsum(2) - force / 2) * (2 / point_hz))).flatten(2)[..., None]
+    system = (detrend @ (rotation @ _cross_matrices(spins)).flatten(3)).reshape(*velocity.shape[:3], 3)
     ridge = (limits.LEVER_RIDGE_MRAD_S / 1000) ** 2 + spins.square().sum(3).mean(2) / 1024
     gram = system.mT @ system / count + ridge[..., None, None] * accel.new_ones(3).diag()
     lever = torch.linalg.solve_ex(gram, system.mT @ velocity / count).result

@@ -11,7 +11,7 @@ from s2s_host._dataset.audit.signed import authenticity
 from s2s_host._dataset.audit.windows import cut, judge, steadied
 from s2s_host._dataset.diagnosis import diagnose
 from s2s_host._dataset.drift.findings import drift_findings
-from s2s_host._dataset.model import STATES, Audit, Finding, Loaded, Span, State, is_forged
+from s2s_host._dataset.model import STATES, Audit, Finding, Loaded, Span, State, is_forged, ranked
 from s2s_host._dataset.mounting import take as mounting
 from s2s_host._reference.advice import FAILURES
 from s2s_host._reference.names import domain_name, segment_name
@@ -75,7 +75,7 @@ def audit(loaded: Loaded, segment: str | None = None, domain: str | None = None)
         loaded = replace(loaded, signals=steady, reading=replace(loaded.reading, notes=notes))
     worn = None if miswired else mounting.measure(loaded, windows, segment)
     findings += mounting.within(worn)
-    return replace(conclude(loaded, segment, findings, windows, is_usable), mounting=worn)
+    return with_findings(Audit(loaded, segment, "ready", [], windows, 0.0, [], worn), findings)
 
 
 def is_miswired(findings: Iterable[Finding]) -> bool:
@@ -87,26 +87,17 @@ def is_spoilt(findings: Iterable[Finding]) -> bool:
     return any(one.code in _SPOIL_ALL and one.state == "quarantined" for one in findings)
 
 
-def with_findings(audit: Audit, more: list[Finding]) -> Audit:
-    concluded = conclude(audit.loaded, audit.segment, [*more, *audit.findings], audit.windows, is_usable)
-    return replace(concluded, mounting=audit.mounting)
-
-
 def is_usable(window: Span, lowest_tier: str = "BRONZE") -> bool:
     return window.result["tier"] in at_least(lowest_tier) and not is_forged(window) and not window.marks
 
 
-def conclude(
-    loaded: Loaded, segment: str, findings: list[Finding], windows: list[Span], usable: Callable[[Span], bool]
-) -> Audit:
-    """The gravest finding sets the state."""
-    findings = sorted(findings, key=lambda finding: STATES.index(finding.state))
-    state = findings[0].state if findings else "ready"
-    spoilt = is_spoilt(findings)
+def with_findings(audit: Audit, more: list[Finding], usable: Callable[[Span], bool] = is_usable) -> Audit:
+    """Adds them, and works out the state and the usable time afresh."""
+    state, findings = ranked([*more, *audit.findings])
+    spoilt, windows = is_spoilt(findings), audit.windows
     bad = [(window.start_s, window.stop_s) for window in windows if spoilt or not usable(window)]
-    redo = _merged([*bad, *gaps(loaded.signals.t), *_holes(windows)])
-    usable_s = _usable_s(windows, redo)
-    return Audit(loaded, segment, state, findings, windows, usable_s, redo)
+    redo = _merged([*bad, *gaps(audit.loaded.signals.t), *_holes(windows)])
+    return replace(audit, state=state, findings=findings, usable_s=_usable_s(windows, redo), redo=redo)
 
 
 def _judged(

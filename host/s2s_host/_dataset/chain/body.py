@@ -93,15 +93,6 @@ def smoothed(samples: Floats, sigma_s: float) -> Floats:
     return np.asarray(sliding_window_view(padded, len(kernel), axis=0) @ (kernel / kernel.sum()))
 
 
-def peak_at(curve: Floats, index: int) -> float:
-    """Between the points, by a parabola through the three around `index`."""
-    if not 0 < index < len(curve) - 1:
-        return float(index)
-    before, here, after = curve[index - 1 : index + 2]
-    bend = before - 2 * here + after
-    return float(index + np.clip((before - after) / (2 * bend), -0.5, 0.5)) if bend else float(index)
-
-
 def _track(sensor: Sensor) -> tuple[Floats, Floats]:
     signals = sensor.signals
     values = signals.imu()

@@ -11,7 +11,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from s2s_host._dataset.chain.body import HZ, ROUNDING, peak_at
+from s2s_host._dataset.chain.body import HZ, ROUNDING
+from s2s_host._reference.maths import peak_at
 from s2s_host._signals import Floats
 
 _FRAME, _HOP = 192, 24

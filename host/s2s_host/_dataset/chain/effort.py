@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from s2s_host._dataset.chain.body import HZ, ROUNDING, peak_at, smoothed
+from s2s_host._dataset.chain.body import HZ, ROUNDING, smoothed
+from s2s_host._reference.maths import peak_at
 from s2s_host._signals import Floats
 
 _THINNED = 4

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import combinations, groupby
 from statistics import median
 
@@ -13,15 +12,9 @@ from s2s_host._dataset.model import Finding
 from s2s_host._words import duration
 
 Pair = tuple[int, int]
+Fails = Callable[[Link], bool | None]
 _IN_A_ROW = 4  # blocks, which is enough however long the rest of the recording is
 _ONE_TAKE = "Check that the files are one take of one person, on one clock. Until then, use them apart."
-
-
-@dataclass(frozen=True)
-class _Fault:
-    code: str
-    fails: Callable[[Link], bool | None]
-    describe: Callable[[str, str, list[Link], int], Finding]  # code, the other's label, links, sign of shifts
 
 
 def findings(sensors: Sequence[Sensor], measured: Sequence[Measured]) -> Iterator[tuple[int, Finding]]:
@@ -31,11 +24,11 @@ def findings(sensors: Sequence[Sensor], measured: Sequence[Measured]) -> Iterato
     for place, sensor in enumerate(sensors):
         if failed := _failing(measured, [own.get(place) for own in strays]):
             yield place, _stray(sensors, place, failed, _when(sensor, failed, measured))
-    for fault in _FAULTS:
+    for fails, describe in _FAULTS:
         failures = {
             pair: failed
             for pair in combinations(range(len(sensors)), 2)
-            if (failed := _failing(measured, [_fails(fault, block, pair) for block in measured]))
+            if (failed := _failing(measured, _outcomes(measured, pair, fails)))
         }
         counts = Counter(place for pair in failures for place in pair)
         for place in counts:
@@ -46,14 +39,11 @@ def findings(sensors: Sequence[Sensor], measured: Sequence[Measured]) -> Iterato
             other = sum(pair) - place
             if counts[other] <= counts[place]:
                 links = [block.links[pair] for block in failures[pair]]
-                yield (
-                    place,
-                    fault.describe(fault.code, sensors[other].label, links, 1 if place > other else -1),
-                )
+                yield place, describe(sensors[other].label, links, 1 if place > other else -1)
 
 
-def _fails(fault: _Fault, block: Measured, pair: Pair) -> bool | None:
-    return fault.fails(block.links[pair]) if pair in block.links else None
+def _outcomes(measured: Sequence[Measured], pair: Pair, fails: Fails) -> list[bool | None]:
+    return [fails(block.links[pair]) if pair in block.links else None for block in measured]
 
 
 def _failing(measured: Sequence[Measured], outcomes: list[bool | None]) -> list[Measured]:
@@ -116,7 +106,7 @@ def _when(sensor: Sensor, failed: list[Measured], measured: Sequence[Measured]) 
     return f" in {len(failed)} of {len(measured)} stretches, between {start_s:.0f} s and {stop_s:.0f} s"
 
 
-def _copy(code: str, other: str, links: list[Link], sign: int) -> Finding:
+def _copy(other: str, links: list[Link], sign: int) -> Finding:
     copies = [link.copy for link in links if link.copy]
     shift_s = sign * median(copy.shift_s for copy in copies)
     message = (
@@ -124,39 +114,44 @@ def _copy(code: str, other: str, links: list[Link], sign: int) -> Finding:
     )
     message += f", with this one {_late(shift_s)}" if abs(shift_s) > 0.02 else ""
     advice = "One is a copy. Find which sensor really made it, and remove the other file."
-    return Finding(code, message, advice, "quarantined")
+    return Finding("chain-copy", message, advice, "quarantined")
 
 
-def _offset(code: str, other: str, links: list[Link], sign: int) -> Finding:
+def _offset(other: str, links: list[Link], sign: int) -> Finding:
     shift_s = sign * sorted(link.shift_s or 0.0 for link in links)[len(links) // 2]
     message = f"it moves with {other}, but about {_late(shift_s)}"
     advice = "Shift one sensor's timestamps by that much. If they were on opposite limbs, name their sides."
-    return Finding(code, message, advice, "review", {"shift_ms": round(-1000 * shift_s), "against": other})
+    return Finding(
+        "chain-time-offset", message, advice, "review", {"shift_ms": round(-1000 * shift_s), "against": other}
+    )
 
 
-def _joint(code: str, other: str, links: list[Link], sign: int) -> Finding:
+def _joint(other: str, links: list[Link], sign: int) -> Finding:
     misfit = median(link.joint_misfit or 0.0 for link in links)
     message = f"no joint connects it to {other}: they disagree on {100 * misfit:.0f} % of one's motion"
-    return Finding(code, message, "Check each file's segment and side, the straps, and the clocks.", "review")
+    return Finding(
+        "chain-joint", message, "Check each file's segment and side, the straps, and the clocks.", "review"
+    )
 
 
-def _lead(code: str, other: str, links: list[Link], sign: int) -> Finding:
+def _lead(other: str, links: list[Link], sign: int) -> Finding:
     lead_s = median(link.lead_s or 0.0 for link in links)
     order = f"{duration(abs(lead_s))} {'after' if lead_s > 0 else 'before'}"
     message = (
         f"against {other}, each step's jolt reaches the trunk {order} the leg; "
         f"in a body it comes at most {duration(gait.LATEST_LEAD_S)} after"
     )
-    return Finding(code, message, "Check that the two sensors share a clock.", "review")
+    return Finding("chain-lead", message, "Check that the two sensors share a clock.", "review")
 
 
 def _late(shift_s: float) -> str:
     return f"{duration(round(abs(shift_s), 2))} {'late' if shift_s > 0 else 'early'}"
 
 
-_FAULTS = (
-    _Fault("chain-copy", lambda link: link.copy is not None, _copy),
-    _Fault("chain-time-offset", lambda link: None if link.shift_s is None else bool(link.shift_s), _offset),
-    _Fault("chain-joint", lambda link: link.joint_fails, _joint),
-    _Fault("chain-lead", lambda link: link.lead_fails, _lead),
+# What shows each, and what words it from the other's label, the links and the sign of their shifts.
+_FAULTS: tuple[tuple[Fails, Callable[[str, list[Link], int], Finding]], ...] = (
+    (lambda link: link.copy is not None, _copy),
+    (lambda link: None if link.shift_s is None else bool(link.shift_s), _offset),
+    (lambda link: link.joint_fails, _joint),
+    (lambda link: link.lead_fails, _lead),
 )

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from s2s_host._dataset.chain.body import HZ, peak_at, smoothed
+from s2s_host._dataset.chain.body import HZ, smoothed
+from s2s_host._reference.maths import peak_at
 from s2s_host._signals import Floats
 
 _SHORTEST_S, _LONGEST_S = 0.45, 2.5

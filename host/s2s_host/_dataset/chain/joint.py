@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from s2s_host._dataset.chain.body import HZ, peak_at, smoothed
-from s2s_host._reference.maths import centred, length
+from s2s_host._dataset.chain.body import HZ, smoothed
+from s2s_host._reference.maths import centred, length, peak_at
 from s2s_host._reference.rigid import cross_matrices
 from s2s_host._signals import Floats
 

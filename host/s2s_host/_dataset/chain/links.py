@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 
 from s2s_host._dataset.chain import copies, coupling, effort, gait, joint
@@ -32,7 +33,6 @@ class Link:
     """One pair in one block. None is whatever the motion did not support."""
 
     coherence: float
-    shared: bool  # they moved as one body, though perhaps not at the same time
     required: bool  # on one body, this motion must have reached both
     copy: copies.Likeness | None
     shift_s: float | None  # by how much the second is late: 0 if they are in step
@@ -40,6 +40,11 @@ class Link:
     joint_fails: bool | None
     lead_s: float | None  # of the leg's jolt over the trunk's
     lead_fails: bool | None
+
+    @property
+    def shared(self) -> bool:
+        """Whether they moved as one body, though perhaps not at the same time."""
+        return self.copy is not None or self.shift_s is not None
 
 
 @dataclass(frozen=True)
@@ -50,21 +55,26 @@ class Measured:
     links: dict[tuple[int, int], Link]
 
 
-@dataclass(frozen=True)
 class _Moved:
-    sensor: Sensor
-    samples: Floats
-    activity: float
-    signature: coupling.Signature
-    bursts: Floats
-    detail: Floats
-    stride_hz: float | None
+    """One sensor in one block, with what each of its pairings would otherwise work out again."""
+
+    def __init__(self, sensor: Sensor, samples: Floats) -> None:
+        self.sensor, self.samples = sensor, samples
+        self.activity = activity(samples)
+        self.signature = coupling.signature(samples)
+        self.detail = copies.detail(samples)
+        self.stride_hz = gait.stride_hz(samples) if self.activity >= _MOVING_M_S2 else None
+
+    @cached_property
+    def bursts(self) -> Floats:
+        """Needed only where coherence settles nothing."""
+        return effort.bursts(self.samples)
 
 
 def measure(sensors: Sequence[Sensor]) -> Iterator[Measured]:
     pairs = len(sensors) * (len(sensors) - 1) // 2
     for block in blocks(sensors, min(max(_MOST_PAIRINGS // pairs, _LEAST_BLOCKS), _MOST_BLOCKS)):
-        moved = {place: _moved(sensors[place], samples) for place, samples in block.samples.items()}
+        moved = {place: _Moved(sensors[place], samples) for place, samples in block.samples.items()}
         links = {
             (a, b): _link(moved[a], moved[b], only_neighbours(sensors[a], sensors[b], sensors))
             for a, b in combinations(moved, 2)
@@ -72,23 +82,9 @@ def measure(sensors: Sequence[Sensor]) -> Iterator[Measured]:
         yield Measured(block.start_s, block.stop_s, {n: one.stride_hz for n, one in moved.items()}, links)
 
 
-def _moved(sensor: Sensor, samples: Floats) -> _Moved:
-    level = activity(samples)
-    return _Moved(
-        sensor,
-        samples,
-        level,
-        coupling.signature(samples),
-        effort.bursts(samples),
-        copies.detail(samples),
-        gait.stride_hz(samples) if level >= _MOVING_M_S2 else None,
-    )
-
-
 def _link(a: _Moved, b: _Moved, one_limb: bool) -> Link:
     found, copy = coupling.compare(a.signature, b.signature), _copy(a, b)
     shift_s = None if copy else _rough_shift_s(a, b, found)
-    shared = bool(copy) or shift_s is not None
     around_s = found.shift_s if one_limb and _BURSTS_S < abs(found.shift_s) < 1 else 0.0
     fit, lead = (_joint(a, b, around_s), _lead(a, b) or _lead(b, a)) if shift_s == 0 else (None, None)
     if fit:
@@ -100,7 +96,6 @@ def _link(a: _Moved, b: _Moved, one_limb: bool) -> Link:
         joint_fails = fit.misfit > _JOINT_FAILS or _fits_elsewhere(fit)
     return Link(
         coherence=found.coherence,
-        shared=shared,
         required=_must_reach(a, b) or _must_reach(b, a),
         copy=copy,
         shift_s=shift_s,

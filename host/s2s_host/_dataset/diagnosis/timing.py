@@ -7,6 +7,7 @@ import numpy as np
 from s2s_host._dataset.diagnosis.stretches import Stretch, spread
 from s2s_host._dataset.model import Finding
 from s2s_host._reference import coupling, lead
+from s2s_host._reference.maths import peak_at
 from s2s_host._signals import Floats
 
 _GYRO_REACH = 50  # points: a second to each side
@@ -15,15 +16,6 @@ _EMG_REACH = 35
 _USUAL_LEAD_MS = 75
 _PLAUSIBLE_LEAD_MS = (0, 320)  # slow lifts show up to 300
 _LEAST_WINDOWS = 3
-
-
-def _peak(curve: Floats) -> float:
-    """Its place, between points."""
-    at = int(curve.argmax())
-    if at in (0, len(curve) - 1):
-        return at
-    before, top, after = curve[at - 1 : at + 2]
-    return at + float((after - before) / (2 * (2 * top - before - after) or 1))
 
 
 def _coupling_curve(stretch: Stretch) -> Floats:
@@ -56,7 +48,7 @@ def gyro_offset(stretches: list[Stretch]) -> tuple[list[Finding], int | None]:
         return [Finding("gyro-unrelated", message, advice, "review")], None
     if abs(lag) < _LEAST_GYRO_LAG or curve.max() < 1.3 * curve[_GYRO_REACH]:
         return [], 0
-    late_ms = round((_peak(curve) - _GYRO_REACH) * 1000 / point_hz)
+    late_ms = round((peak_at(curve, int(curve.argmax())) - _GYRO_REACH) * 1000 / point_hz)
     finding = Finding(
         "gyro-time-offset",
         f"the gyro is {abs(late_ms)} ms {'late' if lag > 0 else 'early'} against the accelerometer",
@@ -86,7 +78,7 @@ def emg_offset(stretches: list[Stretch]) -> list[Finding]:
     scatter = 0.25 / len(curves) ** 0.5
     if curve.max() < max(0.2, 4 * scatter) or curve.max() - plausible < max(0.05, 1.5 * scatter):
         return []
-    lead_ms = round((_peak(curve) - _EMG_REACH) * step_ms)
+    lead_ms = round((peak_at(curve, int(curve.argmax())) - _EMG_REACH) * step_ms)
     shift_ms = lead_ms - _USUAL_LEAD_MS
     return [
         Finding(

@@ -9,10 +9,10 @@ from itertools import permutations, product
 
 import numpy as np
 
+from s2s_host._dataset.diagnosis.bias import grams, without_lever
 from s2s_host._dataset.diagnosis.stretches import Stretch, spread
 from s2s_host._dataset.model import Finding
 from s2s_host._reference.names import limits
-from s2s_host._reference.rigid import cross_matrices, orientations
 from s2s_host._signals import GRAVITY, Floats
 
 _SAME = np.eye(3)
@@ -43,47 +43,24 @@ _ODDNESS_COST = 0.12
 _LEAST_GAIN = 0.06
 
 
-def bias_grams(accel: Floats, point_hz: float, gyros: Floats) -> tuple[Floats, Floats]:
-    """For each version of the gyro, the products of three columns for bias and the velocity.
-
-    Gravity and the lever arm have been fitted and taken out. Also returns the size of that gravity.
-    """
-    step_s = 2 / point_hz
-    rotation = orientations((gyros[:, 1:-1:2] + gyros[:, 2::2]) * (step_s / 2))
-    force = rotation @ ((accel[::2] + accel[1::2]) / 2)[..., None]
-    # A bias tilts the frame by its integral, and so leaks gravity into the acceleration.
-    tilt = rotation.cumsum(1) * step_s
-    leak = -cross_matrices(force.mean(1)[..., 0])[:, None] @ (tilt - tilt.mean(1, keepdims=True))
-    rates = np.concatenate((leak, force), axis=3)
-    lever = rotation @ cross_matrices((gyros[:, ::2] + gyros[:, 1::2]) / 2)
-    columns = np.concatenate((lever, (rates.cumsum(1) - rates / 2) * step_s), axis=3)
-    versions, count = columns.shape[:2]
-    line = np.linalg.qr(np.vander(np.arange(count), 2))[0]
-    flat = columns.reshape(versions, count, -1)
-    system = (flat - line @ (line.T @ flat)).reshape(versions, -1, 7)
-    gram = system.transpose(0, 2, 1) @ system / count
-    own = gram[:, :3, :3] + _SAME * (limits.LEVER_RIDGE_MRAD_S / 1000) ** 2
-    left = gram[:, 3:, 3:] - gram[:, 3:, :3] @ np.linalg.solve(own, gram[:, :3, 3:])
-    return left, np.linalg.norm(force.mean(1)[..., 0], axis=1)
-
-
-def _grams(stretch: Stretch, gyros: Floats) -> tuple[Floats, Floats]:
-    return bias_grams(stretch.points[:3].T, stretch.window.point_hz, gyros)
+def _bias_grams(stretch: Stretch, gyros: Floats) -> tuple[Floats, Floats]:
+    gram, gravity = grams(stretch.points[:3].T, gyros, stretch.window.point_hz)
+    return without_lever(gram), gravity
 
 
 def misfit(stretches: list[Stretch], corrections: Floats) -> Floats:
     """The mean logarithm of the windows' residuals, with the gyro multiplied by each matrix."""
     gyros = [stretch.points[3:].T @ corrections.transpose(0, 2, 1) for stretch in stretches]
-    grams, gravity = map(np.array, zip(*map(_grams, stretches, gyros), strict=True))
+    left, gravity = map(np.array, zip(*map(_bias_grams, stretches, gyros), strict=True))
     error = np.maximum(np.abs(gravity.mean(0) - GRAVITY) - _GRAVITY_SLACK, 0)
     floor = (limits.RESIDUAL_FLOOR_MM_S / 1000) ** 2
-    squares = grams[..., 3, 3]
+    squares = left[..., 3, 3]
     for _ in range(3):  # weighted, so that one violent window does not set the bias
         weights = 1 / (np.maximum(squares, 0) + floor)
-        pooled = np.einsum("wv,wvij->vij", weights / weights.sum(0), grams)
+        pooled = np.einsum("wv,wvij->vij", weights / weights.sum(0), left)
         bias = np.linalg.solve(pooled[:, :3, :3] + _SAME * _BIAS_RIDGE**2, pooled[:, :3, 3:])[..., 0]
         both = np.column_stack((-bias, np.ones(len(bias))))
-        squares = np.einsum("vi,wvij,vj->wv", both, grams, both) + _BIAS_RIDGE**2 * (bias * bias).sum(1)
+        squares = np.einsum("vi,wvij,vj->wv", both, left, both) + _BIAS_RIDGE**2 * (bias * bias).sum(1)
     return np.asarray(np.log(np.maximum(squares, 0) + error**2 + floor).mean(0) / 2)
 
 

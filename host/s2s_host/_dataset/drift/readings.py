@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from s2s_host._dataset.diagnosis.bias import grams, without_lever
 from s2s_host._dataset.diagnosis.stretches import spread
-from s2s_host._dataset.diagnosis.wiring import bias_grams
 from s2s_host._dataset.model import Span, is_forged
 from s2s_host._reference.maths import resample
 from s2s_host._reference.names import limits
@@ -104,7 +104,8 @@ class _Block:
 
     def fit(self, near: Floats) -> Fit:
         """The fit is linear in the bias, and so holds only `near` the truth."""
-        gram = bias_grams(self.points[:, :3], self.point_hz, (self.points[:, 3:] - near)[None])[0][0]
+        whole, _ = grams(self.points[:, :3], (self.points[:, 3:] - near)[None], self.point_hz)
+        (gram,) = without_lever(whole)
         own = gram[:3, :3] + _RIDGE * np.eye(3)
         step = np.linalg.solve(own, gram[:3, 3])
         left = max(gram[3, 3] - step @ gram[:3, 3], 0) + (limits.RESIDUAL_FLOOR_MM_S / 1000) ** 2

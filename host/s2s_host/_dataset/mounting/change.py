@@ -35,14 +35,14 @@ class Change:
     sigmas: float
 
 
-def _degrees(a: Floats, b: Floats) -> float:
+def degrees_apart(a: Floats, b: Floats) -> float:
     return float(np.degrees(np.arctan2(np.linalg.norm(np.cross(a, b)), a @ b)))
 
 
 def _alike(a: Lever, b: Lever) -> bool:
     rates = np.sqrt(np.abs([np.linalg.eigvalsh(a.spin), np.linalg.eigvalsh(b.spin)]))
     rates += 0.2 * rates.max()  # the slow axes matter less
-    posture = abs(_degrees(a.arm_m, a.up) - _degrees(b.arm_m, b.up))
+    posture = abs(degrees_apart(a.arm_m, a.up) - degrees_apart(b.arm_m, b.up))
     return bool((rates.max(0) <= _MOST_RATE_RATIO * rates.min(0)).all()) and posture <= _MOST_POSTURE_DEG
 
 
@@ -56,7 +56,7 @@ def _hinge_turn(a: Lever, b: Lever) -> Change | None:
     first, second = _hinge(a), _hinge(b)
     if first is None or second is None:
         return None
-    angle = _degrees(first, second * np.copysign(1, first @ second))
+    angle = degrees_apart(first, second * np.copysign(1, first @ second))
     # A spell's wobble bounds how far its windows' axes stray from their mean.
     wobble = sum(
         (1 - h @ one.spin @ h / np.trace(one.spin)) / one.windows for h, one in ((first, a), (second, b))
@@ -65,7 +65,7 @@ def _hinge_turn(a: Lever, b: Lever) -> Change | None:
     if angle < _LEAST_TURN_DEG or sigmas < _LEAST_SIGMAS / 2:
         return None
     # A roll swings the lever arm by less than the axis. More than that is a turn, such as end for end.
-    swing = _degrees(a.arm_m, b.arm_m)
+    swing = degrees_apart(a.arm_m, b.arm_m)
     return (
         Change("turned", swing, sigmas)
         if swing > angle + _LEAST_TURN_DEG
@@ -86,10 +86,10 @@ def between(a: Lever, b: Lever) -> Change | None:
     shift_m = float(np.linalg.norm(step))
     sigmas = shift_m / max(float(np.hypot(a.error_m(step), b.error_m(step))), 1e-9)
     if shift_m >= _LEAST_SHIFT_M and sigmas >= _LEAST_SIGMAS:
-        angle = _degrees(first, second)
+        angle = degrees_apart(first, second)
         if as_long and angle >= _LEAST_TURN_DEG and shared.shape[1] > 1:
             return Change("turned", angle, sigmas)
-        if min(a.explained, b.explained) >= _RIGID and _degrees(a.up, b.up) <= _SAME_POSE_DEG:
+        if min(a.explained, b.explained) >= _RIGID and degrees_apart(a.up, b.up) <= _SAME_POSE_DEG:
             return Change("moved", shift_m, sigmas)
     return _hinge_turn(a, b) if as_long else None
 

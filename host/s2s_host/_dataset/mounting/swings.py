@@ -7,10 +7,9 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
+from s2s_host._dataset.diagnosis.bias import grams, without_lever
 from s2s_host._dataset.diagnosis.stretches import spread, stretches
 from s2s_host._dataset.model import Span
-from s2s_host._reference.names import limits
-from s2s_host._reference.rigid import cross_matrices, orientations
 from s2s_host._signals import Floats, Signals
 
 LEAST_SWINGS = 4
@@ -54,12 +53,12 @@ def swings(signals: Signals, windows: list[Span]) -> Swings | None:
         return None
     count = min(stretch.points.shape[1] for _, stretch in found) // 2 * 2
     points = np.array([stretch.points[:, :count].T for _, stretch in found])
-    step_s = np.array([2 / stretch.window.point_hz for _, stretch in found])[:, None, None]
+    point_hz = np.array([stretch.window.point_hz for _, stretch in found])
     accel, gyro = points[..., :3], points[..., 3:]
     for _ in range(2):  # the fit is linear only near the true bias
-        gyro = gyro - _bias(_grams(accel, gyro, step_s))
-    gram = _grams(accel, gyro, step_s)
-    weight = _weights(_without_lever(gram)[:, 3, 3])
+        gyro = gyro - _bias(grams(accel, gyro, point_hz)[0])
+    gram, _ = grams(accel, gyro, point_hz)
+    weight = _weights(without_lever(gram)[:, 3, 3])
     kept = [0, 1, 2, 6]
     spin = gyro.transpose(0, 2, 1) @ gyro / count
     return Swings(
@@ -67,34 +66,12 @@ def swings(signals: Signals, windows: list[Span]) -> Swings | None:
     )
 
 
-def _grams(accel: Floats, gyro: Floats, step_s: Floats) -> Floats:
-    """(n, 7, 7): the products of three columns for the lever arm, three for bias, and the velocity."""
-    rotation = orientations((gyro[:, 1:-1:2] + gyro[:, 2::2]) * (step_s / 2))
-    force = rotation @ ((accel[:, ::2] + accel[:, 1::2]) / 2)[..., None]
-    tilt = rotation.cumsum(1) * step_s[..., None]
-    leak = -cross_matrices(force.mean(1)[..., 0])[:, None] @ (tilt - tilt.mean(1, keepdims=True))
-    rates = np.concatenate((leak, force), axis=3)
-    lever = rotation @ cross_matrices((gyro[:, ::2] + gyro[:, 1::2]) / 2)
-    columns = np.concatenate((lever, (rates.cumsum(1) - rates / 2) * step_s[..., None]), axis=3)
-    windows, count = columns.shape[:2]
-    line = np.linalg.qr(np.vander(np.arange(count), 2))[0]  # gravity's ramp, and the starting velocity
-    flat = columns.reshape(windows, count, -1)
-    system = (flat - line @ (line.T @ flat)).reshape(windows, -1, 7)
-    return np.asarray(system.transpose(0, 2, 1) @ system / count)
-
-
-def _without_lever(gram: Floats) -> Floats:
-    """What is left once each window has its own lever arm, so that a slip cannot pass for a bias."""
-    own = gram[:, :3, :3] + _SAME * (limits.LEVER_RIDGE_MRAD_S / 1000) ** 2
-    return np.asarray(gram[:, 3:, 3:] - gram[:, 3:, :3] @ np.linalg.solve(own, gram[:, :3, 3:]))
-
-
 def _weights(squares: Floats) -> Floats:
     return 1 / (np.maximum(squares, 0) + _FLOOR_M_S**2)
 
 
 def _bias(gram: Floats) -> Floats:
-    left = _without_lever(gram)
+    left = without_lever(gram)
     both = np.array([0.0, 0, 0, 1])
     for _ in range(3):
         pooled = np.average(left, 0, _weights(left @ both @ both))

@@ -142,7 +142,7 @@ def _share(placed: list[_Placed], timeline: Timeline) -> tuple[str, ...]:
 
 def _seconds(one: _Placed, following: _Placed | None) -> float:
     """At the measured rate. The next window's start is more exact, where it follows on."""
-    seconds = len(one.window.imu) * 1000 / (one.window.imu_rate_mhz or one.header.setup.imu_rate_mhz)
+    seconds = one.window.seconds(one.header.setup)
     apart_s = (following.window.start_us - one.window.start_us) / 1e6 if following else 0.0
     return apart_s if abs(apart_s / seconds - 1) < 0.02 else seconds
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from s2s_host._dataset import between
 from s2s_host._dataset.chain.summary import Chain
-from s2s_host._dataset.model import STATES, Audit, Finding, State
+from s2s_host._dataset.model import Audit, Finding, State
 from s2s_host._dataset.report.laws import Law, laws
 from s2s_host._dataset.report.signers import Signer, signers
 from s2s_host._dataset.report.timeline import Timeline, lane_of, timeline, whole_axis
@@ -70,11 +70,11 @@ def section(audit: Audit, among: int = 1) -> Section:
 
 def compared(sections: Sequence[Section]) -> list[Section]:
     """Adds what only the comparison of a device's recordings shows."""
-    result = []
-    for one, more in zip(sections, between.compare([one.kept for one in sections]), strict=True):
-        findings = sorted([*one.findings, *more], key=lambda finding: STATES.index(finding.state))
-        result.append(replace(one, findings=findings, state=findings[0].state if findings else "ready"))
-    return result
+    verdicts = between.compare([one.kept for one in sections])
+    return [
+        replace(one, state=state, findings=findings)
+        for one, (state, findings) in zip(sections, verdicts, strict=True)
+    ]
 
 
 def _parts(axis: Axis, most: int) -> list[Axis]:

@@ -5,14 +5,14 @@ from dataclasses import replace
 
 from s2s_host import _firmware
 from s2s_host._device.flashes import Flash
-from s2s_host._device.keys import ED25519, KEY_BYTES, Trust, TrustedKey
+from s2s_host._device.keys import KEY_BYTES, Trust
 from s2s_host._device.preflight.trial import REST_WINDOWS, WINDOWS
 from s2s_host._device.store import utc_now
 from s2s_host._signals import BoardSetup, BoardWindow
 from s2s_host._sim.board import board_windows
 from s2s_host._sim.prompted import rest_then_move
 from s2s_host._sim.slow_faults import SLOW_FAULTS, slow_fault
-from s2s_host._sim.wearable import Wearable
+from s2s_host._sim.wearable import Wearable, demo_trust
 
 SETUP = BoardSetup(emg_channels=1)
 _SIMULATED = "simulated"
@@ -51,4 +51,4 @@ def enrolled(board: Wearable) -> tuple[Trust, list[Flash]]:
         key_id=board.identity.hex(),
         config={},
     )
-    return {board.identity: TrustedKey("demo", ED25519, board.identity)}.get, [flash]
+    return demo_trust(board), [flash]

@@ -2,8 +2,6 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from s2s_host._dataset.model import Span
 from s2s_host._dataset.mounting import change
 from s2s_host._dataset.mounting.lever import fit
@@ -23,8 +21,7 @@ def strap(signals: Signals, spans: list[Span]) -> Outcome:
     first, second = fit(found[: len(found) // 2]), fit(found[len(found) // 2 :])
     if first is None or second is None:
         return unclear
-    across = np.linalg.norm(np.cross(first.arm_m, second.arm_m))
-    if (angle_deg := np.degrees(np.arctan2(across, first.arm_m @ second.arm_m))) < _HELD_DEG:
+    if (angle_deg := change.degrees_apart(first.arm_m, second.arm_m)) < _HELD_DEG:
         return passed(f"the lever arm kept its direction to {angle_deg:.0f}°")
     # An audit wants longer spells since the activity may change. Here one movement is repeated.
     seen = change.between(*(replace(half, windows=change.LEAST_WINDOWS) for half in (first, second)))

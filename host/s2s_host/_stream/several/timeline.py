@@ -101,7 +101,7 @@ class Timeline:
         header, window = event.header, event.window
         if header and window:
             start_s = window.start_us / 1e6
-            stop_s = start_s + len(window.imu) * 1000 / (window.imu_rate_mhz or header.setup.imu_rate_mhz)
+            stop_s = start_s + window.seconds(header.setup)
             arrival_s = self._seconds(event.received or self.member.began)
             self._boots.setdefault(header.stream_id, _Boot()).windows.extend((start_s, stop_s, arrival_s))
 
