@@ -22,9 +22,9 @@ from torch.utils.data import DataLoader
 import s2s_host
 
 # These two modules are private and may change. Only `with_fault` uses them, to break data on purpose.
-from s2s_host._signals import Signals
+from s2s_host._core.signals import Signals
 from s2s_host._sim.faults import FAULTS, inject
-from s2s_host.torch import WindowDataset
+from s2s_host._training.dataset import WindowDataset
 
 WINDOW_NS = 2_560_000_000
 FOLDS = 3

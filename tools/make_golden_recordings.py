@@ -10,17 +10,17 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from s2s_host import _firmware
-from s2s_host._device.keys import ED25519, HMAC_SHA256, TrustedKey, public_key_of
+from s2s_host._sim import runtime
 from s2s_host._sim.board import board_windows, setup_for
 from s2s_host._sim.body import simulate
 from s2s_host._sim.several import worn_boards
 from s2s_host._sim.wearable import Wearable
 from s2s_host._stream.frames import VERSION
 from s2s_host._stream.recording import RecordingWriter
-from s2s_host._stream.several.listen import begin
+from s2s_host._stream.several import begin
 from s2s_host._stream.take import Take
 from s2s_host._stream.verifier import Verifier
+from s2s_host._trust.keys import ED25519, HMAC_SHA256, TrustedKey, public_key_of
 
 GOLDEN = Path(__file__).resolve().parents[1] / "tests" / "golden"
 SECRET = bytes(range(32))  # the tests' key, which protects nothing
@@ -54,7 +54,7 @@ def write_several(folder: Path) -> None:
 
 
 def main() -> None:
-    version = f"v{VERSION}-laws{_firmware.load('s2s.limits').LAWS_VERSION}"
+    version = f"v{VERSION}-laws{runtime.load('s2s.limits').LAWS_VERSION}"
     writers = {f"recording-{version}-{a}.s2s": partial(write, algorithm=a) for a in (ED25519, HMAC_SHA256)}
     for name, writer in (writers | {f"take-{version}": write_several}).items():
         if (GOLDEN / name).exists():

@@ -8,13 +8,12 @@ import importlib as _importlib
 import typing as _typing
 
 if _typing.TYPE_CHECKING:
-    from s2s_host._engine import PhysicsEngine, certify
-    from s2s_host._load import Recording, load
+    from s2s_host._api import PhysicsEngine, Recording, certify, load
 
 __all__ = ["PhysicsEngine", "Recording", "certify", "load"]
 
 # Loaded at first use, so that the command line starts without numpy.
-_HOMES = {"PhysicsEngine": "_engine", "Recording": "_load", "certify": "_engine", "load": "_load"}
+_HOMES = {"PhysicsEngine": "_api", "Recording": "_api", "certify": "_api", "load": "_api"}
 
 
 def __getattr__(name: str) -> object:

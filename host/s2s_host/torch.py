@@ -3,15 +3,14 @@
 Needs the `torch` extra. docs/training.md has the details.
 """
 
-from s2s_host import _extras
+from s2s_host._core import extras
 
 try:
-    _extras.require("torch", "torch", __name__)
-except _extras.MissingExtra as _missing:
+    extras.require("torch", "torch", __name__)
+except extras.MissingExtra as _missing:
     raise ImportError(str(_missing), name="torch") from None
 
-from s2s_host._training.curriculum import CurriculumSampler
-from s2s_host._training.dataset import Window, WindowDataset
+from s2s_host._training.dataset import CurriculumSampler, Window, WindowDataset
 from s2s_host._training.loss import physics_loss
 
 __all__ = ["CurriculumSampler", "Window", "WindowDataset", "physics_loss"]

@@ -5,9 +5,9 @@ from functools import cache
 
 import numpy as np
 
-from s2s_host._dataset.reading import read_signals
-from s2s_host._reference.names import segment_name
-from s2s_host._signals import BoardSetup, Signals
+from s2s_host._core.names import segment_name
+from s2s_host._core.signals import BoardSetup, Signals
+from s2s_host._io import read_signals
 from s2s_host._sim.board import digitise, setup_for, to_signals
 from s2s_host._sim.faults import FAULTS, inject
 from s2s_host._sim.resample import Track

@@ -8,10 +8,10 @@ from itertools import groupby, permutations
 import numpy as np
 
 from accuracy import cases
-from s2s_host._dataset.chain import members
-from s2s_host._dataset.chain.body import LEGS, LIMB_JOINTS, Sensor
-from s2s_host._dataset.chain.findings import findings
-from s2s_host._dataset.chain.links import measure
+from s2s_host._audit.chain.body import LEGS, LIMB_JOINTS, Sensor
+from s2s_host._audit.chain.findings import findings
+from s2s_host._audit.chain.links import measure
+from s2s_host._io import discovery
 from support import bodies
 
 OFFSETS_MS = (20, 40, 60, 100, 150, 200, 300, 500, 700, 1000, 2000, 5000)
@@ -29,7 +29,7 @@ def recordings(streams):
 @cache
 def sensors_of(group):
     return [
-        Sensor(one.placement, cases.segment_of(one), members.side(one.placement), cases.recording(one))
+        Sensor(one.placement, cases.segment_of(one), discovery.side(one.placement), cases.recording(one))
         for one in group
     ]
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from accuracy import cases, recordings
-from s2s_host._dataset.drift import clock
-from s2s_host._dataset.drift.findings import drift_findings
+from s2s_host._audit import drift
+from s2s_host._audit.drift import drift_findings
 from support import drifting
 
 SEEDS = 10
@@ -46,7 +46,9 @@ def simulated(study):
 
 def clock_row():
     found = {
-        ppm: sum(clock.rate(drifting.arrivals(1 / (1 + ppm / 1e6), seed)).is_off for seed in range(SEEDS))
+        ppm: sum(
+            drift.clock_rate_of(drifting.arrivals(1 / (1 + ppm / 1e6), seed)).is_off for seed in range(SEEDS)
+        )
         for ppm in (0, 400, 600, 800, 1000)
     }
     return ["Clock rate error, ppm", ", ".join(f"{ppm}: {count}" for ppm, count in found.items())]

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 import s2s_host
-from s2s_host._reference.arguments import write
-from s2s_host._reference.names import limits
+from s2s_host._core.names import limits
+from s2s_host._core.raw import write
 from s2s_host._sim.board import digitise
 from support.judging import on_micropython
 from support.micropython import runtime

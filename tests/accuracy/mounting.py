@@ -6,10 +6,9 @@ from itertools import combinations
 import numpy as np
 
 from accuracy import cases, recordings
-from s2s_host._dataset.mounting.change import between
-from s2s_host._signals import Signals
-from s2s_host._sim.body import Arm, simulate
-from s2s_host._sim.kinematics import rotation
+from s2s_host._audit.mounting import between
+from s2s_host._core.signals import Signals
+from s2s_host._sim.body import Arm, rotation, simulate
 
 SEEDS = range(10)
 ACROSS_THE_LIMB = np.array((0, 0, 1))

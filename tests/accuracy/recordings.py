@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from accuracy import cases
-from s2s_host._dataset.audit import audit
-from s2s_host._dataset.model import Loaded, Reading
+from s2s_host._audit.recording import audit
+from s2s_host._core.recording import Reading, Recording
 
 LEAST_S = 20
 LEAST_MOVING_WINDOWS = 4
@@ -39,7 +39,7 @@ def with_fault(signals, fault, rng):
 
 def audited(signals, segment, domain=None):
     reading = Reading({}, {}, 1 / np.median(np.diff(signals.t)), None, True)
-    return audit(Loaded("recording", (), signals, 0, reading), segment, domain)
+    return audit(Recording("recording", (), signals, 0, reading), segment, domain)
 
 
 def outcomes(stream):

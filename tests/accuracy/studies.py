@@ -7,7 +7,7 @@ import numpy as np
 
 import s2s_host
 from accuracy import cases, judges
-from s2s_host._reference.arguments import write
+from s2s_host._core.raw import write
 from s2s_host._sim.body import simulate
 from s2s_host._sim.faults import FAULTS, inject
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from accuracy import cases, recordings
-from s2s_host._signals import GRAVITY, Signals
+from s2s_host._core.signals import GRAVITY, Signals
 from s2s_host._sim.body import simulate
 
 

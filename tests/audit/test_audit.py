@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import s2s_host
-from s2s_host._dataset.audit import audit
-from s2s_host._reference import arguments
-from s2s_host._signals import Emg, Signals
+from s2s_host._audit.recording import audit
+from s2s_host._core import raw
+from s2s_host._core.signals import Emg, Signals
 from support.auditing import arm, found, loaded, rows, with_nan
 
 
@@ -27,7 +27,7 @@ def test_a_sound_recording_is_judged_as_the_engine_judges_it():
     assert result.usable_s == pytest.approx(25.6)
     assert [window.start_s for window in result.windows] == pytest.approx(np.arange(10) * 2.56)
     for window in result.windows:
-        expected = engine.certify(*arguments.write(signals.between(window.start_s, window.stop_s)))
+        expected = engine.certify(*raw.write(signals.between(window.start_s, window.stop_s)))
         assert (window.result["tier"], window.result["laws_passed"]) == (
             expected["tier"],
             expected["laws_passed"],

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 from nacl.signing import VerifyKey
 
-from s2s_host._dataset import certificate
-from s2s_host._device.keys import UnusableKey, public_key_of
-from s2s_host._device.store import KeyStore
+from s2s_host._trust import certificate
+from s2s_host._trust.keys import UnusableKey, public_key_of
+from s2s_host._trust.store import KeyStore
 from support.auditing import arm, save
 from support.cli import codes, counts
 from support.stream import ED25519, HMAC, OTHER_SECRET, SECRET, key, trusting

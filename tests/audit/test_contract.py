@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from s2s_host._dataset.audit import audit
-from s2s_host._dataset.contract import Contract, read_contract
+from s2s_host._audit.contract import Contract, read_contract
+from s2s_host._audit.recording import audit
 from support.auditing import arm, found, loaded, with_nan
 
 GOLDEN = Path(__file__).parents[1] / "golden" / "contract-v1.toml"

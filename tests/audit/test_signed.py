@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import pytest
 
-from s2s_host._dataset.audit import audit
-from s2s_host._dataset.contract import Contract
-from s2s_host._dataset.reading import Overrides, read_one
-from s2s_host._device.store import KeyStore
+from s2s_host._audit.contract import Contract
+from s2s_host._audit.recording import audit
+from s2s_host._io import Overrides, read_one
 from s2s_host._sim.board import board_windows, setup_for
 from s2s_host._sim.wearable import Wearable
 from s2s_host._stream.judging import reference_checker
 from s2s_host._stream.recording import MAGIC, read_records
+from s2s_host._trust.store import KeyStore
 from support.auditing import arm, found
 from support.stream import ED25519, PUBLIC_KEY, SECRET, Session, flip, on_window, resign
 

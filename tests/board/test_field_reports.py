@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from s2s_host._stream.events import Code, Notice
+from s2s_host._core.provenance import Code
+from s2s_host._stream.events import Notice
 from support.bench import (
     LOST,
     arm_rows,

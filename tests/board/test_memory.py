@@ -2,7 +2,7 @@
 
 import pytest
 
-from s2s_host._firmware import load, source_dir
+from s2s_host._sim.runtime import load, source_dir
 
 ROW = 128
 

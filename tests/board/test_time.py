@@ -5,8 +5,7 @@ import random
 import numpy as np
 import pytest
 
-from s2s_host._stream.messages import HostTime
-from s2s_host._stream.several.member import Member
+from s2s_host._stream.messages import HostTime, Member
 from support.bench import assert_counting, board_config, run_board, true_times_us
 
 CONFIGS = {"rp2040": board_config(), "esp32": board_config("esp32", emg_hz=200, kind="envelope")}

@@ -11,14 +11,13 @@ import pytest
 from click.testing import CliRunner
 
 from s2s_host._cli import calibrate as command
-from s2s_host._dataset.reading import Overrides, read_one
+from s2s_host._core.signals import GRAVITY
 from s2s_host._device.boards import load_board
 from s2s_host._device.calibration import load_calibration
 from s2s_host._device.calibration.fit import MG, still_moments
 from s2s_host._device.calibration.sources import Gathered, from_stream
 from s2s_host._device.flashes import Flash, FlashLog
-from s2s_host._device.keys import ED25519, TrustedKey
-from s2s_host._signals import GRAVITY
+from s2s_host._io import Overrides, read_one
 from s2s_host._sim.posing import SETUP, Sensor, posed, posed_windows
 from s2s_host._sim.wearable import Wearable
 from s2s_host._stream.listen import Session
@@ -26,6 +25,7 @@ from s2s_host._stream.port import PortError
 from s2s_host._stream.recording import RecordingWriter
 from s2s_host._stream.take import Take
 from s2s_host._stream.verifier import Verifier
+from s2s_host._trust.keys import ED25519, TrustedKey
 from support.stream import PUBLIC_KEY, SECRET
 
 TRUST = {PUBLIC_KEY: TrustedKey("board", ED25519, PUBLIC_KEY)}.get

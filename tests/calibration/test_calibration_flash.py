@@ -7,14 +7,14 @@ from types import SimpleNamespace
 
 import pytest
 
-from s2s_host._cli.calibrate_next import flash_command
+from s2s_host._cli.calibrate import flash_command
+from s2s_host._core.signals import BoardSetup
 from s2s_host._device.boards import load_board
 from s2s_host._device.calibration import Calibration, UnusableCalibration, copy_to
 from s2s_host._device.calibration.board import choose_calibration
 from s2s_host._device.flashes import Flash, FlashLog
 from s2s_host._device.image import CONFIG, build_image, write_key_file
-from s2s_host._device.keys import public_key_of
-from s2s_host._signals import BoardSetup
+from s2s_host._trust.keys import public_key_of
 from support.flash_board import FlashBoard
 from support.stream import SECRET
 

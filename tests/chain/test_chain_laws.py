@@ -4,22 +4,22 @@ import numpy as np
 import pytest
 
 from accuracy import chain as figures
-from s2s_host._dataset.chain import members
-from s2s_host._dataset.chain.body import Sensor
-from s2s_host._dataset.chain.findings import findings
-from s2s_host._dataset.chain.links import measure
-from s2s_host._dataset.chain.summary import summary
-from s2s_host._reference.names import segment_name
-from s2s_host._signals import Signals
+from s2s_host._audit.chain import summary
+from s2s_host._audit.chain.body import Sensor
+from s2s_host._audit.chain.findings import findings
+from s2s_host._audit.chain.links import measure
+from s2s_host._core.names import segment_name
+from s2s_host._core.signals import Signals
+from s2s_host._io import discovery
 from s2s_host._sim.body import simulate
-from s2s_host._sim.pieces import join
+from s2s_host._sim.resample import join
 from support.auditing import rows
 from support.bodies import TRUNK_LAG_S, disguised, resting, walker
 from support.corpus import streams
 
 
 def sensors(body):
-    return [Sensor(name, segment_name(name), members.side(name), signals) for name, signals in body.items()]
+    return [Sensor(name, segment_name(name), discovery.side(name), signals) for name, signals in body.items()]
 
 
 def found(body):

@@ -3,7 +3,7 @@ import stat
 
 import pytest
 
-from s2s_host._device.keys import public_key_of
+from s2s_host._trust.keys import public_key_of
 
 
 def test_boards_lists_them_and_prints_one_to_start_from(cli):

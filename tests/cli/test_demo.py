@@ -4,12 +4,12 @@ import shlex
 import numpy as np
 import pytest
 
-from s2s_host._device.keys import public_key_of
 from s2s_host._sim.body import simulate
 from s2s_host._sim.faults import FAULTS
 from s2s_host._stream.events import WindowChecked
 from s2s_host._stream.recording import read_events
 from s2s_host._stream.verifier import Verifier
+from s2s_host._trust.keys import public_key_of
 from support.cli import Cli, codes, counts
 
 

@@ -9,13 +9,13 @@ import subprocess
 import numpy as np
 import pytest
 
-from s2s_host._dataset.reading import read_signals
-from s2s_host._device.store import KeyStore
+from s2s_host._io import read_signals
 from s2s_host._sim.board import board_windows, setup_for
 from s2s_host._sim.body import simulate
 from s2s_host._stream.events import WindowChecked
 from s2s_host._stream.recording import read_events
 from s2s_host._stream.verifier import Verifier
+from s2s_host._trust.store import KeyStore
 from support.board import board_command
 from support.cli import counts, finish, read_until, wait_until
 from support.corpus import corpus_dir

@@ -16,8 +16,8 @@ from s2s_host._device.boards import load_board
 from s2s_host._device.flashes import FlashLog
 from s2s_host._device.image import KEY, build_image, write_key_file
 from s2s_host._device.remote import Remote, RemoteError
-from s2s_host._device.store import KeyStore, identity_of
-from s2s_host._firmware import load
+from s2s_host._sim.runtime import load
+from s2s_host._trust.store import KeyStore, identity_of
 from support.cli import finish, wait_until
 from support.flash_board import FlashBoard
 from support.stream import SECRET

@@ -3,7 +3,7 @@ import secrets
 
 import pytest
 
-from s2s_host._device.keys import public_key_of
+from s2s_host._trust.keys import public_key_of
 
 PUBLIC = public_key_of(bytes(range(32))).hex()
 

@@ -4,7 +4,7 @@ import signal
 
 import pytest
 
-from s2s_host._firmware import load
+from s2s_host._sim.runtime import load
 from s2s_host._stream.frames import Frame, Kind
 from support.cli import finish, read_until
 from support.pty_board import open_pty

@@ -11,10 +11,10 @@ import numpy as np
 import pytest
 
 import s2s_host
-from s2s_host._cli.taking_several import run_several
+from s2s_host._cli.taking import run_several
 from s2s_host._sim import body, several
 from s2s_host._stream.recording import read_member
-from s2s_host._stream.several.listen import Link, Pace
+from s2s_host._stream.several import Link, Pace
 from support.cli import Cli, codes, counts, finish, read_until, wait_until
 from support.pty_board import PtyBoard, open_pty
 from support.stream import ED25519, TRUST, key

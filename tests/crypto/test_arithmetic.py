@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from nacl.bindings import crypto_scalarmult_ed25519_base_noclamp
 
-from s2s_host._firmware import load
+from s2s_host._sim.runtime import load
 
 field, inverse, scalar, curve = (
     load(f"s2s.crypto.{name}", checked=True) for name in ("field", "inverse", "scalar", "curve")

@@ -13,8 +13,7 @@ from array import array
 
 import pytest
 
-from s2s_host._firmware import source_dir, words
-from s2s_host._firmware.importer import Importer
+from s2s_host._sim.runtime import Importer, source_dir, words
 
 CRYPTO = source_dir() / "s2s" / "crypto"
 

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import pytest
 
-from s2s_host._firmware import load
+from s2s_host._sim.runtime import load
 
 Sha512 = load("s2s.crypto.sha512", checked=True).Sha512
 

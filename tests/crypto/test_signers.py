@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from nacl.signing import SigningKey
 
-from s2s_host._firmware import load
+from s2s_host._sim.runtime import load
 
 HERE = Path(__file__).parent
 signer = load("s2s.crypto", checked=True).signer

@@ -12,8 +12,8 @@ import pytest
 import unicorn
 from unicorn import arm_const as arm
 
-from s2s_host._firmware import load, source_dir
-from s2s_host._firmware.mpy import compile_firmware
+from s2s_host._device.mpy import compile_firmware
+from s2s_host._sim.runtime import load, source_dir
 
 CODE, RETURN, STACK, BUFFERS, SLOT = 0x1000, 0x1FF0, 0x3000, 0x4000, 0x1000
 PROLOGUE = b"\xf2\xb5"  # push {r1, r4-r7, lr}, with which MicroPython opens every assembly function

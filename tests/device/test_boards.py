@@ -5,14 +5,13 @@ from pathlib import Path
 import pytest
 
 from s2s_host._device import budget
-from s2s_host._device.boards import UnusableBoard, load_board, shipped
-from s2s_host._device.chips import CHIPS
+from s2s_host._device.boards import CHIPS, UnusableBoard, load_board, shipped
 from s2s_host._device.flashes import FlashLog
 from s2s_host._device.image import KEY, build_image, parse_key_file, write_key_file
-from s2s_host._device.keys import UnusableKey
-from s2s_host._device.ledger import UnusableStore
 from s2s_host._device.probe import Probe
-from s2s_host._firmware import load, source_dir
+from s2s_host._sim.runtime import load, source_dir
+from s2s_host._trust.keys import UnusableKey
+from s2s_host._trust.ledger import UnusableStore
 from support.bench import run_board
 
 GOLDEN = Path(__file__).resolve().parents[1] / "golden"

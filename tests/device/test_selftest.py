@@ -11,9 +11,9 @@ import numpy as np
 import pytest
 from nacl.signing import SigningKey
 
-from s2s_host._firmware import load, source_dir
-from s2s_host._reference.agreement import Rejudge
-from s2s_host._signals import BoardSetup, BoardVerdict, BoardWindow
+from s2s_host._core.signals import BoardSetup, BoardVerdict, BoardWindow
+from s2s_host._laws.agreement import Rejudge
+from s2s_host._sim.runtime import load, source_dir
 from support.micropython import BUILD, MicroPython, runtime
 
 SUPPORT = Path(__file__).resolve().parents[1] / "support"

@@ -9,11 +9,11 @@ from pathlib import Path
 
 import pytest
 
-from s2s_host._device import home, store
-from s2s_host._device.keys import HMAC_SHA256, UnusableKey, parse_public_key, public_key_of
-from s2s_host._device.ledger import UnusableStore
-from s2s_host._device.store import KeyStore
-from s2s_host._firmware import load
+from s2s_host._sim.runtime import load
+from s2s_host._trust import ledger, store
+from s2s_host._trust.keys import HMAC_SHA256, UnusableKey, parse_public_key, public_key_of
+from s2s_host._trust.ledger import UnusableStore
+from s2s_host._trust.store import KeyStore
 
 GOLDEN = Path(__file__).parents[1] / "golden" / "keys-v1.json"
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions and signals")
@@ -64,9 +64,9 @@ def test_reading_creates_nothing(keys):
 
 def test_home_is_the_platforms_unless_chosen(monkeypatch, tmp_path):
     monkeypatch.setenv("S2S_HOME", "")
-    assert home.home().name == "s2s-host"
+    assert ledger.home().name == "s2s-host"
     monkeypatch.setenv("S2S_HOME", str(tmp_path))
-    assert home.home() == tmp_path
+    assert ledger.home() == tmp_path
 
 
 @posix

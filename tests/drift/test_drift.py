@@ -5,13 +5,11 @@ from functools import cache
 import numpy as np
 import pytest
 
-from s2s_host._dataset.audit import audit
-from s2s_host._dataset.drift import clock
-from s2s_host._dataset.drift.changes import gyro_bias
-from s2s_host._dataset.drift.findings import drift_findings
-from s2s_host._dataset.drift.history import Take, between_takes
-from s2s_host._dataset.drift.readings import readings
-from s2s_host._signals import Signals
+from s2s_host._audit import drift
+from s2s_host._audit.drift import Take, between_takes, drift_findings
+from s2s_host._audit.readings import gyro_bias, readings
+from s2s_host._audit.recording import audit
+from s2s_host._core.signals import Signals
 from support import drifting
 from support.auditing import loaded
 
@@ -68,7 +66,10 @@ def test_a_bias_that_follows_temperature_up_and_down_gives_its_slope():
 
 
 def test_the_clock_rate_is_measured_through_late_arrivals():
-    fast, sound = clock.rate(drifting.arrivals(1 / 1.001)), clock.rate(drifting.arrivals(1 / 1.00003))
+    fast, sound = (
+        drift.clock_rate_of(drifting.arrivals(1 / 1.001)),
+        drift.clock_rate_of(drifting.arrivals(1 / 1.00003)),
+    )
     assert fast.ppm == pytest.approx(1000, abs=150)
     assert fast.is_off
     assert not sound.is_off
@@ -76,13 +77,15 @@ def test_the_clock_rate_is_measured_through_late_arrivals():
 
 @pytest.mark.parametrize("host_per_board", [0, 0.02, 0.8, 3, -1])
 def test_windows_that_did_not_arrive_live_give_no_rate(host_per_board):
-    assert clock.rate(drifting.arrivals(host_per_board)) is None
+    assert drift.clock_rate_of(drifting.arrivals(host_per_board)) is None
 
 
 def take(day, deg_s=0.0, mg=0.0, ppm=0.0, identity=b"a", calibration=None, pose=(0, 0, 1)):
     signals = drifting.resting(day, pose)
     signals = Signals(signals.t, signals.accel * (1 + mg / 1000), signals.gyro + np.radians((deg_s, 0, 0)))
-    return Take(f"day{day}", identity, calibration, day, readings(signals, windows()), clock.Rate(ppm, 5))
+    return Take(
+        f"day{day}", identity, calibration, day, readings(signals, windows()), drift.ClockRate(ppm, 5)
+    )
 
 
 def codes(*takes):

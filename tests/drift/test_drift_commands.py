@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from s2s_host._signals import BoardSetup
+from s2s_host._core.signals import BoardSetup
 from s2s_host._sim.board import board_windows
 from s2s_host._sim.wearable import Wearable
 from s2s_host._stream.messages import HostTime

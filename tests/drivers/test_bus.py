@@ -6,8 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from drivers.imu_bench import CHIPS, CONFIG, Bench, unbroken
-from s2s_host._firmware import source_dir
-from s2s_host._firmware.importer import Importer
+from s2s_host._sim.runtime import Importer, source_dir
 
 
 def wire(monkeypatch, bench):

@@ -6,7 +6,7 @@ import pytest
 
 from drivers.imu_bench import CHIPS, CONFIG, Bench, counting, unbroken
 from models import mpu
-from s2s_host._firmware import load
+from s2s_host._sim.runtime import load
 
 sensors = load("s2s.sensors", checked=True)
 find = load("s2s.sensors.find", checked=True)

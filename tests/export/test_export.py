@@ -19,8 +19,8 @@ from rosbags.typesys import Stores, get_typestore
 
 import s2s_host
 from s2s_host._cli.export import export as command
-from s2s_host._dataset.export import files
-from s2s_host._extras import REQUIREMENTS
+from s2s_host._core import files
+from s2s_host._core.extras import REQUIREMENTS
 from s2s_host._sim.body import simulate
 from s2s_host._stream.frames import Frame, Kind
 from s2s_host._stream.judging import reference_checker

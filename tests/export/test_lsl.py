@@ -15,7 +15,7 @@ import pytest
 
 from s2s_host._stream.frames import Deframer
 from s2s_host._stream.lsl import BoardClock
-from s2s_host._stream.several.listen import Pace
+from s2s_host._stream.several import Pace
 from support.cli import finish, read_until
 from support.pty_board import SETUP, PtyBoard, arm_windows
 from support.stream import flip, sequence_of

@@ -6,13 +6,14 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from s2s_host import _firmware
-from s2s_host._reference import tolerances, verdict
-from s2s_host._reference.agreement import Rejudge, UnknownLaws
-from s2s_host._reference.measure import measure
-from s2s_host._reference.names import limits
-from s2s_host._reference.window import from_board
-from s2s_host._signals import BoardSetup, BoardVerdict
+from s2s_host._core.names import limits
+from s2s_host._core.signals import BoardSetup, BoardVerdict
+from s2s_host._laws import verdict
+from s2s_host._laws.agreement import Rejudge, UnknownLaws
+from s2s_host._laws.v1 import tolerances
+from s2s_host._laws.v1.measure import measure
+from s2s_host._laws.window import from_board
+from s2s_host._sim import runtime
 from s2s_host._sim.wearable import fill_window
 from support import windows
 from support.judging import on_micropython
@@ -29,9 +30,9 @@ def simulated_runs():
 
 
 def on_cpython(run, checked):
-    shapes = _firmware.load("s2s.window", checked)
+    shapes = runtime.load("s2s.window", checked)
     setup = shapes.Setup(**asdict(run.setup))
-    laws, target = _firmware.load("s2s.laws", checked).Laws(setup), shapes.Window(setup)
+    laws, target = runtime.load("s2s.laws", checked).Laws(setup), shapes.Window(setup)
     for window in run.windows:
         fill_window(target, window)
         v = laws.judge(target)

@@ -4,9 +4,9 @@ from array import array
 
 import pytest
 
-from s2s_host import _firmware
-from s2s_host._reference import verdict
-from s2s_host._reference.names import limits
+from s2s_host._core.names import limits
+from s2s_host._laws import verdict
+from s2s_host._sim import runtime
 
 # A window that fails nothing, and gives no evidence either.
 PLAIN = dict.fromkeys(limits.MEASUREMENTS, 0) | {
@@ -20,9 +20,9 @@ PLAIN = dict.fromkeys(limits.MEASUREMENTS, 0) | {
 
 def judged(values, segment="forearm", domain=None):
     ours = verdict.judge(values, segment, domain)
-    board = _firmware.load("s2s.window", True).Verdict(len(limits.LAWS), len(values))
+    board = runtime.load("s2s.window", True).Verdict(len(limits.LAWS), len(values))
     board.measurements[:] = array("i", [values[name] for name in limits.MEASUREMENTS])
-    _firmware.load("s2s.verdict", True).Judge(segment, domain).decide(board)
+    runtime.load("s2s.verdict", True).Judge(segment, domain).decide(board)
     assert (board.tier, board.score, board.domain) == (ours.tier, ours.score, ours.domain)
     assert tuple(board.outcomes) == ours.outcomes
     return ours

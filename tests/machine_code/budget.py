@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from machine_code import kernels, machines, workloads
-from s2s_host._firmware import source_dir
+from s2s_host._sim.runtime import source_dir
 
 PATH = Path(__file__).with_name("budget.json")
 VERSION = 1

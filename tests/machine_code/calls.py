@@ -6,8 +6,8 @@ from operator import index
 import numpy as np
 
 from machine_code import kernels
-from s2s_host._firmware.importer import Importer
-from s2s_host._firmware.words import MASK, Address
+from s2s_host._sim.runtime import Importer
+from s2s_host._sim.runtime.words import MASK, Address
 
 BUFFERS = 0x400100  # where every machine finds a call's memory
 _GAP_BYTES = 64

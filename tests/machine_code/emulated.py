@@ -12,7 +12,7 @@ from machine_code import image
 from machine_code.calls import BUFFERS
 from machine_code.image import ARGUMENTS, CODE, END, FRAME, OBJECTS, STUB_BYTES, STUBS, MachineError
 from machine_code.kernels import THUMB
-from s2s_host._firmware.words import MASK, to_int
+from s2s_host._sim.runtime.words import MASK, to_int
 
 _STACK, _STACK_BYTES = 0x600000, 0x1000
 _SP = _STACK + _STACK_BYTES - 256

@@ -8,7 +8,7 @@ from bisect import bisect_right
 
 from machine_code.calls import BUFFERS
 from machine_code.kernels import FUNCTION_TABLE
-from s2s_host._firmware.words import MASK
+from s2s_host._sim.runtime.words import MASK
 
 STUBS, OBJECTS, CODE, FRAME, END = 0x100000, 0x200000, 0x300000, 0x400000, 0x500000
 STUB_BYTES, TABLE_ENTRIES = 64, 64

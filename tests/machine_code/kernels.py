@@ -5,8 +5,8 @@ import io
 from dataclasses import dataclass
 from pathlib import Path
 
-from s2s_host._firmware.expressions import CASTS
-from s2s_host._firmware.mpy import compile_firmware
+from s2s_host._device.mpy import compile_firmware
+from s2s_host._sim.runtime.expressions import CASTS
 from support.micropython import BUILD
 
 THUMB = "thumb"  # the hand-written twins, as against the three instruction sets that viper compiles to

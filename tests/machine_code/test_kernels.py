@@ -7,7 +7,7 @@ import pytest
 
 from machine_code import budget, kernels, machines, workloads
 from machine_code.kernels import THUMB
-from s2s_host._firmware import source_dir
+from s2s_host._sim.runtime import source_dir
 
 VIPER_CALLS = 12  # of each kernel in each varied workload. A twin is written by hand, and gets them all
 

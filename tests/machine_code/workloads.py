@@ -11,7 +11,7 @@ import numpy as np
 
 from drivers.imu_bench import CHIPS, Bench
 from machine_code.calls import Recorder
-from s2s_host._signals import LOST, BoardSetup, BoardWindow
+from s2s_host._core.signals import LOST, BoardSetup, BoardWindow
 from s2s_host._sim.board import board_windows
 from s2s_host._sim.body import simulate
 from s2s_host._sim.wearable import fill_window

@@ -5,13 +5,12 @@ import numpy as np
 import pytest
 
 from accuracy.mounting import changed, errors, measured, of_stream, truth_m
-from s2s_host._dataset.audit import audit
-from s2s_host._dataset.contract import Contract
-from s2s_host._dataset.mounting import shown
-from s2s_host._dataset.mounting.change import between
-from s2s_host._signals import Signals
-from s2s_host._sim.body import Arm, simulate
-from s2s_host._sim.kinematics import Frame, Y, rotation
+from s2s_host._audit import mounting
+from s2s_host._audit.contract import Contract
+from s2s_host._audit.mounting import between
+from s2s_host._audit.recording import audit
+from s2s_host._core.signals import Signals
+from s2s_host._sim.body import Arm, Frame, Y, rotation, simulate
 from support.auditing import arm, found, loaded
 
 
@@ -47,11 +46,11 @@ def test_a_large_gyro_bias_does_not_move_it():
 
 
 def test_a_hinge_says_nothing_along_its_axis():
-    result = shown.as_json(measured(hinge()))
+    result = mounting.as_json(measured(hinge()))
     assert result["lever_arm_m"] == [pytest.approx(0.25, abs=0.005), None, pytest.approx(0, abs=0.005)]
     assert np.abs(result["undetermined"]) == pytest.approx(np.array([[0, 1, 0]]), abs=0.01)
-    assert shown.line(result).startswith("lever arm at least 2")
-    assert "y undetermined" in shown.line(result)
+    assert mounting.line(result).startswith("lever arm at least 2")
+    assert "y undetermined" in mounting.line(result)
     json.dumps(result, allow_nan=False)
 
 

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
-from s2s_host._device.keys import parse_public_key
-from s2s_host._device.store import KeyStore
 from s2s_host._stream.events import WindowChecked
 from s2s_host._stream.recording import read_events
 from s2s_host._stream.verifier import Verifier
+from s2s_host._trust.keys import parse_public_key
+from s2s_host._trust.store import KeyStore
 from support.cli import Cli, codes, finish, read_until
 
 WINDOWS = 20

@@ -8,16 +8,22 @@ from itertools import count
 import numpy as np
 import pytest
 
-from s2s_host._device.keys import ED25519, TrustedKey
 from s2s_host._device.preflight import CHECKS, assess, failures
 from s2s_host._device.preflight import board as board_checks
-from s2s_host._device.preflight.demo import SETUP, enrolled, prompted_windows
-from s2s_host._device.preflight.trial import MOVE_PROMPT, REST_PROMPT, conduct
-from s2s_host._device.quarantine import Mark
+from s2s_host._device.preflight.trial import (
+    MOVE_PROMPT,
+    REST_PROMPT,
+    SETUP,
+    conduct,
+    enrolled,
+    prompted_windows,
+)
 from s2s_host._sim import prompted
 from s2s_host._sim.board import board_windows
 from s2s_host._sim.wearable import Wearable
 from s2s_host._stream.port import PortError
+from s2s_host._trust.keys import ED25519, TrustedKey
+from s2s_host._trust.quarantine import Mark
 
 NOW = datetime(2026, 6, 1, tzinfo=UTC)
 # One for each way of failing; the laws' own tests cover the rest of the catalogue.

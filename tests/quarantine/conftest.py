@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from s2s_host._cli import main
-from s2s_host._device.store import KeyStore
+from s2s_host._trust.store import KeyStore
 from support.dated_takes import record
 from support.stream import PUBLIC_KEY
 

@@ -1,7 +1,7 @@
 import pytest
 
 from s2s_host._device.flashes import Flash, FlashLog
-from s2s_host._device.keys import public_key_of
+from s2s_host._trust.keys import public_key_of
 from support.dated_takes import record
 from support.stream import OTHER_SECRET, PUBLIC_KEY
 

@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from s2s_host._device.home import home
-from s2s_host._device.keys import public_key_of
 from s2s_host._stream.frames import Kind
 from s2s_host._stream.messages import HostTime, clock_record, parse_clock
 from s2s_host._stream.recording import MAGIC, read_records
+from s2s_host._trust.keys import public_key_of
+from s2s_host._trust.ledger import home
 from support.stream import OTHER_SECRET, PUBLIC_KEY
 
 KEY = PUBLIC_KEY.hex()

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from s2s_host._device import quarantine
 from s2s_host._device.flashes import FlashLog
-from s2s_host._device.ledger import UnusableStore
-from s2s_host._device.quarantine import QuarantineStore
-from s2s_host._device.store import KeyStore
+from s2s_host._trust import quarantine
+from s2s_host._trust.ledger import UnusableStore
+from s2s_host._trust.quarantine import QuarantineStore
+from s2s_host._trust.store import KeyStore
 from support.cli import PATIENCE_S
 from support.stream import PUBLIC_KEY
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from s2s_host import load
-from s2s_host._signals import LOST
+from s2s_host._core.signals import LOST
 from s2s_host._sim.board import board_windows, setup_for, to_signals
 from s2s_host._sim.body import simulate
 from s2s_host._sim.wearable import Wearable

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from s2s_host import load
-from s2s_host._dataset.reading import Overrides, discover, read
+from s2s_host._io import Overrides, discover, read
 
 ACCEL, GYRO = "Time (s),X (m/s^2),Y (m/s^2),Z (m/s^2)", "Time (s),X (rad/s),Y (rad/s),Z (rad/s)"
 IMU = "t,ax,ay,az,gx,gy,gz"

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from s2s_host import load
-from s2s_host._dataset.reading import cells
-from s2s_host._dataset.reading.text import MAX_FILE_BYTES
+from s2s_host._io import text as cells
+from s2s_host._io.text import MAX_FILE_BYTES
 
 HEADER = "Time (s),Acc X (m/s²),Acc Y (m/s²),Acc Z (m/s²),Gyro X (rad/s),Gyro Y (rad/s),Gyro Z (rad/s)"
 

@@ -1,4 +1,4 @@
-"""A program written against a release keeps working: answers may gain flags, keys and names, but lose none."""
+"""A program written against a release keeps working: answers may gain flags and keys, but lose none."""
 
 import json
 from pathlib import Path

@@ -6,15 +6,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from s2s_host._dataset.audit import audit
-from s2s_host._dataset.batch import Failure
-from s2s_host._dataset.model import Audit, Finding, Loaded, Reading, Span
-from s2s_host._dataset.reading import Overrides, read_one
-from s2s_host._dataset.report.file import write
-from s2s_host._dataset.report.page import render
-from s2s_host._dataset.report.section import section
-from s2s_host._signals import Emg, Signals
-from s2s_host._stream.events import Status
+from s2s_host._audit.recording import audit
+from s2s_host._audit.result import Audit
+from s2s_host._audit.workers import Failure
+from s2s_host._core.provenance import Status
+from s2s_host._core.recording import Finding, Reading, Recording, Window
+from s2s_host._core.signals import Emg, Signals
+from s2s_host._io import Overrides, read_one
+from s2s_host._report import render, write
+from s2s_host._report.section import section
 from support.arm_files import arm, save
 
 MARKUP = "<img src=x onerror=alert(1)>\"'><script>alert(2)<\\script>{{7*7}}&amp;"
@@ -132,8 +132,8 @@ def test_an_hour_is_small_and_keeps_one_sample_and_one_window_in_view(short, tmp
         next(w.result for w in short.windows if (w.result["tier"] == "REJECTED") == rejected)
         for rejected in (False, True)
     )
-    windows = [Span(n * 2.56, (n + 1) * 2.56, bad if n == 703 else good) for n in range(1406)]
-    loaded = Loaded("hour", (Path("hour.csv"),), signals, 0, Reading({}, {}, 100, 1000, True))
+    windows = [Window(n * 2.56, (n + 1) * 2.56, bad if n == 703 else good) for n in range(1406)]
+    loaded = Recording("hour", (Path("hour.csv"),), signals, 0, Reading({}, {}, 100, 1000, True))
     path = written(tmp_path, [section(Audit(loaded, "forearm", "ready", [], windows, 3597, []))])
     assert path.stat().st_size < 1_200_000
     page = visit(path)

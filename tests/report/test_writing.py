@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from s2s_host._dataset.report import page, traces
-from s2s_host._dataset.report.file import write
+from s2s_host import _report
+from s2s_host._report import traces, write
 from support.arm_files import arm, save
 
 
@@ -54,7 +54,7 @@ def test_a_failed_write_leaves_the_earlier_report(tmp_path):
         yield "half"
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    write(tmp_path / "r.html", page.render([], []))
+    write(tmp_path / "r.html", _report.render([], []))
     before = contents(tmp_path)
     with pytest.raises(ValueError, match=r"cannot write .*No space"):
         write(tmp_path / "r.html", filling_the_disk())
@@ -79,7 +79,7 @@ def test_a_gap_in_the_samples_breaks_the_line():
 
 @pytest.mark.parametrize(("seconds", "text"), [(0, "0:00.0"), (59.96, "1:00.0"), (3723.44, "1:02:03.4")])
 def test_times_carry_when_rounded(seconds, text):
-    assert page.clock(seconds, 1) == text
+    assert _report.clock(seconds, 1) == text
 
 
 def test_the_wheel_carries_the_templates(tmp_path):
@@ -87,4 +87,4 @@ def test_the_wheel_carries_the_templates(tmp_path):
     subprocess.run(command, cwd=Path(__file__).parents[2], check=True, capture_output=True)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         shipped = {Path(name).name for name in wheel.namelist() if "/report/templates/" in name}
-    assert shipped == {path.name for path in (Path(page.__file__).parent / "templates").iterdir()}
+    assert shipped == {path.name for path in (Path(_report.__file__).parent / "templates").iterdir()}

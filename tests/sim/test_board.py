@@ -4,13 +4,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from s2s_host._dataset.reading import read_signals
-from s2s_host._firmware import load
-from s2s_host._signals import LOST, BoardSetup, Emg, Signals
+from s2s_host._core.signals import LOST, BoardSetup, Emg, Signals
+from s2s_host._io import read_signals
 from s2s_host._sim import body
 from s2s_host._sim.board import board_windows, digitise, setup_for
 from s2s_host._sim.body import simulate
 from s2s_host._sim.faults import FAULTS
+from s2s_host._sim.runtime import load
 
 PLAIN = BoardSetup()
 UNITS = np.repeat((PLAIN.accel_scale, PLAIN.gyro_scale), 3) * 1e-9

@@ -6,7 +6,7 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from s2s_host._signals import GRAVITY
+from s2s_host._core.signals import GRAVITY
 from s2s_host._sim import body
 from s2s_host._sim.body import Arm, simulate
 from s2s_host._sim.movement import Movement

@@ -10,8 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from pico.lockstep import EmulatorStopped
-from s2s_host._firmware import source_dir
-from s2s_host._firmware.mpy import CompileError
+from s2s_host._device.mpy import CompileError
+from s2s_host._sim.runtime import source_dir
 from speed import report
 from speed.rig import BenchError
 from speed.sections import Bench, cpu_figures, several_figures

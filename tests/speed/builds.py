@@ -4,8 +4,8 @@ import ast
 import shutil
 
 from pico.script import library
-from s2s_host._firmware.viper import rewrite
-from s2s_host._firmware.words import HELPERS, PREFIX
+from s2s_host._sim.runtime.viper import rewrite
+from s2s_host._sim.runtime.words import HELPERS, PREFIX
 from speed.rig import script
 
 

@@ -20,13 +20,13 @@ import numpy as np
 import s2s_host
 from accuracy import cases
 from accuracy.judges import as_lists, peer_certify
-from s2s_host._signals import BoardSetup
+from s2s_host._core.signals import BoardSetup
 from s2s_host._sim.board import digitise, to_signals
 from s2s_host._sim.wearable import Wearable
 from s2s_host._stream import messages
 from s2s_host._stream.frames import PREFIX_BYTES, Deframer, Frame, Kind
 from s2s_host._stream.recording import RecordingWriter
-from s2s_host._stream.seal import Seal
+from s2s_host._stream.verifier import Seal
 from support.corpus import streams
 from support.stream import ED25519, SECRET, key, resign
 

@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from pico.lockstep import CYCLES_PER_S, STEP_MS, Step, stepped_pico
+from s2s_host._core.provenance import Code, Status
 from s2s_host._device import image
-from s2s_host._device.keys import ED25519, TrustedKey, public_key_of
-from s2s_host._stream.events import Code, Notice, Status, WindowChecked
+from s2s_host._stream.events import Notice, WindowChecked
 from s2s_host._stream.messages import HostTime
 from s2s_host._stream.take import Take
 from s2s_host._stream.verifier import Verifier
+from s2s_host._trust.keys import ED25519, TrustedKey, public_key_of
 
 CYCLES_PER_MS = CYCLES_PER_S // 1000
 BUS_HZ = 400_000

@@ -8,9 +8,9 @@ from itertools import product
 
 from nacl.signing import SigningKey
 
-from s2s_host._reference.agreement import Rejudge
-from s2s_host._reference.names import limits
-from s2s_host._signals import BoardVerdict
+from s2s_host._core.names import limits
+from s2s_host._core.signals import BoardVerdict
+from s2s_host._laws.agreement import Rejudge
 from speed.movements import SETUP
 from speed.rig import CYCLES_PER_MS, BenchError, run_script
 

@@ -7,8 +7,7 @@ import numpy as np
 
 from pico.lockstep import CYCLES_PER_S
 from s2s_host._stream.frames import Deframer, Frame, Kind
-from s2s_host._stream.messages import HostTime, time_command
-from s2s_host._stream.several.member import Member
+from s2s_host._stream.messages import HostTime, Member, time_command
 from speed.rig import CYCLES_PER_MS, BenchError, stream
 
 _QUIET_S = (0.2, 1.7)  # after a window has arrived, when the board only captures

@@ -7,7 +7,7 @@ import pytest
 
 pytest.importorskip("littlefs", reason="needs the emulated Pico: run make pico")
 
-from s2s_host._firmware import source_dir
+from s2s_host._sim.runtime import source_dir
 from speed import builds, report, stages
 from speed.rig import CYCLES_PER_MS, BenchError
 from speed.sections import cpu_figures, several_figures

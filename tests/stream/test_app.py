@@ -6,7 +6,7 @@ from dataclasses import asdict
 
 import pytest
 
-from s2s_host import _firmware
+from s2s_host._sim import runtime
 from s2s_host._stream import messages
 from s2s_host._stream.frames import Deframer, Frame, Kind
 from support.fake_laws import VERSION, FakeLaws
@@ -22,12 +22,12 @@ class Board:
         self.bytes_per_write, self.fault, self.sequence = bytes_per_write, None, -1
         self.now_ms = self.polls = 0
         self.incoming, self.outgoing = deque(), bytearray()
-        module = _firmware.load("s2s.window")
+        module = runtime.load("s2s.window")
         setup = module.Setup(**asdict(SETUP))
         self.window = module.Window(setup)
-        body = _firmware.load("s2s.lineage").describe(setup, VERSION, "test", {}, "flash", 1, b"nonce")
-        signer = _firmware.load("s2s.crypto").signer(HMAC, SECRET)
-        self.app = _firmware.load("s2s.app").App(setup, body, FakeLaws(), signer, self, self, self)
+        body = runtime.load("s2s.lineage").describe(setup, VERSION, "test", {}, "flash", 1, b"nonce")
+        signer = runtime.load("s2s.crypto").signer(HMAC, SECRET)
+        self.app = runtime.load("s2s.app").App(setup, body, FakeLaws(), signer, self, self, self)
 
     def run(self, duration_ms):
         for _ in range(duration_ms // 10):
@@ -137,7 +137,7 @@ def test_a_board_without_a_key_says_so_until_interrupted():
     board.incoming.extend(b"unread input would hide Ctrl-C")
     with pytest.raises(KeyboardInterrupt):
         while True:
-            _firmware.load("s2s.link").report("no key", board, board, lambda: None)
+            runtime.load("s2s.link").report("no key", board, board, lambda: None)
     assert Deframer().feed(bytes(board.outgoing)) == [Frame.unsigned(Kind.STATUS, b"no key")] * 3
     assert not board.incoming
 
@@ -148,7 +148,7 @@ def test_the_digests_cover_the_code_and_nothing_else(tmp_path):
         (tmp_path / name).write_bytes(content)
     fft, limits = hashlib.sha256(b"F"), hashlib.sha256(b"L")
     whole = hashlib.sha256(b"dsp/fft.py\0" + fft.digest() + b"limits.mpy\0" + limits.digest())
-    assert _firmware.load("s2s.lineage").digests(str(tmp_path)) == (whole.hexdigest(), limits.hexdigest())
+    assert runtime.load("s2s.lineage").digests(str(tmp_path)) == (whole.hexdigest(), limits.hexdigest())
 
 
 def test_the_time_is_told_as_of_the_requests_first_byte_and_the_board_is_then_briefly_alert():

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from s2s_host import _firmware
+from s2s_host._sim import runtime
 from s2s_host._stream.frames import MAX_FRAME_BYTES, Cause, Deframer, Frame
 
 payloads = st.binary(min_size=3, max_size=600)
@@ -38,7 +38,7 @@ def test_an_oversized_frame_is_refused_at_once_and_not_kept():
 @example(b"\x01" * 254 + b"\0", 254)
 @example(b"\x01" * 1012, 7)
 def test_the_firmwares_encoding_is_read_back_by_the_libraries(payload, cut):
-    stuffer, cut = _firmware.load("s2s.cobs", checked=True).Stuffer(len(payload)), min(cut, len(payload))
+    stuffer, cut = runtime.load("s2s.cobs", checked=True).Stuffer(len(payload)), min(cut, len(payload))
     stuffer.begin()
     stuffer.add(payload, 0, cut)
     stuffer.add(payload, cut, len(payload))

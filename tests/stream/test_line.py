@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from s2s_host._stream.events import Code, Notice, Status
+from s2s_host._core.provenance import Code, Status
+from s2s_host._stream.events import Notice
 from s2s_host._stream.frames import MAX_FRAME_BYTES, Frame, Kind
 from s2s_host._stream.verifier import MAX_HELD_WINDOWS, MAX_STREAMS
 from support.fake_laws import FakeLaws

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from s2s_host._signals import BoardSetup
+from s2s_host._core.signals import BoardSetup
 from s2s_host._stream.frames import Deframer
 from s2s_host._stream.messages import parse_time
 from support.board import board_command

@@ -11,15 +11,8 @@ from hypothesis import strategies as st
 from s2s_host._stream import recording
 from s2s_host._stream.events import WindowChecked
 from s2s_host._stream.frames import Deframer, Frame, Kind
-from s2s_host._stream.recording import (
-    MAGIC,
-    RecordingError,
-    RecordingWriter,
-    read_events,
-    read_records,
-)
-from s2s_host._stream.seal import Seal
-from s2s_host._stream.verifier import Verifier
+from s2s_host._stream.recording import MAGIC, RecordingError, RecordingWriter, read_events, read_records
+from s2s_host._stream.verifier import Seal, Verifier
 from support.stream import (
     TRUST,
     FakeRejudge,

@@ -6,19 +6,19 @@ import numpy as np
 import pytest
 
 import s2s_host
-from s2s_host._dataset.drift import clock
-from s2s_host._dataset.reading import Overrides
-from s2s_host._dataset.reading.signed import read_signed, shared_take
-from s2s_host._device.store import KeyStore
-from s2s_host._signals import BoardSetup
+from s2s_host._audit import drift
+from s2s_host._core.signals import BoardSetup
+from s2s_host._io import Overrides
+from s2s_host._io.signed import read_signed, shared_take
 from s2s_host._sim.board import digitise
 from s2s_host._sim.body import simulate
 from s2s_host._stream import messages
 from s2s_host._stream.frames import Frame, Kind
+from s2s_host._stream.messages import Member
 from s2s_host._stream.recording import RecordingWriter, read_records
-from s2s_host._stream.several.member import Member
-from s2s_host._stream.several.offset import RoundTrips
+from s2s_host._stream.timeline import RoundTrips
 from s2s_host._stream.verifier import Verifier
+from s2s_host._trust.store import KeyStore
 from support.stream import SECRET, TRUST, FakeRejudge, codes, verify_frames
 from support.timed_board import BEGAN, ESP32, ESP32_FTDI, PICO, Crystal, Rig
 
@@ -191,4 +191,4 @@ def test_members_load_with_the_true_time_of_each_sample_and_their_own_clock_rate
         zero_s = (loaded.origin_ns - BEGAN.utc_ns) / 1e9
         assert zero_s + spans[-1].start_s == pytest.approx(crystal.true_s(spans[-1].board_s), abs=0.0025)
         assert any("shared timeline: offset" in note for note in loaded.reading.notes)
-    assert clock.rate(spans).ppm == pytest.approx(crystal.ppm, abs=300)
+    assert drift.clock_rate_of(spans).ppm == pytest.approx(crystal.ppm, abs=300)

@@ -5,8 +5,8 @@ from functools import cache
 
 import numpy as np
 
-from s2s_host._dataset.model import Loaded, Reading
-from s2s_host._signals import Signals
+from s2s_host._core.recording import Reading, Recording
+from s2s_host._core.signals import Signals
 from s2s_host._sim.body import simulate
 
 
@@ -17,7 +17,7 @@ def arm(seconds=25.6, rate_hz=100.0, emg_channels=0):
 
 def loaded(signals):
     rate_hz = float(1 / np.nanmedian(np.diff(signals.t)))
-    return Loaded("arm", (), signals, 0, Reading({}, {}, rate_hz, signals.emg and 1000.0, True))
+    return Recording("arm", (), signals, 0, Reading({}, {}, rate_hz, signals.emg and 1000.0, True))
 
 
 def rows(signals, kept):

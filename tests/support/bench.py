@@ -14,11 +14,12 @@ from pathlib import Path
 
 import numpy as np
 
-from s2s_host._firmware import source_dir
-from s2s_host._firmware.mpy import compile_firmware
+from s2s_host._core.provenance import Code
+from s2s_host._device.mpy import compile_firmware
 from s2s_host._sim import body
 from s2s_host._sim.board import board_windows, setup_for
-from s2s_host._stream.events import Code, Notice, StreamStarted, WindowChecked
+from s2s_host._sim.runtime import source_dir
+from s2s_host._stream.events import Notice, StreamStarted, WindowChecked
 from s2s_host._stream.messages import HostTime
 from s2s_host._stream.take import Take
 from s2s_host._stream.verifier import Verifier

@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from s2s_host._signals import GRAVITY, Signals
+from s2s_host._core.signals import GRAVITY, Signals
 
 _FINE = 4  # steps of the model for each sample
 TRUNK_LAG_S = 0.06

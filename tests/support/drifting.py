@@ -6,8 +6,8 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from s2s_host._dataset.model import Span
-from s2s_host._signals import GRAVITY, Signals
+from s2s_host._core.recording import Window
+from s2s_host._core.signals import GRAVITY, Signals
 from s2s_host._sim.body import simulate
 
 SECONDS = 60
@@ -56,6 +56,6 @@ def arrivals(host_per_board, seed=0):
     received_s = 9 + starts_s * host_per_board + np.random.default_rng(seed).exponential(0.01, len(starts_s))
     received_s[0] += 2
     return [
-        Span(a, a + 2.56, {}, header=header, received_s=b, board_s=a)
+        Window(a, a + 2.56, {}, header=header, received_s=b, board_s=a)
         for a, b in zip(starts_s, received_s, strict=True)
     ]

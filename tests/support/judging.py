@@ -5,7 +5,7 @@ import struct
 from dataclasses import asdict
 from pathlib import Path
 
-from s2s_host._signals import BoardVerdict
+from s2s_host._core.signals import BoardVerdict
 from support.micropython import HEAP
 
 

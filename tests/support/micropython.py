@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from s2s_host._firmware import source_dir
-from s2s_host._firmware.mpy import compile_firmware
+from s2s_host._device.mpy import compile_firmware
+from s2s_host._sim.runtime import source_dir
 
 BUILD = Path(__file__).resolve().parents[2] / "build"
 HEAP = "190k"

@@ -8,11 +8,11 @@ from functools import cache
 
 import pytest
 
-from s2s_host._signals import BoardSetup
+from s2s_host._core.signals import BoardSetup
 from s2s_host._sim.board import board_windows
 from s2s_host._sim.body import simulate
 from s2s_host._sim.wearable import Wearable
-from s2s_host._stream.several.listen import Pace
+from s2s_host._stream.several import Pace
 from support.cli import wait_until
 from support.stream import SECRET
 

@@ -7,8 +7,7 @@ from types import SimpleNamespace
 import numpy as np
 from nacl.signing import SigningKey
 
-from s2s_host._device.keys import TrustedKey, public_key_of
-from s2s_host._signals import BoardSetup, BoardWindow
+from s2s_host._core.signals import BoardSetup, BoardWindow
 from s2s_host._sim.wearable import Wearable
 from s2s_host._stream.events import WindowChecked
 from s2s_host._stream.frames import Deframer, Frame, Kind
@@ -17,6 +16,7 @@ from s2s_host._stream.messages import HostTime
 from s2s_host._stream.recording import MAGIC, RecordingWriter, read_events, read_records
 from s2s_host._stream.take import Take
 from s2s_host._stream.verifier import Verifier
+from s2s_host._trust.keys import TrustedKey, public_key_of
 from support.fake_laws import VERSION, FakeLaws
 
 SECRET = bytes(range(32))

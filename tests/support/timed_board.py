@@ -8,13 +8,12 @@ import random
 from collections import deque
 from dataclasses import asdict, dataclass, replace
 
-from s2s_host import _firmware
+from s2s_host._sim import runtime
 from s2s_host._sim.wearable import fill_window
 from s2s_host._stream.listen import Session
-from s2s_host._stream.messages import HostTime
+from s2s_host._stream.messages import HostTime, Member
 from s2s_host._stream.port import PortError
-from s2s_host._stream.several.listen import IDLE_S, TIMING_S
-from s2s_host._stream.several.member import Member
+from s2s_host._stream.several import IDLE_S, TIMING_S
 from s2s_host._stream.take import Take
 from s2s_host._stream.verifier import Verifier
 from support.fake_laws import VERSION, FakeLaws
@@ -65,15 +64,15 @@ class _Board:
         self.rig, self.crystal, self.sequence = rig, crystal, -1
         self.now_s = max(crystal.booted_s, 0.0)
         self.incoming, self.line_free_s = deque(), 0.0
-        module = _firmware.load("s2s.window")
+        module = runtime.load("s2s.window")
         setup = module.Setup(**asdict(rig.setup))
         self.window = module.Window(setup)
         laws, version = FakeLaws(), VERSION
         if rig.samples:
-            laws, version = _firmware.load("s2s.laws").Laws(setup), _firmware.load("s2s.limits").LAWS_VERSION
-        body = _firmware.load("s2s.lineage").describe(setup, version, "test", {}, "flash", boot_count, b"n")
-        signer = _firmware.load("s2s.crypto").signer(HMAC, SECRET)
-        self.app = _firmware.load("s2s.app").App(setup, body, laws, signer, self, self, self)
+            laws, version = runtime.load("s2s.laws").Laws(setup), runtime.load("s2s.limits").LAWS_VERSION
+        body = runtime.load("s2s.lineage").describe(setup, version, "test", {}, "flash", boot_count, b"n")
+        signer = runtime.load("s2s.crypto").signer(HMAC, SECRET)
+        self.app = runtime.load("s2s.app").App(setup, body, laws, signer, self, self, self)
         self.sequence = int(crystal.board_s(self.now_s) / rig.setup.window_s) - 1
         self._filler = windows(1, rig.setup)[0]
 

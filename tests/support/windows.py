@@ -5,9 +5,9 @@ from itertools import islice
 
 import numpy as np
 
-from s2s_host._dataset.reading import read_signals
-from s2s_host._reference.names import limits, segment_name
-from s2s_host._signals import LOST, BoardSetup, BoardWindow
+from s2s_host._core.names import limits, segment_name
+from s2s_host._core.signals import LOST, BoardSetup, BoardWindow
+from s2s_host._io import read_signals
 from s2s_host._sim.board import board_windows, setup_for
 from s2s_host._sim.body import simulate
 from s2s_host._sim.faults import FAULTS

@@ -4,9 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from s2s_host._firmware import load
-from s2s_host._firmware.importer import Importer
-from s2s_host._firmware.mpy import CompileError, compile_firmware
+from s2s_host._device.mpy import CompileError, compile_firmware
+from s2s_host._sim.runtime import Importer, load
 from support import micropython as runtimes
 
 

@@ -7,8 +7,8 @@ from dataclasses import replace
 
 import pytest
 
-from s2s_host._firmware.importer import Importer
-from s2s_host._firmware.mpy import compile_firmware
+from s2s_host._device.mpy import compile_firmware
+from s2s_host._sim.runtime import Importer
 
 HEAD = "import micropython\nfrom micropython import const\nfrom array import array\n"
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from s2s_host._firmware import source_dir
+from s2s_host._sim.runtime import source_dir
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 

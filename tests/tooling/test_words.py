@@ -1,8 +1,8 @@
 import pytest
 
-from s2s_host._reference.names import limits
-from s2s_host._tiers import TIERS
-from s2s_host._words import duration, stated
+from s2s_host._core.names import limits
+from s2s_host._core.verdict import TIERS
+from s2s_host._core.words import duration, stated
 
 
 def test_the_hosts_tiers_are_the_firmwares():

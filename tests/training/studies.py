@@ -8,15 +8,15 @@ import torch
 
 import s2s_host
 from accuracy import cases
-from s2s_host._reference.arguments import write
-from s2s_host._reference.measure import measure as reference_measure
-from s2s_host._reference.window import from_signals
-from s2s_host._signals import Signals
+from s2s_host._core.raw import write
+from s2s_host._core.signals import Signals
+from s2s_host._laws.v1.measure import measure as reference_measure
+from s2s_host._laws.window import from_signals
 from s2s_host._sim.body import simulate
 from s2s_host._sim.faults import inject
-from s2s_host._training import measure
+from s2s_host._training import loss as measure
 from s2s_host._training.grid import on_grid
-from s2s_host.torch import physics_loss
+from s2s_host._training.loss import physics_loss
 
 JERK, RIGID = "jerk_bounds", "rigid_body_kinematics"
 REPAIR_HZ = 50
@@ -98,9 +98,11 @@ def differences(windows, dtype):
     for window in windows:
         expected = reference_values(window)
         points, point_hz = measure.to_points(torch.tensor(window.imu[None], dtype=dtype), window.rate_hz)
-        values = measure.motion(points) | {"jerk_p95_m_s3": measure.jerks(points, point_hz)[:, -1]}
+        values = measure._motion_measurements(points) | {
+            "jerk_p95_m_s3": measure.jerks(points, point_hz)[:, -1]
+        }
         if "residual_mm_s" in expected:
-            values |= measure.rigid(points, point_hz, values["accel_rms_mm_s2"])
+            values |= measure._rigid_measurements(points, point_hz, values["accel_rms_mm_s2"])
         for name, value in values.items():
             value = min(float(value), 1000) if name.endswith("_percent") else float(value)
             found[name].append(abs(value - expected[name]) / max(expected[name], 100))

@@ -3,7 +3,7 @@ import pytest
 import torch
 from torch.utils.data import DataLoader
 
-from s2s_host.torch import CurriculumSampler
+from s2s_host._training.dataset import CurriculumSampler
 
 SCORES = np.random.default_rng(0).integers(0, 101, 200)
 

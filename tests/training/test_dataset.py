@@ -9,12 +9,12 @@ import torch
 from torch.utils.data import DataLoader
 
 import s2s_host
-from s2s_host._dataset.audit import audit
-from s2s_host._dataset.reading import Overrides, read_one
-from s2s_host._reference.arguments import write
-from s2s_host._signals import Emg, Signals
+from s2s_host._audit.recording import audit
+from s2s_host._core.raw import write
+from s2s_host._core.signals import Emg, Signals
+from s2s_host._io import Overrides, read_one
 from s2s_host._sim.faults import FAULTS, inject
-from s2s_host.torch import WindowDataset
+from s2s_host._training.dataset import WindowDataset
 from support.arm_files import arm, save
 from support.auditing import rows, with_nan
 

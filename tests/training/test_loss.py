@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 import torch
 
-from s2s_host._reference.names import limits
-from s2s_host.torch import physics_loss
+from s2s_host._core.names import limits
+from s2s_host._training.loss import physics_loss
 from training import studies
 from training.studies import JERK, RIGID, simulated
 

@@ -7,11 +7,11 @@ import warnings
 import pytest
 
 import s2s_host
-from s2s_host._device.store import KeyStore
 from s2s_host._sim.board import board_windows, setup_for
 from s2s_host._sim.wearable import Wearable
 from s2s_host._stream.judging import reference_checker
-from s2s_host.torch import WindowDataset
+from s2s_host._training.dataset import WindowDataset
+from s2s_host._trust.store import KeyStore
 from support.auditing import arm
 from support.dated_takes import record
 from support.stream import ED25519, PUBLIC_KEY, SECRET, Session, on_window, resign

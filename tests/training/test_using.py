@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from s2s_host._extras import REQUIREMENTS
+from s2s_host._core.extras import REQUIREMENTS
 from support.arm_files import arm, save
 
 ROOT = Path(__file__).resolve().parents[2]

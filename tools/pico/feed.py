@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from s2s_host._dataset.reading import read_signals
-from s2s_host._signals import GRAVITY, Counts, Signals
+from s2s_host._core.signals import GRAVITY, Counts, Signals
+from s2s_host._io import read_signals
 from s2s_host._sim.board import EmgScale
 from s2s_host._sim.body import simulate
 from s2s_host._sim.resample import Track

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from pico.bridge import HERE, emulated_pico
-from s2s_host._firmware.mpy import compile_firmware
+from s2s_host._device.mpy import compile_firmware
 
 CACHE = HERE.parents[1] / "build" / "mpy"
 UNCAPPED = 1000

@@ -1,7 +1,8 @@
 """`s2s-host check`."""
 
 import json
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
@@ -9,19 +10,20 @@ from typing import Any
 
 import click
 
-from s2s_host._cli import check_text
-from s2s_host._cli.output import FAILED, OK, UNUSABLE, json_option, note, refusing, say
-from s2s_host._cli.progress import progress
-from s2s_host._cli.reading import reading_options
-from s2s_host._dataset import between, certificate
-from s2s_host._dataset.audit.plain import overview, window_json
-from s2s_host._dataset.batch import Failure, audit_all
-from s2s_host._dataset.contract import Contract, read_contract
-from s2s_host._dataset.model import Audit
-from s2s_host._dataset.mounting import shown as mounting
-from s2s_host._dataset.reading import Overrides, Source, discover
-from s2s_host._device.store import Entry, KeyStore
-from s2s_host._reference.names import domain_name, limits, segment_name
+from s2s_host._audit import mounting, pipeline
+from s2s_host._audit.chain import Chain, Partner
+from s2s_host._audit.contract import Contract, read_contract
+from s2s_host._audit.result import Audit, overview, window_json
+from s2s_host._audit.workers import Failure, audit_all
+from s2s_host._cli.options import reading_options
+from s2s_host._cli.output import FAILED, OK, UNUSABLE, json_option, note, progress, refusing, say
+from s2s_host._core.files import digest
+from s2s_host._core.names import domain_name, limits, segment_name
+from s2s_host._core.recording import STATES, Reading
+from s2s_host._core.words import counted, listed
+from s2s_host._io import Overrides, Source, discover
+from s2s_host._trust import certificate
+from s2s_host._trust.store import Entry, KeyStore
 
 _CERTIFIED = ("start_s", "stop_s", "tier", "physical_law_score", "domain", "laws_passed", "laws_failed")
 
@@ -33,7 +35,7 @@ class _Checked:
     recording: dict[str, Any]
     digests: dict[Path, str]
     verdicts: dict[str, Any]  # for a certificate
-    kept: between.Kept
+    kept: pipeline.Kept
 
 
 def _named(name_of: Callable[[str], str]) -> Callable[[click.Context, click.Parameter, Any], str | None]:
@@ -104,7 +106,7 @@ def check(
             except certificate.CertificateError as error:
                 unsigned.append(str(error))
     # After signing: a certificate does not depend on which other takes were checked beside it.
-    for recording, (state, findings) in zip(recordings, between.compare(kept), strict=True):
+    for recording, (state, findings) in zip(recordings, pipeline.compare(kept), strict=True):
         recording.update(state=state, findings=[asdict(finding) for finding in findings])
     _show(recordings, failures, as_json)
     for message in unsigned if recordings else [failure.message for failure in failures]:
@@ -124,7 +126,7 @@ def _summarise(
     recording["mounting"] = mounting.as_json(audit.mounting)
     recording["chain"] = asdict(audit.chain) if audit.chain else None
     if not signing:
-        return _Checked(recording, {}, {}, between.kept(audit))
+        return _Checked(recording, {}, {}, pipeline.kept(audit))
     verdicts = {
         "laws_version": limits.LAWS_VERSION,
         "domain": domain or audit.loaded.domain,
@@ -134,8 +136,8 @@ def _summarise(
         **{name: value for name, value in summary.items() if name != "name"},
         "windows": [{name: window[name] for name in _CERTIFIED} for window in windows],
     }
-    digests = {path: certificate.digest(path) for path in audit.loaded.paths}
-    return _Checked(recording, digests, verdicts, between.kept(audit))
+    digests = {path: digest(path) for path in audit.loaded.paths}
+    return _Checked(recording, digests, verdicts, pipeline.kept(audit))
 
 
 def _stamps(source: Source) -> list[tuple[int, int]] | None:
@@ -160,5 +162,73 @@ def _show(recordings: list[dict[str, Any]], failures: list[Failure], as_json: bo
         # On one line: indenting an hour's windows takes longer than judging them.
         say(json.dumps({"recordings": recordings, "unreadable": [asdict(one) for one in failures]}))
     elif recordings:
-        for line in check_text.lines(recordings, failures):
+        for line in lines(recordings, failures):
             say(line)
+
+
+# What `check` prints for people.
+
+Shown = dict[str, Any]  # as in the JSON
+
+_MOST_SPANS = 6
+
+
+def lines(recordings: list[Shown], failures: list[Failure]) -> Iterator[str]:
+    """The gravest come last, where a long list leaves them in view."""
+    advised: set[str] = set()
+    read_as: dict[tuple[str, ...], str] = {}
+    for number, recording in enumerate(sorted(recordings, key=lambda one: -STATES.index(one["state"]))):
+        if number:
+            yield ""
+        usable = f"{recording['usable_minutes']:.2f} of {recording['minutes']:.2f} min usable"
+        yield f"{recording['state'].upper()}: {recording['name']}, {usable}"
+        for label, text in _rows(recording, advised, read_as):
+            yield f"  {label:8} {text}"
+    for failure in failures:
+        yield ""
+        yield f"UNREADABLE: {failure.name}"
+        yield f"  {'Cause':8} {failure.message}"
+    if len(recordings) + len(failures) > 1:
+        yield ""
+        yield _total(recordings, failures)
+
+
+def _rows(
+    recording: Shown, advised: set[str], read_as: dict[tuple[str, ...], str]
+) -> Iterator[tuple[str, str]]:
+    """Advice, and a way of reading, are spelled out only the first time."""
+    for finding in recording["findings"]:
+        yield "Note" if finding["state"] == "ready" else "Problem", finding["message"]
+        if finding["advice"] not in advised:
+            advised.add(finding["advice"])
+            yield "", f"-> {finding['advice']}"
+    if recording["record_again"]:
+        yield "Redo", _spans(recording["record_again"]) if recording["usable_minutes"] else "all of it"
+    yield "Windows", f"{listed(recording['tiers'])}, judged as {recording['segment']}"
+    if recording["mounting"]:
+        yield "Mounting", mounting.line(recording["mounting"])
+    if chain := recording["chain"]:
+        yield "Chain", Chain(chain["stride_hz"], [Partner(**one) for one in chain["partners"]]).line()
+    reading = Reading(**recording["reading"])
+    described = reading.lines()
+    layout, rest = tuple(described[: len(reading.columns)]), described[len(reading.columns) :]
+    if layout in read_as:
+        described = [f"{rest[0]}; columns and units as {read_as[layout]}", *rest[1:]]
+    read_as.setdefault(layout, recording["name"])
+    for number, line in enumerate(described):
+        yield "" if number else "Read as", line
+    if recording["certificate"]:
+        yield "Signed", f"{recording['certificate']}, by this host and not by a sensor"
+
+
+def _spans(spans: list[dict[str, float]]) -> str:
+    shown = ", ".join(f"{span['start_s']:.1f} to {span['stop_s']:.1f} s" for span in spans[:_MOST_SPANS])
+    return shown + (f" and {len(spans) - _MOST_SPANS} more (see --json)" if spans[_MOST_SPANS:] else "")
+
+
+def _total(recordings: list[Shown], failures: list[Failure]) -> str:
+    states = Counter(recording["state"] for recording in recordings)
+    counts = {state: states[state] for state in reversed(STATES)} | {"unreadable": len(failures)}
+    usable, whole = (sum(one[key] for one in recordings) for key in ("usable_minutes", "minutes"))
+    total = counted(len(recordings) + len(failures), "recording")
+    return f"{total}: {listed(counts)}; {usable:.2f} of {whole:.2f} min usable"

@@ -6,20 +6,18 @@ from pathlib import Path
 
 import click
 
-from s2s_host._cli.options import positive_seconds
+from s2s_host._cli.options import layout_options, positive_seconds
 from s2s_host._cli.output import json_option, note, refusing, say
-from s2s_host._cli.reading import layout_options
 from s2s_host._cli.taking import run_take
-from s2s_host._dataset.reading.request import Overrides
-from s2s_host._device.keys import KEY_BYTES
-from s2s_host._reference.names import segment_name
+from s2s_host._core.names import segment_name
+from s2s_host._core.words import command_line
+from s2s_host._io.request import Overrides
 from s2s_host._sim import sources
 from s2s_host._sim.body import SEGMENTS
-from s2s_host._sim.faults import FAULTS
+from s2s_host._sim.faults import FAULTS, SLOW_FAULTS
 from s2s_host._sim.several import worn_boards
-from s2s_host._sim.slow_faults import SLOW_FAULTS
 from s2s_host._sim.wearable import Wearable, demo_trust
-from s2s_host._words import command_line
+from s2s_host._trust.keys import KEY_BYTES
 
 _DEFAULT_S = 20
 _FAULTS = {name: f.summary for name, f in FAULTS.items()} | {n: f.__doc__ for n, f in SLOW_FAULTS.items()}
@@ -100,7 +98,7 @@ def demo(
 def _several(
     count: int, fault: str | None, seconds: float, fast: bool, out: Path | None, as_json: bool
 ) -> int:
-    from s2s_host._cli.taking_several import run_several
+    from s2s_host._cli.taking import run_several
 
     with refusing(ValueError):
         boards = worn_boards(count, fault, seconds, fast)

@@ -4,15 +4,15 @@ from pathlib import Path
 
 import click
 
+from s2s_host._audit.recording import audit
+from s2s_host._cli.options import reading_options
 from s2s_host._cli.output import FAILED, OK, note, refusing, say
-from s2s_host._cli.reading import reading_options
-from s2s_host._dataset.audit import audit
-from s2s_host._dataset.export import check_output, write
-from s2s_host._dataset.export.selection import Selection, select
-from s2s_host._dataset.reading import Overrides, read_one
-from s2s_host._stream.several.result import refuse_folders
-from s2s_host._tiers import USABLE_TIERS
-from s2s_host._words import counted
+from s2s_host._core.verdict import USABLE_TIERS
+from s2s_host._core.words import counted
+from s2s_host._io import Overrides, read_one
+from s2s_host._stream.verification import refuse_folders
+from s2s_host._training.export import check_output, write
+from s2s_host._training.selection import Selection, select
 
 
 @click.command()

@@ -7,15 +7,15 @@ from typing import Any
 import click
 
 from s2s_host._cli.output import FAILED, OK, note, refusing, say
+from s2s_host._core.names import domain_name, segment_name
 from s2s_host._device.boards import Board, UnusableBoard, load_board
 from s2s_host._device.calibration import UnusableCalibration, load_calibration
 from s2s_host._device.calibration.board import Wanted
 from s2s_host._device.flashing import Outcome, flash_board
-from s2s_host._device.keys import ED25519, HMAC_SHA256, UnusableKey
-from s2s_host._device.ledger import UnusableStore
+from s2s_host._device.mpy import CompileError
 from s2s_host._device.remote import RemoteError
-from s2s_host._firmware.mpy import CompileError
-from s2s_host._reference.names import domain_name, segment_name
+from s2s_host._trust.keys import ED25519, HMAC_SHA256, UnusableKey
+from s2s_host._trust.ledger import UnusableStore
 
 _SLOWEST_RAW_HZ = 500
 

@@ -8,9 +8,9 @@ from typing import Any
 import click
 
 from s2s_host._cli.output import json_option, note, refusing, say, say_json
-from s2s_host._device.keys import ED25519, HMAC_SHA256, UnusableKey, parse_hmac_secret, parse_public_key
-from s2s_host._device.ledger import UnusableStore
-from s2s_host._device.store import Entry, KeyStore
+from s2s_host._trust.keys import ED25519, HMAC_SHA256, UnusableKey, parse_hmac_secret, parse_public_key
+from s2s_host._trust.ledger import UnusableStore
+from s2s_host._trust.store import Entry, KeyStore
 
 _LONGEST_KEY_FILE = 1024
 
@@ -47,7 +47,10 @@ def keys(ctx: click.Context, as_json: bool) -> None:
 @json_option
 def new(name: str | None, algorithm: str, out: Path | None, as_json: bool) -> None:
     """Make a key and enrol it."""
-    from s2s_host._device.image import KEY, write_key_file  # slow to import, and only this needs it
+    from s2s_host._device.image import (
+        KEY,
+        write_key_file,  # slow to import, and only this needs it
+    )
 
     store = KeyStore()
     if out:

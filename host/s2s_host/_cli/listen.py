@@ -10,13 +10,13 @@ import click
 from s2s_host._cli.options import positive_seconds, trust_option
 from s2s_host._cli.output import json_option, refusing
 from s2s_host._cli.taking import run_take
-from s2s_host._device.keys import Trust
-from s2s_host._extras import MissingExtra
+from s2s_host._core.extras import MissingExtra
 from s2s_host._stream.listen import dated_path
 from s2s_host._stream.lsl import Publisher, load_lsl
+from s2s_host._stream.messages import MOST_BOARDS
 from s2s_host._stream.port import PortError, SerialPort
-from s2s_host._stream.several.listen import Link, Pace
-from s2s_host._stream.several.member import MOST_BOARDS
+from s2s_host._stream.several import Link, Pace
+from s2s_host._trust.keys import Trust
 
 
 @click.command()
@@ -52,7 +52,7 @@ def listen(
             for port in opened:
                 port.open()
         if len(opened) > 1:
-            from s2s_host._cli.taking_several import run_several
+            from s2s_host._cli.taking import run_several
 
             links = [Link(port, Pace(), ended) for port in opened]
             return run_several(links, trust, out or dated_path(datetime.now(), suffix=""), as_json, lsl)

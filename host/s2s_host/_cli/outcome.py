@@ -1,11 +1,11 @@
 """The answer that `demo`, `listen` and `verify` end with."""
 
 from s2s_host._cli.output import FAILED, OK, say, say_json
-from s2s_host._device.keys import ED25519
+from s2s_host._core.provenance import Summary
+from s2s_host._core.words import counted, listed
 from s2s_host._stream.events import StreamStarted
-from s2s_host._stream.several.result import SharedTake
-from s2s_host._stream.summary import Summary
-from s2s_host._words import counted, listed
+from s2s_host._stream.verification import SharedTake
+from s2s_host._trust.keys import ED25519
 
 _MOST_KEYS_SHOWN = 4
 

@@ -8,16 +8,13 @@ import click
 
 from s2s_host._cli.output import FAILED, OK, json_option, note, refusing, say, say_json
 from s2s_host._device.flashes import FlashLog
-from s2s_host._device.ledger import UnusableStore
 from s2s_host._device.preflight import assess, failures
-from s2s_host._device.preflight.demo import simulated
-from s2s_host._device.preflight.result import Outcome
-from s2s_host._device.preflight.trial import conduct
-from s2s_host._device.quarantine import Mark, QuarantineStore
-from s2s_host._device.store import KeyStore
-from s2s_host._sim.faults import FAULTS
-from s2s_host._sim.slow_faults import SLOW_FAULTS
+from s2s_host._device.preflight.trial import Outcome, conduct, simulated
+from s2s_host._sim.faults import FAULTS, SLOW_FAULTS
 from s2s_host._stream.port import Port, PortError, SerialPort
+from s2s_host._trust.ledger import UnusableStore
+from s2s_host._trust.quarantine import Mark, QuarantineStore
+from s2s_host._trust.store import KeyStore
 
 _SHOWN = {"passed": "ok", "warning": "warning", "failed": "FAILED", "not-checked": "not checked"}
 

@@ -7,11 +7,11 @@ from typing import Any
 
 import click
 
-from s2s_host._cli.moments import parse_moment
+from s2s_host._cli.options import parse_moment
 from s2s_host._cli.output import json_option, note, refusing, say, say_json
-from s2s_host._device.keys import UnusableKey
-from s2s_host._device.quarantine import Mark, QuarantineStore
-from s2s_host._device.store import KeyStore
+from s2s_host._trust.keys import UnusableKey
+from s2s_host._trust.quarantine import Mark, QuarantineStore
+from s2s_host._trust.store import KeyStore
 
 
 class _QuarantineGroup(click.Group):

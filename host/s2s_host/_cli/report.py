@@ -6,16 +6,14 @@ from pathlib import Path
 
 import click
 
-from s2s_host._cli.output import FAILED, OK, note, refusing, say
-from s2s_host._cli.progress import progress
-from s2s_host._cli.reading import reading_options
-from s2s_host._dataset.batch import Failure, audit_all
-from s2s_host._dataset.reading import Overrides, discover
-from s2s_host._dataset.report.file import check_target, write
-from s2s_host._dataset.report.page import render
-from s2s_host._dataset.report.section import Section, compared, section
-from s2s_host._reference.names import domain_name, segment_name
-from s2s_host._words import counted, listed
+from s2s_host._audit.workers import Failure, audit_all
+from s2s_host._cli.options import reading_options
+from s2s_host._cli.output import FAILED, OK, note, progress, refusing, say
+from s2s_host._core.names import domain_name, segment_name
+from s2s_host._core.words import counted, listed
+from s2s_host._io import Overrides, discover
+from s2s_host._report import check_target, render, write
+from s2s_host._report.section import Section, compared, section
 
 
 @click.command()

@@ -3,8 +3,8 @@
 import math
 
 from s2s_host._device.boards import Board, UnusableBoard
-from s2s_host._device.keys import ED25519
-from s2s_host._firmware import load
+from s2s_host._sim.runtime import load
+from s2s_host._trust.keys import ED25519
 
 # A UART sends ten bits a byte. The USB figure is under the slowest that users report for an RP2040.
 _LINK_BYTES_S = {"uart": 11_520, "usb": 100_000}

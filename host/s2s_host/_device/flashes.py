@@ -4,8 +4,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from s2s_host._device.home import home
-from s2s_host._device.ledger import Ledger
+from s2s_host._trust.ledger import Ledger, home
 
 VERSION = 1
 

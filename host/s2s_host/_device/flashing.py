@@ -1,23 +1,34 @@
 """Flashes a board in three runs of mpremote: look, install and test, then start."""
 
+import hashlib
 import os
 import re
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from pathlib import Path
+from itertools import count
+from pathlib import Path, PurePosixPath
 from typing import Any
 
-from s2s_host._device import budget, install
-from s2s_host._device.boards import Board
+from s2s_host._device import budget
+from s2s_host._device.boards import Board, UnusableBoard
 from s2s_host._device.calibration.board import Wanted, choose_calibration
-from s2s_host._device.enrolment import choose_key
 from s2s_host._device.flashes import Flash, FlashLog
-from s2s_host._device.image import CONFIG, KEY, MAIN, PACKAGE, Image, build_image, write_key_file
+from s2s_host._device.image import (
+    CONFIG,
+    KEY,
+    MAIN,
+    PACKAGE,
+    Image,
+    build_image,
+    parse_key_file,
+    write_key_file,
+)
 from s2s_host._device.probe import Probe, probe
-from s2s_host._device.remote import Remote, RemoteError
-from s2s_host._device.store import Entry, KeyStore, utc_now
+from s2s_host._device.remote import Command, Remote, RemoteError
+from s2s_host._trust.keys import ED25519, UnusableKey
+from s2s_host._trust.store import Entry, KeyStore, identity_of, utc_now
 
 _CHECK_LINE = re.compile(r"(pass|FAIL|skip) +(\w+): (.*)")
 _LAST_CHECK = "sensors"
@@ -41,6 +52,13 @@ class Outcome:
     started: bool  # False if the firmware itself failed its test
 
 
+@dataclass(frozen=True)
+class Plan:
+    clearing: str  # a script for the board
+    copies: list[str]  # the code that the board lacks
+    saved_main: str | None  # the new name of a main.py that is not ours
+
+
 def flash_board(
     port: str, board: Board, algorithm: str | None, rotate_key: bool, tell: Tell, calibration: Wanted = "keep"
 ) -> Outcome:
@@ -55,7 +73,7 @@ def flash_board(
         chosen = choose_calibration(found, calibration, log.entries(), tell)
         image = _image_for(found, board, Path(scratch), chosen)
         tell(f"Found MicroPython {found.release} on {found.machine}; compiled for {image.architecture}.")
-        plan = install.plan(found, image)
+        plan = plan_install(found, image)
         key_file = None if found.key_file is None else bytes.fromhex(found.key_file)
         key, is_new = choose_key(store, key_file, algorithm, rotate_key, tell)
         if is_new and key.secret:
@@ -69,7 +87,7 @@ def flash_board(
             sound = all(check.state != "FAIL" or check.name == "sensors" for check in checks)
             if sound:
                 log.add(flash)
-                remote.run([*install.copy_whole(MAIN), ("reset",)])
+                remote.run([*copy_whole(MAIN), ("reset",)])
         except RemoteError as error:
             raise RemoteError(f"{error}. The flash is unfinished: run the same command again") from None
     if sound:
@@ -86,14 +104,14 @@ def _image_for(found: Probe, board: Board, folder: Path, calibration: dict[str, 
 
 
 def _install_and_test(
-    remote: Remote, plan: install.Plan, image: Image, key: Entry, key_is_new: bool, tell: Tell
+    remote: Remote, plan: Plan, image: Image, key: Entry, key_is_new: bool, tell: Tell
 ) -> list[Check]:
     test = f"from s2s import selftest\nselftest.run({image.firmware_sha256!r}, {key.identity.hex()!r})\n"
     commands = [
         remote.script(plan.clearing),
-        *map(install.copy, plan.copies),
-        *(install.copy_whole(KEY) if key_is_new else ()),
-        *install.copy_whole(CONFIG),
+        *map(copy, plan.copies),
+        *(copy_whole(KEY) if key_is_new else ()),
+        *copy_whole(CONFIG),
         ("soft-reset",),  # boot.py may have imported the old firmware
         remote.script(test),
     ]
@@ -133,3 +151,100 @@ def _await_port(port: str) -> None:
     deadline = time.monotonic() + _RESTART_S
     while os.path.isabs(port) and not os.access(port, os.W_OK) and time.monotonic() < deadline:
         time.sleep(0.1)
+
+
+# Decides which key a board signs with after a flash, and sees that this host trusts it.
+
+
+def choose_key(
+    store: KeyStore, key_file: bytes | None, algorithm: str | None, rotate: bool, tell: Callable[[str], None]
+) -> tuple[Entry, bool]:
+    """Return the enrolled key, and whether it is new to the board."""
+    held = _held(key_file, rotate)
+    if held:
+        held_algorithm, secret = held
+        identity = identity_of(held_algorithm, secret)
+        known = next((entry for entry in store.entries() if entry.identity == identity), None)
+        if known and known.revoked_at:
+            tell(f"The board's key '{known.name}' was revoked, so it gets a new one.")
+        elif not rotate:
+            if algorithm not in (None, held_algorithm):
+                raise UnusableKey(f"the board has an {held_algorithm} key; add --rotate-key to replace it")
+            entry = known or _adopt(store, held_algorithm, secret)
+            tell(f"Keeping the board's key '{entry.name}'{'' if known else ', which is now enrolled here'}.")
+            return entry, False
+        elif known:
+            tell(f"The old key '{known.name}' stays trusted, so that its recordings still verify.")
+        algorithm = algorithm or held_algorithm
+    entry = store.create(None, algorithm or ED25519)
+    tell(f"Made and enrolled the key '{entry.name}'.")
+    return entry, True
+
+
+def _held(key_file: bytes | None, rotate: bool) -> tuple[str, bytes] | None:
+    try:
+        return None if key_file is None else parse_key_file(key_file)
+    except UnusableKey as error:
+        if rotate:
+            return None
+        raise UnusableKey(f"the board's {error}; add --rotate-key to replace it") from None
+
+
+def _adopt(store: KeyStore, algorithm: str, secret: bytes) -> Entry:
+    if algorithm == ED25519:  # the public half is enough to verify, so the secret is not kept
+        return store.import_public_key(None, identity_of(algorithm, secret))
+    return store.import_hmac_secret(None, secret)
+
+
+# The mpremote commands that bring a board's files to those of an image.
+#
+# `main.py` is the first file to go and the last to come back, so a board never starts half a firmware.
+# The key, the set-up and `main.py` each appear by one rename. Any interruption is mended by starting again.
+
+_CODE = (".py", ".mpy")
+
+
+def plan_install(board: Probe, image: Image) -> Plan:
+    code = image.code()
+    _refuse_shadow(board, code)
+    steps, saved_main = ["import os"], None
+    if board.files.get(MAIN) == _digest((image.folder / MAIN).read_bytes()):
+        steps.append(f"os.remove({MAIN!r})")
+    elif MAIN in board.root:
+        names = (f"main_before_s2s{number if number > 1 else ''}.py" for number in count(1))
+        saved_main = next(name for name in names if name not in board.root)
+        steps.append(f"os.rename({MAIN!r}, {saved_main!r})")
+    # An import prefers a stale .py to our .mpy, and either would change the firmware's digest.
+    stale = [path for path in board.files if path.endswith(_CODE) and path != MAIN and path not in code]
+    steps += [f"os.remove({path!r})" for path in stale]
+    steps += [f"os.rmdir({path!r})" for path in reversed(board.folders) if path.split("/")[0] == "s2s"]
+    folders = {str(folder) for path in code for folder in PurePosixPath(path).parents} - {"."}
+    steps += [f"os.mkdir({path!r})" for path in sorted(folders - {*board.folders, *board.root})]
+    copies = [path for path, content in code.items() if board.files.get(path) != _digest(content)]
+    return Plan("\n".join(steps) + "\n", copies, saved_main)
+
+
+def copy(path: str) -> Command:
+    return ("cp", "-f", path, f":{path}")
+
+
+def copy_whole(name: str) -> list[Command]:
+    """The board keeps its old file until it has all of the new."""
+    draft = "s2s_draft"  # one name for all, so that the next run leaves nothing of an interrupted one
+    return [("cp", "-f", name, f":{draft}"), ("exec", f"import os; os.rename({draft!r}, {name!r})")]
+
+
+def _refuse_shadow(board: Probe, code: Iterable[str]) -> None:
+    """An `s2s` in the top folder is imported in place of lib/s2s. Only a copy of ours may be removed."""
+    ours = {path.removeprefix("lib/").removesuffix(".mpy") + suffix for path in code for suffix in _CODE}
+    foreign = [path for path in board.files if path.split("/")[0] == "s2s" and path not in ours]
+    foreign += [name for name in board.root if name in ("s2s.py", "s2s.mpy")]
+    if foreign:
+        raise UnusableBoard(
+            f"the board's /{foreign[0].split('/')[0]} would hide the firmware in /lib/s2s, "
+            f"and /{foreign[0]} is not ours to remove; rename or remove it"
+        )
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()

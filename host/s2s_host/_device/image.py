@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from s2s_host._device.boards import Board
-from s2s_host._device.keys import ED25519, HMAC_SHA256, UnusableKey, parse_hex
-from s2s_host._firmware import load, source_dir
-from s2s_host._firmware.mpy import compile_firmware
+from s2s_host._device.mpy import compile_firmware
+from s2s_host._sim.runtime import load, source_dir
+from s2s_host._trust.keys import ED25519, HMAC_SHA256, UnusableKey, parse_hex
 
 PACKAGE = "lib/s2s"
 MAIN = "main.py"

@@ -4,8 +4,7 @@ import json
 import re
 from dataclasses import dataclass, field
 
-from s2s_host._device.boards import Board, UnusableBoard
-from s2s_host._device.chips import CHIPS
+from s2s_host._device.boards import CHIPS, Board, UnusableBoard
 from s2s_host._device.image import CONFIG, KEY, MAIN, PACKAGE
 from s2s_host._device.remote import Remote, RemoteError
 

@@ -6,11 +6,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from s2s_host._signals import LOST, BoardSetup, BoardWindow, Counts, Emg, Floats, Signals
+from s2s_host._core.signals import LOST, BoardSetup, BoardWindow, Counts, Emg, Floats, Signals
 from s2s_host._sim import faults
 from s2s_host._sim.body import simulate
-from s2s_host._sim.pieces import join
-from s2s_host._sim.resample import Track
+from s2s_host._sim.resample import Track, join
 
 _IMU_TOP = 32767
 _EMG_TOP = 4095

@@ -7,12 +7,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from s2s_host._signals import Emg, EmgKind, Floats, Signals
+from s2s_host._core.signals import GRAVITY, Emg, EmgKind, Floats, Signals
 from s2s_host._sim import movement
-from s2s_host._sim.kinematics import Frame, X, Y, Z, rotation
-from s2s_host._sim.muscle import MUSCLES, Electrodes, activation_mv
-from s2s_host._sim.pieces import join
+from s2s_host._sim.resample import join
 
 CHUNK_S = 10.0
 # With x forward, y to the left and z up, while the arm hangs.
@@ -122,6 +121,43 @@ def ideal_imu(joints: Floats, arm: Arm) -> Floats:
     return _sensed(frame, arm.mounting_rad)
 
 
+@dataclass(frozen=True)
+class Frame:
+    """The motion of a frame over n instants. Each field is (n, 3), in the frame's own axes."""
+
+    force: Floats  # specific force at the origin, m/s²
+    spin: Floats  # rad/s
+    spin_rate: Floats  # rad/s²
+
+    @staticmethod
+    def ground(count: int) -> "Frame":
+        """At rest, with z up."""
+        still = np.zeros((count, 3))
+        return Frame(still + np.array([0, 0, GRAVITY]), still, still)
+
+    def moved(self, offset_m: ArrayLike) -> "Frame":
+        """Another point of the same rigid body."""
+        lever = np.asarray(offset_m, np.float64)
+        swing = np.cross(self.spin_rate, lever) + np.cross(self.spin, np.cross(self.spin, lever))
+        return Frame(self.force + swing, self.spin, self.spin_rate)
+
+    def hinged(self, axis: int, motion: Floats) -> "Frame":
+        """The frame beyond a hinge. `motion` is (3, n): the angle and its first two derivatives."""
+        angle, speed, acceleration = motion
+        cos, sin, unit = np.cos(angle), np.sin(angle), np.eye(3)[axis]
+        first, second = (axis + 1) % 3, (axis + 2) % 3
+
+        def turned(vectors: Floats) -> Floats:
+            result = vectors.copy()
+            result[:, first] = cos * vectors[:, first] + sin * vectors[:, second]
+            result[:, second] = cos * vectors[:, second] - sin * vectors[:, first]
+            return result
+
+        carried, own = turned(self.spin), np.outer(speed, unit)
+        spin_rate = turned(self.spin_rate) + np.outer(acceleration, unit) + np.cross(carried, own)
+        return Frame(turned(self.force), carried + own, spin_rate)
+
+
 def _sensed(frame: Frame, mounting_rad: tuple[float, float, float]) -> Floats:
     mounting = rotation(mounting_rad)
     return np.hstack((frame.force @ mounting, frame.spin @ mounting))
@@ -130,3 +166,63 @@ def _sensed(frame: Frame, mounting_rad: tuple[float, float, float]) -> Floats:
 def _times(chunk: int, rate_hz: float) -> Floats:
     first, last = (math.ceil(edge * CHUNK_S * rate_hz) for edge in (chunk, chunk + 1))
     return np.arange(first, last, dtype=np.float64) / rate_hz
+
+
+# What an ideal IMU reads on a chain of hinges, in closed form.
+
+X, Y, Z = range(3)
+
+
+def rotation(vector_rad: ArrayLike) -> Floats:
+    """The matrix of a rotation vector, by Rodrigues' formula."""
+    angle = np.linalg.norm(np.asarray(vector_rad))
+    skew = np.cross(np.eye(3), np.asarray(vector_rad, np.float64))
+    return np.asarray(
+        np.eye(3) + np.sinc(angle / np.pi) * skew + np.sinc(angle / (2 * np.pi)) ** 2 / 2 * skew @ skew
+    )
+
+
+# Surface EMG, in millivolts, from the muscles that drive the simulated arm.
+
+MUSCLES = ("biceps", "triceps", "deltoid")
+_TONE_MV = 0.015
+_BURST_MV = 0.6
+_BURST_ACCEL = 6.0  # m/s² at which a burst has three quarters of its largest size
+_AMPLIFIER_NOISE_MV = 0.003
+
+
+def activation_mv(joints: Floats) -> Floats:
+    """(n, 3): the RMS of each muscle's EMG, given the intended movement that it is about to cause."""
+    acceleration = joints[:, 2]
+    elbow = 0.25 * acceleration[movement.ELBOW]  # each scaled by its lever arm, to m/s² at the wrist
+    twist = 0.05 * acceleration[movement.TWIST]
+    shoulder = 0.4 * np.linalg.norm(acceleration[movement.SHOULDER_TURN : movement.ELBOW], axis=0)
+    # The agonist starts a move and the antagonist brakes it, while the other one stiffens the joint.
+    flexing = np.where(elbow > 0, 1.0, 0.6)
+    drives = [(elbow * flexing, twist, shoulder / 2), (elbow * (1.6 - flexing), twist, shoulder / 2)]
+    drives.append((elbow / 2, twist / 2, shoulder))
+    return np.asarray(_TONE_MV + _BURST_MV * np.tanh(np.linalg.norm(drives, axis=1).T / _BURST_ACCEL))
+
+
+class Electrodes:
+    """Turns activation into what a sensor puts out. Successive calls join without a seam."""
+
+    def __init__(self, rng: np.random.Generator, rate_hz: float, channels: int, kind: EmgKind) -> None:
+        self._rng, self._kind = rng, kind
+        low_hz, high_hz = (20.0, 250.0) if kind == "raw" else (0.0, 15.0)
+        high_hz = min(high_hz, 0.45 * rate_hz)
+        lags = np.arange(-round(0.05 * rate_hz), round(0.05 * rate_hz) + 1) / rate_hz
+        band = high_hz * np.sinc(2 * high_hz * lags) - low_hz * np.sinc(2 * low_hz * lags)
+        taps = band * np.hamming(len(lags))
+        self._taps = taps / np.linalg.norm(taps)
+        self._history = rng.normal(size=(len(taps) - 1, channels))
+
+    def record(self, activation: Floats) -> Floats:
+        count, channels = len(activation), self._history.shape[1]
+        white = np.concatenate((self._history, self._rng.normal(size=(count, channels))))
+        self._history = white[count:]
+        texture = np.column_stack([np.convolve(column, self._taps, "valid") for column in white.T])
+        noise = self._rng.normal(0, _AMPLIFIER_NOISE_MV, texture.shape)
+        if self._kind == "raw":
+            return np.asarray(activation[:, :channels] * texture + noise)
+        return np.asarray(np.abs(activation[:, :channels] * np.exp(0.15 * texture) + noise))

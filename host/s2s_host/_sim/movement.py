@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from s2s_host._signals import Floats
+from s2s_host._core.signals import Floats
 
 JOINTS = 8
 TRUNK_TURN, TRUNK_LEAN, TRUNK_TILT, SHOULDER_TURN, SHOULDER_SPREAD, SHOULDER_LIFT, ELBOW, TWIST = range(

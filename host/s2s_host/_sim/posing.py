@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from s2s_host._signals import GRAVITY, BoardSetup, BoardWindow, Floats, Signals
+from s2s_host._core.signals import GRAVITY, BoardSetup, BoardWindow, Floats, Signals
 from s2s_host._sim.board import board_windows
-from s2s_host._sim.kinematics import rotation
+from s2s_host._sim.body import rotation
 
 POSING_FAULTS = {
     "missing-pose": "The sensor is never turned upside down.",

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from s2s_host._signals import Emg, Floats, Signals
+from s2s_host._core.signals import Emg, Floats, Signals
 from s2s_host._sim import body, movement
-from s2s_host._sim.muscle import Electrodes, activation_mv
+from s2s_host._sim.body import Electrodes, activation_mv
 
 _REACTION_S = 0.7
 # The joints take turns, each going to the other side of its range, in radians.

@@ -1,8 +1,10 @@
 """Reads a recorded sensor at a board's even sampling times, whatever the state of its clock."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from s2s_host._signals import Floats
+from s2s_host._core.signals import Emg, Floats, Signals
 
 _LOBES = 8  # zero crossings on each side of the windowed sinc
 _BANDWIDTH = 0.8  # share of the new Nyquist frequency at which downsampling halves the amplitude
@@ -90,3 +92,18 @@ def _evened(t: Floats) -> Floats:
     side = min(_SMOOTHING, len(t) - 1)
     padded = np.pad(t - t[0], side, mode="reflect", reflect_type="odd")
     return np.asarray(t[0] + np.convolve(padded, np.full(2 * side + 1, 1 / (2 * side + 1)), "valid"))
+
+
+# Joins consecutive pieces of one recording.
+
+
+def join(pieces: Sequence[Signals]) -> Signals:
+    gyros = [piece.gyro for piece in pieces if piece.gyro is not None]
+    emgs = [piece.emg for piece in pieces if piece.emg is not None]
+    emg = None
+    if emgs:
+        emg = Emg(
+            np.concatenate([e.t for e in emgs]), np.concatenate([e.channels for e in emgs]), emgs[0].kind
+        )
+    t, accel = np.concatenate([p.t for p in pieces]), np.concatenate([p.accel for p in pieces])
+    return Signals(t, accel, np.concatenate(gyros) if gyros else None, emg)

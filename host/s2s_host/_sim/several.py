@@ -7,12 +7,12 @@ from dataclasses import replace
 from functools import partial
 from itertools import islice
 
-from s2s_host._device.keys import KEY_BYTES
-from s2s_host._signals import Signals
+from s2s_host._core.signals import Signals
 from s2s_host._sim import body, sources
 from s2s_host._sim.wearable import Wearable
 from s2s_host._stream.messages import HostTime
-from s2s_host._stream.several.listen import Link, Pace
+from s2s_host._stream.several import Link, Pace
+from s2s_host._trust.keys import KEY_BYTES
 
 # For each of body.SEGMENTS: how far into the movement its board booted, and how fast its crystal runs.
 CLOCKS = ((1.6, 50.0), (0.9, -50.0), (0.0, 20.0))

@@ -5,14 +5,14 @@ from dataclasses import replace
 from itertools import chain, takewhile
 from pathlib import Path
 
-from s2s_host._dataset.reading import Overrides, read_one
-from s2s_host._dataset.reading.signed import is_ours
-from s2s_host._dataset.reading.text import head_of
-from s2s_host._signals import BoardSetup, BoardWindow, Signals
+from s2s_host._core.signals import BoardSetup, BoardWindow, Signals
+from s2s_host._io import Overrides, read_one
+from s2s_host._io.signed import is_ours
+from s2s_host._io.text import head_of
 from s2s_host._sim import body
 from s2s_host._sim.board import board_windows, setup_for, to_signals
-from s2s_host._sim.pieces import join
-from s2s_host._sim.slow_faults import SLOW_FAULTS, slow_fault
+from s2s_host._sim.faults import SLOW_FAULTS, slow_fault
+from s2s_host._sim.resample import join
 from s2s_host._stream.events import WindowChecked
 from s2s_host._stream.recording import read_events
 from s2s_host._stream.verifier import Verifier

@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import asdict, fields
 from typing import Any
 
-from s2s_host import _firmware
-from s2s_host._device.keys import ED25519, Trust, TrustedKey
-from s2s_host._signals import BoardSetup, BoardWindow
+from s2s_host._core.signals import BoardSetup, BoardWindow
+from s2s_host._sim import runtime
+from s2s_host._trust.keys import ED25519, Trust, TrustedKey
 
 _TICKS_PERIOD = 1 << 30
 _COPIED = [field.name for field in fields(BoardWindow) if field.name not in ("imu", "emg", "start_us")]
@@ -53,19 +53,19 @@ class Wearable:
         calibration: dict[str, Any] | None = None,
         monotonic: Callable[[], float] = time.monotonic,
     ) -> None:
-        window_module = _firmware.load("s2s.window")
+        window_module = runtime.load("s2s.window")
         # A set-up's terms are signed only as part of the header's calibration.
         terms = calibration["terms"] if calibration else None
         board_setup = window_module.Setup(**asdict(setup) | {"calibration": terms})
-        signer = _firmware.load("s2s.crypto").signer(algorithm, secret)
+        signer = runtime.load("s2s.crypto").signer(algorithm, secret)
         if laws is None:
-            laws = _firmware.load("s2s.laws").Laws(board_setup)
+            laws = runtime.load("s2s.laws").Laws(board_setup)
         if laws_version is None:
-            laws_version = _firmware.load("s2s.limits").LAWS_VERSION
+            laws_version = runtime.load("s2s.limits").LAWS_VERSION
         sensors = {"imu": {"chip": "simulated"}} | (
             {"emg": {"chip": "simulated"}} if setup.emg_channels else {}
         )
-        description = _firmware.load("s2s.lineage").describe(
+        description = runtime.load("s2s.lineage").describe(
             board_setup,
             laws_version,
             "simulated",
@@ -82,7 +82,7 @@ class Wearable:
         self._clock = _Clock()
         self._link = _Link()
         self._sensors = _Sensors(windows, setup, window_module.Window(board_setup), self._clock)
-        self._app = _firmware.load("s2s.app").App(
+        self._app = runtime.load("s2s.app").App(
             board_setup, description, laws, signer, self._sensors, self._clock, self._link
         )
 

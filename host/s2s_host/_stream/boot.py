@@ -1,14 +1,18 @@
 """Decides the fate of each window of one stream: signature, then liveness, order and agreement."""
 
+import hmac
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from s2s_host._stream.authenticity import Signer
-from s2s_host._stream.events import Code, Event, Notice, Status, WindowChecked
+from nacl.exceptions import BadSignatureError
+from nacl.signing import VerifyKey
+
+from s2s_host._core.provenance import Code, Header, Status
+from s2s_host._stream.events import Event, Notice, WindowChecked
 from s2s_host._stream.judging import Judge, Judgement, MakeChecker
-from s2s_host._stream.messages import Closing, Header, HostTime, Signed, WindowStart, challenge_utc_ms
-from s2s_host._stream.order import Order
+from s2s_host._stream.messages import Closing, HostTime, Signed, WindowStart, challenge_utc_ms
+from s2s_host._trust.keys import ED25519, HMAC_SHA256, Trust
 
 # Windows already signed when a challenge reaches the board cannot answer it. This many are excused.
 GRACE_WINDOWS = 4
@@ -21,6 +25,89 @@ class Arrival:
     received: HostTime | None
     answers: bool  # it signs a challenge that this take sent
     damage: int  # damaged frames so far
+
+
+class Signer:
+    """The key behind one stream. `distrust` is why its windows cannot count, or None."""
+
+    def __init__(self, header: Header, trust: Trust) -> None:
+        key = trust(header.identity)
+        label = header.identity.hex()
+        self.name = key.name if key else None
+        self.distrust: Status | None = None
+        self.reason = ""
+        self._algorithm = header.algorithm
+        self._material: bytes | None = None
+        if key is None:
+            self.distrust, self.reason = (
+                Status.UNTRUSTED,
+                f"the {header.algorithm} key {label} is not enrolled",
+            )
+            # A stranger's public key earns no trust, but it still shows which frames were altered.
+            self._material = header.identity if header.algorithm == ED25519 else None
+        elif key.algorithm != header.algorithm:
+            # Obeying the frame would let anyone use a public key as an HMAC secret.
+            self.distrust = Status.WRONG_KEY
+            self.reason = (
+                f"the stream uses {header.algorithm}, but key {label} is enrolled for {key.algorithm}"
+            )
+        else:
+            self._material = key.material
+            if key.revoked:
+                self.distrust, self.reason = Status.REVOKED, f"the key {label} has been revoked"
+
+    def refutes(self, signed: Signed) -> bool:
+        """Whether the signature is provably bad. Only a distrusted key can leave that open."""
+        if self._material is None:
+            return False
+        if signed.algorithm != self._algorithm:
+            return True
+        if self._algorithm == HMAC_SHA256:
+            expected = hmac.digest(self._material, signed.message, "sha256")
+            return not hmac.compare_digest(expected, signed.signature)
+        try:
+            VerifyKey(self._material).verify(signed.message, signed.signature)
+        except BadSignatureError:
+            return True
+        return False
+
+
+class Order:
+    def __init__(self) -> None:
+        self.seen = range(0)  # from the lowest to the highest number so far
+        self._gaps: deque[range] = deque(maxlen=_REMEMBERED)  # a window older than these counts as replayed
+        self._refused: deque[int] = deque(maxlen=_REMEMBERED)
+
+    def refuse(self, sequence: int) -> None:
+        """Note a window that has a count of its own, so that it is not also called missing."""
+        self._refused.append(sequence)
+
+    def was_refused(self, sequence: int) -> bool:
+        return sequence in self._refused
+
+    def missing(self, gap: range) -> int:
+        return len(gap) - len({sequence for sequence in self._refused if sequence in gap}) if gap else 0
+
+    def extend(self, sequence: int) -> range:
+        """Take in a number outside `seen`, and return the gap that this opens."""
+        if not self.seen:
+            gap, self.seen = range(0), range(sequence, sequence + 1)
+        elif sequence >= self.seen.stop:
+            gap, self.seen = range(self.seen.stop, sequence), range(self.seen.start, sequence + 1)
+        else:
+            gap, self.seen = range(sequence + 1, self.seen.start), range(sequence, self.seen.stop)
+        if gap:
+            self._gaps.append(gap)
+        return gap
+
+    def fill(self, sequence: int) -> bool:
+        """Take in a number inside `seen`. False if it was there already."""
+        for gap in self._gaps:
+            if sequence in gap:
+                self._gaps.remove(gap)
+                self._gaps.extend(filter(None, (range(gap.start, sequence), range(sequence + 1, gap.stop))))
+                return True
+        return False
 
 
 class Boot:
@@ -167,3 +254,11 @@ class Boot:
                 f"window {gap[0]} is" if len(gap) == 1 else f"{count} of windows {gap[0]} to {gap[-1]} are"
             )
             self._emit(Notice(Code.MISSING, f"{which} missing: {cause}", count))
+
+
+# Whose key a stream claims, and whether that key made a signature.
+
+
+# Which of one stream's sequence numbers have been seen, in bounded memory.
+
+_REMEMBERED = 1024

@@ -1,59 +1,12 @@
 """What the verifier tells its consumers."""
 
-from dataclasses import dataclass
-from enum import StrEnum
+from dataclasses import dataclass, replace
 from typing import Any
 
-from s2s_host._signals import BoardVerdict, BoardWindow
-from s2s_host._stream.messages import Header, HostTime
-
-
-class Status(StrEnum):
-    """The fate of one received window."""
-
-    VERIFIED = "verified"  # an enrolled key signed it, in this take, and the reference agrees
-    UNCHECKED = "unchecked"  # the same, but a law drew on earlier windows that the host lacks
-    ALTERED = "altered"
-    REPLAYED = "replayed"
-    NOT_LIVE = "not-live"
-    REORDERED = "reordered"
-    UNTRUSTED = "untrusted"  # its key is not enrolled
-    WRONG_KEY = "wrong-key"  # it claims an enrolled key that did not sign it
-    REVOKED = "revoked"
-    NO_HEADER = "no-header"
-    DISAGREEING = "disagreeing"
-    UNKNOWN_LAWS = "unknown-laws"
-
-    @property
-    def accepted(self) -> bool:
-        return self in (Status.VERIFIED, Status.UNCHECKED)
-
-
-class Code(StrEnum):
-    """What a `Notice` is about."""
-
-    # These leave a take ok.
-    SKIPPED = "skipped"
-    LINE_DAMAGE = "line-damage"  # a window that it cost is also reported as MISSING
-    BOARD_STATUS = "board-status"
-    REBOOT = "reboot"
-    CLOSED = "closed"
-    # These fail it.
-    MISSING = "missing"
-    ALTERED_FRAME = "altered-frame"  # a header or closing frame
-    UNTRUSTED_STREAM = "untrusted-stream"
-    KEY_CHANGED = "key-changed"
-    MALFORMED = "malformed"
-    UNKNOWN_VERSION = "unknown-version"
-    FILE_DAMAGE = "file-damage"
-    EDITED = "edited"
-    APPENDED = "appended"
-    NOT_CLOSED = "not-closed"
-    EMPTY = "empty"
-
-    @property
-    def fails(self) -> bool:
-        return self not in (Code.SKIPPED, Code.LINE_DAMAGE, Code.BOARD_STATUS, Code.REBOOT, Code.CLOSED)
+from s2s_host._core.provenance import Code, Header, Problem, Status, Summary
+from s2s_host._core.signals import BoardVerdict, BoardWindow
+from s2s_host._core.verdict import TIERS
+from s2s_host._stream.messages import HostTime
 
 
 @dataclass(frozen=True)
@@ -92,3 +45,75 @@ class Notice:
 
 
 Event = StreamStarted | WindowChecked | Notice
+
+
+# Adds events up, in constant memory, to the answer that `listen` and `verify` give.
+
+_COUNTS = ("verified", "altered", "missing", "replayed", "reordered", "untrusted", "disagreeing", "unchecked")
+# Statuses without a count of their own. `problems` tells them apart.
+_COUNTED_AS = {
+    Status.NOT_LIVE: "replayed",
+    Status.WRONG_KEY: "untrusted",
+    Status.REVOKED: "untrusted",
+    Status.NO_HEADER: "untrusted",
+    Status.UNKNOWN_LAWS: "disagreeing",
+}
+
+
+class Tally:
+    def __init__(self) -> None:
+        self._windows = dict.fromkeys(_COUNTS, 0)
+        self._tiers = dict.fromkeys(TIERS, 0)
+        self._problems: dict[str, Problem] = {}
+        self._streams = self._skipped_bytes = self._damaged_frames = 0
+
+    @property
+    def received(self) -> int:
+        return sum(self._windows.values()) - self._windows["missing"]
+
+    def add(self, event: Event) -> None:
+        if isinstance(event, StreamStarted):
+            self._streams += 1
+        elif isinstance(event, WindowChecked):
+            self._add_window(event)
+        else:
+            self._add_notice(event)
+
+    def found(self) -> None:
+        """Take back one window that was reported missing and has arrived after all."""
+        self._windows["missing"] -= 1
+        self._add_problem(Code.MISSING.value, "", -1)
+        if not self._windows["missing"]:
+            del self._problems[Code.MISSING.value]
+
+    def summary(self, closed: bool) -> Summary:
+        return Summary(
+            ok=closed and self.received > 0 and not self._problems,
+            windows=dict(self._windows),
+            tiers=dict(self._tiers),
+            streams=self._streams,
+            closed=closed,
+            skipped_bytes=self._skipped_bytes,
+            damaged_frames=self._damaged_frames,
+            problems=list(self._problems.values()),
+        )
+
+    def _add_window(self, event: WindowChecked) -> None:
+        self._windows[_COUNTED_AS.get(event.status, event.status.value)] += 1
+        if not event.status.accepted:
+            self._add_problem(event.status.value, event.reason, 1)
+        elif event.result is not None:
+            self._tiers[event.result["tier"]] += 1
+
+    def _add_notice(self, notice: Notice) -> None:
+        if notice.code in (Code.SKIPPED, Code.LINE_DAMAGE):
+            self._skipped_bytes += notice.count
+            self._damaged_frames += notice.code is Code.LINE_DAMAGE
+        if notice.code is Code.MISSING:
+            self._windows["missing"] += notice.count
+        if notice.code.fails:
+            self._add_problem(notice.code.value, notice.message, notice.count)
+
+    def _add_problem(self, code: str, message: str, count: int) -> None:
+        first = self._problems.get(code, Problem(code, message, 0))
+        self._problems[code] = replace(first, count=first.count + count)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import Any, Protocol
 
-from s2s_host._signals import BoardSetup, BoardVerdict, BoardWindow
-from s2s_host._stream.events import Status
-from s2s_host._stream.messages import Header, Malformed, Signed, parse_window
+from s2s_host._core.provenance import Header, Status
+from s2s_host._core.signals import BoardSetup, BoardVerdict, BoardWindow
+from s2s_host._stream.messages import Malformed, Signed, parse_window
 
 _STATES = {"agrees": Status.VERIFIED, "unchecked": Status.UNCHECKED, "disagrees": Status.DISAGREEING}
 
@@ -23,11 +23,11 @@ MakeChecker = Callable[[int, BoardSetup], Checker]
 
 def load_reference() -> None:
     """Import it now. At the first window that would stall a take, and on several threads at once."""
-    import_module("s2s_host._reference.agreement")
+    import_module("s2s_host._laws.agreement")
 
 
 def reference_checker(laws_version: int, setup: BoardSetup) -> Checker:
-    from s2s_host._reference.agreement import Rejudge, UnknownLaws
+    from s2s_host._laws.agreement import Rejudge, UnknownLaws
 
     try:
         checker: Checker = Rejudge(laws_version, setup)

@@ -7,11 +7,11 @@ from datetime import datetime
 from itertools import count
 from pathlib import Path
 
+from s2s_host._core.provenance import Summary
 from s2s_host._stream.events import Event
 from s2s_host._stream.frames import Deframer, Frame
 from s2s_host._stream.port import Port, PortError
 from s2s_host._stream.recording import RecordingError
-from s2s_host._stream.summary import Summary
 from s2s_host._stream.take import Take
 
 # Both are over two windows, since a board may speak only once in each.

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from s2s_host._extras import MissingExtra, require
-from s2s_host._signals import LOST, BoardWindow, Counts, Floats
+from s2s_host._core.extras import MissingExtra, require
+from s2s_host._core.provenance import Header
+from s2s_host._core.signals import LOST, BoardWindow, Counts, Floats
 from s2s_host._stream.events import StreamStarted, WindowChecked
 from s2s_host._stream.listen import LinkNews, News
-from s2s_host._stream.messages import Header
 
 VERSION = 1  # of the streams' layout
 _DRIFT = 200e-6  # more than two crystals differ by

@@ -3,12 +3,14 @@
 import hashlib
 import json
 import struct
+from contextlib import suppress
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from s2s_host._signals import BoardSetup, BoardVerdict, BoardWindow
+from s2s_host._core.provenance import Header
+from s2s_host._core.signals import BoardSetup, BoardVerdict, BoardWindow
 from s2s_host._stream.frames import PREFIX_BYTES, Cause, Frame, Kind, Noise
 
 ID_BYTES = 32
@@ -41,20 +43,6 @@ class Signed:
     signature: bytes
     digest: bytes  # of every byte before the signature
     message: bytes  # what the signature is over
-
-
-@dataclass(frozen=True)
-class Header:
-    stream_id: bytes
-    identity: bytes  # the public key, or an HMAC key's id
-    algorithm: str
-    flash_id: str
-    boot_count: int
-    laws_version: int
-    setup: BoardSetup
-    fields: dict[
-        str, Any
-    ]  # the whole JSON body: board, sensors, calibration, digests and any later additions
 
 
 @dataclass(frozen=True)
@@ -241,3 +229,39 @@ def _unpack(layout: struct.Struct, data: bytes) -> tuple[Any, ...]:
     if len(data) != layout.size:
         raise Malformed(f"it holds {len(data)} bytes where {layout.size} belong")
     return layout.unpack(data)
+
+
+# The record that makes a recording one of several, taken together on one timeline.
+
+SHARED_ID_BYTES = 16
+MOST_BOARDS = 255
+_PORT_BYTES = 200
+_FIELDS = struct.Struct("<16sBBqq")
+
+
+@dataclass(frozen=True)
+class Member:
+    shared_id: bytes
+    number: int  # from 1
+    boards: int
+    began: HostTime  # the same in every member: the zero of their timeline
+    port: str
+
+    def record(self) -> Frame:
+        began, port = self.began, self.port.encode(errors="replace")[:_PORT_BYTES]
+        fields = _FIELDS.pack(self.shared_id, self.number, self.boards, began.utc_ns, began.monotonic_ns)
+        return Frame.unsigned(Kind.MEMBER, fields + port)
+
+    @classmethod
+    def parse(cls, frame: Frame) -> Self:
+        with suppress(struct.error):
+            shared_id, number, boards, utc_ns, monotonic_ns = _FIELDS.unpack_from(frame.content)
+            port = frame.content[_FIELDS.size :][:_PORT_BYTES].decode(errors="replace")
+            if 1 <= number <= boards:
+                return cls(shared_id, number, boards, HostTime(utc_ns, monotonic_ns), port)
+        raise Malformed("it does not name one of a take's boards")
+
+
+def take_id(record: Frame) -> bytes:
+    """What a member's challenges start with, so that every window signs its membership."""
+    return hashlib.sha256(record.payload).digest()[:TAKE_ID_BYTES]

@@ -10,7 +10,7 @@ from typing import Self
 
 from s2s_host._stream.events import Event
 from s2s_host._stream.frames import VERSION, Deframer, Frame, Kind, Noise
-from s2s_host._stream.several.member import Member
+from s2s_host._stream.messages import Member
 from s2s_host._stream.verifier import Verifier
 
 MAGIC = b"s2s recording 1\n"

@@ -1,19 +1,18 @@
 """Turns a take's records into events and a summary. Live or from a file, the records are the same."""
 
+import hashlib
 from collections import deque
+from dataclasses import dataclass, field
 
-from s2s_host._device.keys import Trust
+from s2s_host._core.provenance import Code, Status, Summary
 from s2s_host._stream import messages
-from s2s_host._stream.authenticity import Signer
-from s2s_host._stream.boot import Arrival, Boot
-from s2s_host._stream.events import Code, Event, Notice, Status, StreamStarted, WindowChecked
+from s2s_host._stream.boot import Arrival, Boot, Signer
+from s2s_host._stream.events import Event, Notice, StreamStarted, Tally, WindowChecked
 from s2s_host._stream.frames import PREFIX_BYTES, VERSION, Cause, Frame, Kind, Noise
 from s2s_host._stream.judging import MakeChecker, reference_checker
-from s2s_host._stream.messages import ID_BYTES, TAKE_ID_BYTES, Closing, HostTime, Malformed
-from s2s_host._stream.seal import Seal
-from s2s_host._stream.several.member import Member, take_id
-from s2s_host._stream.several.timeline import Timeline
-from s2s_host._stream.summary import Summary, Tally
+from s2s_host._stream.messages import ID_BYTES, TAKE_ID_BYTES, Closing, HostTime, Malformed, Member, take_id
+from s2s_host._stream.timeline import Timeline
+from s2s_host._trust.keys import Trust
 
 MAX_HELD_WINDOWS = 8  # waiting for a header, which comes every second window or so
 MAX_STREAMS = 16
@@ -286,3 +285,44 @@ def _signed_for(boot: Boot, frame: Frame) -> bool:
     payload = frame.payload
     restored = payload[:PREFIX_BYTES] + boot.header.stream_id + payload[PREFIX_BYTES + ID_BYTES :]
     return not boot.signer.refutes(messages.split_signed(Frame(restored)))
+
+
+# The running digest of a recording, which the board signs when the take is closed.
+
+_REMEMBERED_REQUESTS = 64
+
+
+@dataclass
+class CloseRequest:
+    seal: bytes
+    intact: bool  # the records before it have this digest
+    # The records after a request are not sealed, so the verifier checks what they brought.
+    streams_since: set[bytes] = field(default_factory=set)
+
+
+class Seal:
+    def __init__(self) -> None:
+        self._hash = hashlib.sha256(b"s2s/1 seal\0")
+        self._requests: deque[CloseRequest] = deque(maxlen=_REMEMBERED_REQUESTS)
+
+    @property
+    def requested(self) -> bool:
+        return bool(self._requests)
+
+    def digest(self) -> bytes:
+        return self._hash.digest()
+
+    def add(self, frame: Frame) -> None:
+        self._hash.update(len(frame.payload).to_bytes(4, "little"))
+        self._hash.update(frame.payload)
+
+    def request(self, seal: bytes) -> None:
+        self._requests.append(CloseRequest(seal, seal == self.digest()))
+
+    def note_stream(self, stream_id: bytes) -> None:
+        for request in self._requests:
+            if len(request.streams_since) < 2:  # enough to show a stream other than the closing one
+                request.streams_since.add(stream_id)
+
+    def find(self, seal: bytes) -> CloseRequest | None:
+        return next((request for request in self._requests if request.seal == seal), None)

@@ -1,7 +1,7 @@
 """A dataset of judged windows, all of one shape."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
 from pathlib import Path
@@ -9,15 +9,16 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch.utils.data import Dataset
+from torch.utils.data import Dataset, Sampler
 
-from s2s_host._dataset.audit import is_spoilt
-from s2s_host._dataset.model import Audit, Span
-from s2s_host._load import overrides_from
-from s2s_host._reference.names import domain_name, segment_name
-from s2s_host._reference.sequence import WINDOW_S
-from s2s_host._signals import Floats, Signals
-from s2s_host._tiers import USABLE_TIERS, at_least
+from s2s_host._api import overrides_from
+from s2s_host._audit.recording import is_spoilt
+from s2s_host._audit.result import Audit
+from s2s_host._core.names import domain_name, segment_name
+from s2s_host._core.recording import Window as JudgedWindow
+from s2s_host._core.signals import Floats, Signals
+from s2s_host._core.verdict import USABLE_TIERS, at_least
+from s2s_host._laws.sequence import WINDOW_S
 from s2s_host._training.grid import blank, envelopes, on_grid
 from s2s_host._training.sources import Given, audited
 
@@ -139,7 +140,7 @@ def _tiers_from(min_tier: str | None) -> tuple[str, ...] | None:
     return at_least(name)
 
 
-def _describe(audit: Audit, span: Span) -> Window:
+def _describe(audit: Audit, span: JudgedWindow) -> Window:
     return Window(
         recording=audit.loaded.name,
         path=audit.loaded.paths[0],
@@ -159,3 +160,55 @@ def _arrays(signals: Signals, grid: Floats, emg_channels: int) -> dict[str, np.n
     if emg_channels:
         arrays["emg"], arrays["emg_mask"] = envelopes(signals.emg, emg_channels, grid)
     return arrays
+
+
+# A sampler that starts with the best windows and grows to all of them.
+
+
+class CurriculumSampler(Sampler[int]):
+    """Yields the indices of the best-scored windows, shuffled. Call `set_epoch` before each epoch.
+
+    Epoch 0 holds the best `start_share` of `scores`. The share grows evenly, and is all of them from epoch
+    `ramp_epochs` on. The order depends only on `seed` and the epoch.
+    """
+
+    def __init__(
+        self,
+        scores: Sequence[float] | torch.Tensor,
+        ramp_epochs: int,
+        *,
+        start_share: float = 0.25,
+        seed: int = 0,
+    ) -> None:
+        if not 0 < start_share <= 1:
+            raise ValueError(f"start_share must be above 0 and at most 1, not {start_share!r}")
+        self._start_share = start_share
+        self._ramp_epochs = _count("ramp_epochs", ramp_epochs)
+        self._seed = _count("seed", seed)
+        self._epoch = 0
+        try:
+            values = np.array(scores.tolist() if isinstance(scores, torch.Tensor) else list(scores), float)
+        except (TypeError, ValueError):
+            values = np.zeros(0)
+        if values.ndim != 1 or not len(values) or not np.isfinite(values).all():
+            raise ValueError("scores must hold one finite number for each window, as dataset.scores does")
+        # Scores are whole numbers, so ties are common. Broken by position, they would favour the first files.
+        self._ranked = np.lexsort((np.random.default_rng(seed).random(len(values)), -values))
+
+    def set_epoch(self, epoch: int) -> None:
+        """Epochs count from 0."""
+        self._epoch = _count("epoch", epoch)
+
+    def __len__(self) -> int:
+        grown = min(1, self._epoch / self._ramp_epochs) if self._ramp_epochs else 1
+        return max(1, round(len(self._ranked) * (self._start_share + (1 - self._start_share) * grown)))
+
+    def __iter__(self) -> Iterator[int]:
+        rng = np.random.default_rng((self._seed, self._epoch + 1))
+        return map(int, rng.permutation(self._ranked[: len(self)]))
+
+
+def _count(name: str, value: object) -> int:
+    if not isinstance(value, Integral) or int(value) < 0:
+        raise ValueError(f"{name} must be a whole number from 0, not {value!r}")
+    return int(value)

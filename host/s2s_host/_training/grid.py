@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from s2s_host._reference.window import even_slots
-from s2s_host._signals import Emg, Floats
+from s2s_host._core.signals import Emg, Floats
+from s2s_host._laws.window import even_slots
 
 _LONGEST_BRIDGE_S = 0.1  # longer than a radio link holds a sample back
 _LARGEST = 1e9  # no sensor reads more, and its square still fits a float32

@@ -7,17 +7,16 @@ from typing import cast
 
 import numpy as np
 
-from s2s_host._dataset.audit import audit
-from s2s_host._dataset.chain import members
-from s2s_host._dataset.chain.audits import chained
-from s2s_host._dataset.model import Audit, Loaded, Reading
-from s2s_host._dataset.ownership import NO_WINDOW, Owners, owners
-from s2s_host._dataset.reading import Overrides, Source, discover, read
-from s2s_host._load import Recording
-from s2s_host._reference import arguments
-from s2s_host._signals import Emg, Signals
+from s2s_host._api import Recording as Public
+from s2s_host._audit.chain import chained
+from s2s_host._audit.recording import audit
+from s2s_host._audit.result import Audit, owners
+from s2s_host._core import raw
+from s2s_host._core.recording import NO_WINDOW, Owners, Reading, Recording
+from s2s_host._core.signals import Emg, Signals
+from s2s_host._io import Overrides, Source, discover, discovery, read
 
-Given = str | os.PathLike[str] | Recording
+Given = str | os.PathLike[str] | Public
 
 
 def audited(
@@ -30,26 +29,26 @@ def audited(
     several = isinstance(sources, Iterable) and not isinstance(sources, str | Mapping)
     given = list(cast(Iterable[Given], sources)) if several else [sources]
     for one in given:
-        if not isinstance(one, str | os.PathLike | Recording):
+        if not isinstance(one, str | os.PathLike | Public):
             raise ValueError(f"a source is a file, a folder or a Recording, not {type(one).__name__}")
     paths = [Path(one) for one in given if isinstance(one, str | os.PathLike)]
     found = discover(paths, sensor=overrides.sensor)
     if paths and not found:
         raise ValueError(f"there are no recordings in {', '.join(map(str, paths))}")
-    for places in members.bodies(found):
+    for places in discovery.bodies(found):
         audits = [audit(read(found[place], overrides), segment, domain) for place in places]
-        for result in chained(audits, [members.label(found[place]) for place in places]):
+        for result in chained(audits, [discovery.sensor_label(found[place]) for place in places]):
             yield result, _samples(result)
     for one in given:
-        if isinstance(one, Recording):
+        if isinstance(one, Public):
             keys = overrides.keys or one._keys
             result = audit(_from_recording(one, keys), segment or one.segment, domain)
             yield result, _samples(result)
 
 
-def _from_recording(recording: Recording, keys: tuple[bytes, ...]) -> Loaded:
+def _from_recording(recording: Public, keys: tuple[bytes, ...]) -> Recording:
     name, paths = recording.name, recording._paths
-    signals, origin_ns = arguments.read(recording.imu_raw, recording.emg_raw)
+    signals, origin_ns = raw.read(recording.imu_raw, recording.emg_raw)
     if recording.verified is None:
         reading = Reading(
             recording.columns,
@@ -58,10 +57,10 @@ def _from_recording(recording: Recording, keys: tuple[bytes, ...]) -> Loaded:
             recording.emg_rate_hz,
             recording.has_gravity,
         )
-        return Loaded(name, paths, signals, origin_ns, reading, recording.segment)
+        return Recording(name, paths, signals, origin_ns, reading, recording.segment)
     # Only the file says which windows verified, and a key may have been revoked since it was loaded.
     loaded = read(Source(name, paths), Overrides(keys=keys))
-    held, signed = (recording.imu_raw, recording.emg_raw), arguments.write(loaded.signals, loaded.origin_ns)
+    held, signed = (recording.imu_raw, recording.emg_raw), raw.write(loaded.signals, loaded.origin_ns)
     try:
         np.testing.assert_equal(held, signed)
     except AssertionError:

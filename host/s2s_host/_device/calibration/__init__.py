@@ -10,7 +10,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from s2s_host._device.home import home, locked, replace_private
+from s2s_host._trust.ledger import home, locked, replace_private
 
 VERSION = 1
 SOURCES = ("live", "recording", "unverified")

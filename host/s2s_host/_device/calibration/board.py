@@ -8,9 +8,9 @@ from typing import Any, Literal
 from s2s_host._device.calibration import Calibration, UnusableCalibration, terms_fit_a_board
 from s2s_host._device.flashes import Flash
 from s2s_host._device.image import parse_key_file
-from s2s_host._device.keys import UnusableKey
 from s2s_host._device.probe import Probe
-from s2s_host._device.store import identity_of
+from s2s_host._trust.keys import UnusableKey
+from s2s_host._trust.store import identity_of
 
 Wanted = Calibration | Literal["keep", "none"]
 

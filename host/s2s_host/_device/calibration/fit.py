@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from s2s_host._core.signals import GRAVITY, Floats, Signals
 from s2s_host._device.calibration import terms_fit_a_board
-from s2s_host._signals import GRAVITY, Floats, Signals
 
 MG = GRAVITY / 1000
 POSES = ("+z", "-z", "+x", "-x", "+y", "-y")  # the axis that points up, in the order they are asked for

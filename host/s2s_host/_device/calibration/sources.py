@@ -8,21 +8,21 @@ from pathlib import Path
 
 import numpy as np
 
-from s2s_host._dataset.reading import Overrides, read_one
-from s2s_host._dataset.reading.signed import is_ours
-from s2s_host._dataset.reading.text import head_of
+from s2s_host._core.provenance import Code, Header, Status
+from s2s_host._core.signals import LOST, BoardWindow, Signals
 from s2s_host._device.calibration import Calibration
 from s2s_host._device.calibration.fit import POSES, Refused, Still, fit, missing_poses, still_moments
-from s2s_host._device.keys import Trust
-from s2s_host._device.store import KeyStore
-from s2s_host._signals import LOST, BoardWindow, Signals
-from s2s_host._stream.events import Code, Notice, Status, WindowChecked
+from s2s_host._io import Overrides, read_one
+from s2s_host._io.signed import is_ours
+from s2s_host._io.text import head_of
+from s2s_host._stream.events import Notice, WindowChecked
 from s2s_host._stream.listen import LinkNews, Session
-from s2s_host._stream.messages import Header
 from s2s_host._stream.port import Port, PortError
 from s2s_host._stream.recording import read_events
 from s2s_host._stream.take import Take
 from s2s_host._stream.verifier import Verifier
+from s2s_host._trust.keys import Trust
+from s2s_host._trust.store import KeyStore
 
 _POSE_PATIENCE_S = 90.0
 _STREAM_PATIENCE_S = 15.0

@@ -5,10 +5,9 @@ from datetime import datetime
 
 from s2s_host._device.flashes import Flash
 from s2s_host._device.preflight import board
-from s2s_host._device.preflight.result import Outcome, not_checked
 from s2s_host._device.preflight.sensors import Sensors
-from s2s_host._device.preflight.trial import Trial
-from s2s_host._device.quarantine import Mark
+from s2s_host._device.preflight.trial import Outcome, Trial, not_checked
+from s2s_host._trust.quarantine import Mark
 
 CHECKS = (
     "key",

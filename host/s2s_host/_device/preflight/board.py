@@ -3,14 +3,22 @@
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
+from s2s_host._core.provenance import Code, Header, Status
+from s2s_host._core.signals import BoardSetup, BoardWindow
+from s2s_host._core.words import counted
 from s2s_host._device.flashes import Flash
-from s2s_host._device.preflight.result import Outcome, failed, not_checked, passed, warning
-from s2s_host._device.preflight.trial import LIMIT_S, WINDOWS, Trial
-from s2s_host._device.quarantine import Mark
-from s2s_host._signals import BoardSetup, BoardWindow
-from s2s_host._stream.events import Code, Status, StreamStarted
-from s2s_host._stream.messages import Header
-from s2s_host._words import counted
+from s2s_host._device.preflight.trial import (
+    LIMIT_S,
+    WINDOWS,
+    Outcome,
+    Trial,
+    failed,
+    not_checked,
+    passed,
+    warning,
+)
+from s2s_host._stream.events import StreamStarted
+from s2s_host._trust.quarantine import Mark
 
 _RATE_WARNING, _RATE_LIMIT = 0.02, 0.05  # an IMU's own oscillator may be a few percent off
 _LATE_SHARE = 0.1

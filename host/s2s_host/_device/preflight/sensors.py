@@ -2,17 +2,26 @@
 
 from collections import Counter
 from collections.abc import Collection
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from s2s_host._dataset.diagnosis import diagnose
-from s2s_host._dataset.model import Span
-from s2s_host._device.preflight.result import Outcome, failed, not_checked, passed, warning
-from s2s_host._device.preflight.strap import strap
-from s2s_host._device.preflight.trial import REST_WINDOWS, Heard
-from s2s_host._reference.advice import FAILURES
-from s2s_host._signals import GRAVITY, LOST, BoardSetup, Emg, Floats, Signals
+from s2s_host._audit import mounting
+from s2s_host._audit.diagnosis import diagnose
+from s2s_host._audit.lever import fit_lever, swings
+from s2s_host._core.recording import Window
+from s2s_host._core.signals import GRAVITY, LOST, BoardSetup, Emg, Floats, Signals
+from s2s_host._device.preflight.trial import (
+    REST_WINDOWS,
+    Heard,
+    Outcome,
+    failed,
+    not_checked,
+    passed,
+    warning,
+)
+from s2s_host._laws.explain import FAILURES
 
 _LEAST_WINDOWS = 2  # one window may fail or pass a law by chance
 _STILL_M_S2 = 0.3  # RMS; above tremor and the sensor's noise
@@ -164,9 +173,9 @@ class Sensors:
             return not_checked("it needs confirmed axes")
         return strap(self._signals(self._movement), self._spans())
 
-    def _spans(self) -> list[Span]:
+    def _spans(self) -> list[Window]:
         seconds = self._window_s
-        return [Span(one.place * seconds, (one.place + 1) * seconds, one.result) for one in self._movement]
+        return [Window(one.place * seconds, (one.place + 1) * seconds, one.result) for one in self._movement]
 
     def _law_checks(self) -> list[dict[str, Any]]:
         laws = (law for one in self._heard for law in one.result["law_details"].values())
@@ -217,3 +226,27 @@ class Sensors:
         counts = np.concatenate([rows for _, _, rows in blocks])
         present = counts[:, 0] != LOST
         return np.concatenate(times)[present], counts[present]
+
+
+# The pre-flight check that the sensor stayed put on the limb during the movement.
+
+# Wider apart than in an audit, which has more windows. Between the two, it cannot be told.
+_HELD_DEG, _TURNED_DEG = 20.0, 30.0
+
+
+def strap(signals: Signals, spans: list[Window]) -> Outcome:
+    """Compares the direction of the lever arm in the two halves of the movement."""
+    unclear = not_checked("the movement did not keep to one pivot well enough to tell")
+    if (found := swings(signals, spans)) is None:
+        return unclear
+    first, second = fit_lever(found[: len(found) // 2]), fit_lever(found[len(found) // 2 :])
+    if first is None or second is None:
+        return unclear
+    if (angle_deg := mounting.degrees_apart(first.arm_m, second.arm_m)) < _HELD_DEG:
+        return passed(f"the lever arm kept its direction to {angle_deg:.0f}°")
+    # An audit wants longer spells since the activity may change. Here one movement is repeated.
+    seen = mounting.between(*(replace(half, windows=mounting.LEAST_WINDOWS) for half in (first, second)))
+    if seen and seen.kind == "turned" and seen.size >= _TURNED_DEG:
+        advice = "Tighten the strap, and run it again with the same movement throughout."
+        return failed(f"the sensor turned on the limb by about {seen.size:.0f}°", advice)
+    return unclear

@@ -1,17 +1,26 @@
 """The short stream that a pre-flight judges: rest, then movement. It is kept in memory only."""
 
+import secrets
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
 
-from s2s_host._device.keys import Trust
-from s2s_host._signals import BoardWindow
-from s2s_host._stream.events import Code, Notice, StreamStarted, WindowChecked
+from s2s_host._core.provenance import Code
+from s2s_host._core.signals import BoardSetup, BoardWindow
+from s2s_host._device.flashes import Flash
+from s2s_host._sim import runtime
+from s2s_host._sim.board import board_windows
+from s2s_host._sim.faults import SLOW_FAULTS, slow_fault
+from s2s_host._sim.prompted import rest_then_move
+from s2s_host._sim.wearable import Wearable, demo_trust
+from s2s_host._stream.events import Notice, StreamStarted, WindowChecked
 from s2s_host._stream.listen import LinkNews, News, Session
 from s2s_host._stream.port import Port
 from s2s_host._stream.take import Take
 from s2s_host._stream.verifier import Verifier
+from s2s_host._trust.keys import KEY_BYTES, Trust
+from s2s_host._trust.store import utc_now
 
 REST_WINDOWS = 4  # the first began before the prompt, so only the others count as rest
 WINDOWS = 10
@@ -103,3 +112,73 @@ def conduct(
         if session.idle:
             time.sleep(_IDLE_S)
     return trial
+
+
+# The outcome of one pre-flight check.
+
+State = Literal["passed", "warning", "failed", "not-checked"]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    state: State
+    message: str
+    advice: str = ""
+
+
+def passed(message: str) -> Outcome:
+    return Outcome("passed", message)
+
+
+def warning(message: str, advice: str) -> Outcome:
+    return Outcome("warning", message, advice)
+
+
+def failed(message: str, advice: str) -> Outcome:
+    return Outcome("failed", message, advice)
+
+
+def not_checked(why: str) -> Outcome:
+    return Outcome("not-checked", why)
+
+
+# A pre-flight's simulated wearable, with the key and the record of flashing that a real one would have.
+
+SETUP = BoardSetup(emg_channels=1)
+_SIMULATED = "simulated"
+_POWERED_S = 60.0  # strapping on takes a while, and a slow fault grows meanwhile
+
+
+def prompted_windows(fault: str | None = None, seed: int = 0) -> list[BoardWindow]:
+    # One to spare, in case the first is signed before the challenge arrives.
+    signals = rest_then_move(REST_WINDOWS * SETUP.window_s, (WINDOWS + 1) * SETUP.window_s, seed)
+    if fault in SLOW_FAULTS:
+        # What happens midway through a take happens here midway through the movement.
+        midway_s = _POWERED_S + (REST_WINDOWS + WINDOWS) / 2 * SETUP.window_s
+        broken = slow_fault(fault, 2 * midway_s)(replace(signals, t=signals.t + _POWERED_S))
+        return list(board_windows(replace(broken, t=signals.t), SETUP))
+    return list(board_windows(signals, SETUP, fault, seed))
+
+
+def simulated(fault: str | None) -> tuple[Wearable, Trust, list[Flash]]:
+    board = Wearable(prompted_windows(fault), SETUP, secrets.token_bytes(KEY_BYTES), fast=True)
+    return board, *enrolled(board)
+
+
+def enrolled(board: Wearable) -> tuple[Trust, list[Flash]]:
+    """In memory only."""
+    lineage = runtime.load("s2s.lineage")
+    firmware_sha256, limits_sha256 = lineage.digests(lineage.package_folder())
+    flash = Flash(
+        flash_id=_SIMULATED,
+        flashed_at=utc_now(),
+        board=_SIMULATED,
+        unique_id=None,
+        micropython=_SIMULATED,
+        architecture=_SIMULATED,
+        firmware_sha256=firmware_sha256,
+        limits_sha256=limits_sha256,
+        key_id=board.identity.hex(),
+        config={},
+    )
+    return demo_trust(board), [flash]

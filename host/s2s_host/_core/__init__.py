@@ -1,0 +1,1 @@
+"""The types and the small tools that every other package shares."""

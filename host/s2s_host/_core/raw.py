@@ -1,0 +1,115 @@
+"""Reads `imu_raw` and `emg_raw`, as `certify` takes them."""
+
+import struct
+from collections.abc import Mapping
+from functools import reduce
+from operator import iadd
+from typing import Any
+
+import numpy as np
+
+from s2s_host._core.signals import Emg, Floats, Signals
+
+Raw = Mapping[str, Any]
+
+_ROWS = {list, tuple}
+
+
+def _field(raw: Raw, owner: str, key: str) -> Any:
+    if not isinstance(raw, Mapping):
+        raise ValueError(f"{owner} must be a dictionary, not {type(raw).__name__}")
+    if raw.get(key) is None:
+        raise ValueError(f"{owner} has no {key!r}")
+    return raw[key]
+
+
+def _packed(values: Any, code: str) -> Any:
+    """A plain list of numbers, or of equal rows of them, as an array: in half of the time that numpy takes.
+
+    Anything else comes back as it is, for numpy to convert or to refuse. `code` is struct's "d" or "q".
+    """
+    if type(values) is not list or not values:
+        return values
+    flat, shape = values, [len(values)]
+    if type(values[0]) in _ROWS:
+        if not set(map(type, values)) <= _ROWS or len(set(map(len, values))) > 1:
+            return values
+        flat, shape = reduce(iadd, values, []), [len(values), len(values[0])]
+    if not flat or not isinstance(flat[0], int | float):
+        return values
+    try:
+        return np.frombuffer(struct.Struct(f"{len(flat)}{code}").pack(*flat), code).reshape(shape)
+    except (struct.error, TypeError, OverflowError):
+        return values
+
+
+def _numbers(values: Any, name: str) -> Floats:
+    try:
+        return np.asarray(_packed(values, "d"), dtype=np.float64)
+    except (TypeError, ValueError, OverflowError):
+        raise ValueError(f"{name} must hold numbers, in rows of equal length") from None
+
+
+def _seconds(raw: Raw, owner: str) -> tuple[Floats, int]:
+    """Times from the first, and the first in nanoseconds. Floats alone would blur times since 1970."""
+    name = f"{owner}['timestamps_ns']"
+    try:
+        stamps = np.asarray(_packed(_field(raw, owner, "timestamps_ns"), "q"))
+    except ValueError as error:
+        raise ValueError(str(error) if owner in str(error) else f"{name} must be a flat list") from None
+    stamps = stamps.astype(np.int64, copy=False) if stamps.dtype.kind in "iu" else _numbers(stamps, name)
+    if stamps.ndim != 1:
+        raise ValueError(f"{name} must be a flat list")
+    origin = int(stamps[0]) if len(stamps) and abs(float(stamps[0])) < 2**63 else 0
+    return (stamps - origin) / 1e9, origin
+
+
+def _axes(values: Any, key: str, count: int) -> Floats:
+    rows = _numbers(values, f"imu_raw[{key!r}]")
+    if count == 0 and rows.size == 0:
+        return rows.reshape(0, 3)
+    if rows.shape != (count, 3):
+        raise ValueError(
+            f"imu_raw[{key!r}] must have shape ({count}, 3), like the timestamps, not {rows.shape}"
+        )
+    return rows
+
+
+def _emg(raw: Raw, origin_ns: int) -> Emg:
+    t, emg_origin_ns = _seconds(raw, "emg_raw")
+    channels = _numbers(_field(raw, "emg_raw", "channels"), "emg_raw['channels']")
+    kind = raw.get("kind") or "raw"
+    if kind not in ("raw", "envelope"):
+        raise ValueError(f"emg_raw['kind'] must be 'raw' or 'envelope', not {kind!r}")
+    if len(t) == 0 and channels.size == 0:
+        channels = channels.reshape(1, 0)
+    if channels.ndim != 2 or channels.shape[1] != len(t) or not len(channels):
+        raise ValueError(
+            f"emg_raw['channels'] must be one list per channel, each of {len(t)} values, "
+            f"not shape {channels.shape}"
+        )
+    return Emg(t + (emg_origin_ns - origin_ns) / 1e9, channels.T, "raw" if kind == "raw" else "envelope")
+
+
+def read(imu_raw: Raw, emg_raw: Raw | None) -> tuple[Signals, int]:
+    """The signals, timed from the first IMU sample, and that sample's time in nanoseconds."""
+    t, origin_ns = _seconds(imu_raw, "imu_raw")
+    accel = _axes(_field(imu_raw, "imu_raw", "accel"), "accel", len(t))
+    gyro = imu_raw.get("gyro")
+    if gyro is not None:
+        gyro = None if isinstance(gyro, list | tuple) and not gyro else _axes(gyro, "gyro", len(t))
+    return Signals(t, accel, gyro, None if emg_raw is None else _emg(emg_raw, origin_ns)), origin_ns
+
+
+def write(signals: Signals, origin_ns: int = 0) -> tuple[dict[str, Any], dict[str, Any] | None]:
+    """The inverse of `read`, as arrays."""
+
+    def stamps(t: Floats) -> Any:
+        return np.rint(t * 1e9).astype(np.int64) + origin_ns
+
+    imu_raw = {"timestamps_ns": stamps(signals.t), "accel": signals.accel}
+    if signals.gyro is not None:
+        imu_raw["gyro"] = signals.gyro
+    if (emg := signals.emg) is None:
+        return imu_raw, None
+    return imu_raw, {"timestamps_ns": stamps(emg.t), "channels": emg.channels.T, "kind": emg.kind}

@@ -1,1 +1,0 @@
-"""Where the sensor sits on the limb, and whether that changed."""

@@ -1,0 +1,74 @@
+"""Turns files, ours or other tools', into recordings."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from s2s_host._core.recording import Recording
+from s2s_host._core.signals import Signals
+from s2s_host._io.columns import matching_sensor
+from s2s_host._io.discovery import discover, emg_beside
+from s2s_host._io.foreign import read_foreign
+from s2s_host._io.layouts import Layout, understand
+from s2s_host._io.request import Overrides, Source, flag
+from s2s_host._io.signed import is_ours, read_signed
+from s2s_host._io.text import find_table, head_of
+
+__all__ = ["Overrides", "Source", "discover", "read", "read_one", "read_signals"]
+
+
+def read(source: Source, overrides: Overrides, segment: str | None = None) -> Recording:
+    """Raises ValueError, naming the cause and any flag that settles it. `segment` picks one of many IMUs."""
+    if source.problem:
+        raise ValueError(source.problem)
+    heads = {path: head_of(path) for path in source.paths}
+    ours = next((path for path, head in heads.items() if is_ours(head)), None)
+    if ours and len(heads) > 1:
+        raise ValueError(f"{ours} is a signed recording, which cannot be joined with other files")
+    try:
+        if ours:
+            return read_signed(source.name, ours, overrides)
+        layouts = [understand(find_table(path, head)) for path, head in heads.items()]
+        if segment and not (source.sensor or overrides.sensor):
+            source = Source(source.name, source.paths, _worn_on(segment, layouts))
+        with np.errstate(over="ignore", invalid="ignore"):  # absurd values are the audit's to report
+            return read_foreign(source, layouts, overrides)
+    except MemoryError:
+        raise ValueError(f"{source.name} does not fit in this computer's memory: split it") from None
+
+
+def read_one(paths: Sequence[Path], overrides: Overrides, segment: str | None = None) -> Recording:
+    """The one recording that these files, or this folder, make up."""
+    if not paths:
+        raise ValueError("name at least one file")
+    if any(os.path.isdir(path) for path in paths):
+        found = {source.paths: source for source in discover(paths)}
+        if len(found) != 1:
+            where = ", ".join(map(str, paths))
+            example = f", such as {next(iter(found))[0]}" if found else ""
+            raise ValueError(f"{where} holds {len(found)} recordings: name the files of one{example}")
+        (source,) = found.values()
+        return read(Source(source.paths[0].name, source.paths, problem=source.problem), overrides, segment)
+    files = list(dict.fromkeys(paths))
+    if len(files) == 1 and overrides.emg_columns != () and (emg := emg_beside(files[0])):
+        files.append(emg)
+    return read(Source(files[0].name, tuple(files)), overrides, segment)
+
+
+def read_signals(path: str | Path) -> Signals:
+    return read_one([Path(path)], Overrides()).signals
+
+
+def _worn_on(segment: str, layouts: list[Layout]) -> str | None:
+    for layout in layouts:
+        imus = layout.imus()
+        if len(imus) > 1 and (sensor := matching_sensor(layout, segment)):
+            return sensor
+        if len(imus) > 1 and all(map(layout.segment, imus)):
+            raise ValueError(
+                f"{layout.table.path}: no one IMU was worn on the {segment}. "
+                f"Choose from {', '.join(imus)} with {flag('sensor')}"
+            )
+    return None

@@ -1,0 +1,165 @@
+"""Chooses the columns of one IMU and its EMG, among those of all the files."""
+
+import re
+from dataclasses import dataclass
+
+from s2s_host._io.layouts import Layout
+from s2s_host._io.names import MOTION, Column, file_role, segment_in, words_of
+from s2s_host._io.request import UNITS, Overrides, flag
+
+
+@dataclass(frozen=True)
+class Choice:
+    layout: Layout
+    columns: tuple[Column, ...]
+
+
+def column_named(layout: Layout, wanted: str) -> Column | None:
+    """By its name, with or without the unit, or else by its number from 1."""
+    for column in sorted(layout.columns, key=lambda column: words_of(column.name) != words_of(wanted)):
+        if words_of(wanted) in (words_of(column.name), words_of(re.split(r"[(\[]", column.name)[0])):
+            return column
+    return (
+        layout.columns[int(wanted) - 1]
+        if wanted.isdecimal() and 0 < int(wanted) <= len(layout.columns)
+        else None
+    )
+
+
+def listing(layout: Layout) -> str:
+    if not layout.table.header:
+        return f"it has {len(layout.columns)} columns and no header"
+    names = [repr(column.name[:40]) for column in layout.columns]
+    return f"its columns are {', '.join(names[:12])}{' and more' if names[12:] else ''}"
+
+
+def matching_sensor(layout: Layout, wanted: str) -> str | None:
+    """By name, by the body segment that it was worn on, or by its number from 1."""
+    imus, segment = layout.imus(), segment_in(wanted)
+    for matches in (
+        [name for name in imus if name == words_of(wanted)],
+        [name for name in imus if segment and layout.segment(name) == segment],
+        [name for name in imus if words_of(wanted) in name.split()],
+        [name for number, name in enumerate(imus, 1) if wanted == str(number)],
+    ):
+        if len(matches) == 1:
+            return matches[0]
+    return None
+
+
+def choose(
+    layouts: list[Layout], sensor: str | None, overrides: Overrides, notes: list[str]
+) -> tuple[dict[str, Choice], str]:
+    """The columns for each of "accel", "gravity", "gyro" and "emg" that there is, and the IMU's name."""
+    given = {"accel": overrides.accel_columns, "gyro": overrides.gyro_columns, "emg": overrides.emg_columns}
+    chosen: dict[str, Choice] = {}
+    for role, names in given.items():
+        if names:
+            chosen[role] = _named(layouts, role, names, chosen)
+    if "accel" in chosen:
+        accel = chosen["accel"]
+        sensor = next((n for n, c in accel.layout.triples("accel").items() if c[0] in accel.columns), "")
+    else:
+        chosen["accel"], sensor = _accelerometer(layouts, sensor, notes)
+    for role in ("gravity", "gyro", "emg"):
+        if given.get(role) is None and (found := _partner(layouts, role, sensor, chosen)):
+            chosen[role] = found
+    for layout in layouts:
+        if all(choice.layout is not layout for choice in chosen.values()):
+            if not any(layout.having(role) for role in (*MOTION, "emg")):
+                raise ValueError(
+                    f"{layout.table.path}: nothing says which sensor it holds ({listing(layout)}). "
+                    f"Name its columns with {flag('gyro_columns')} or {flag('emg_columns')}"
+                )
+            notes.append(f"{layout.table.path.name} was not used")
+    return chosen, sensor
+
+
+def _named(layouts: list[Layout], role: str, names: tuple[str, ...], chosen: dict[str, Choice]) -> Choice:
+    """From the file that is named after the role, or else the first that has such columns to spare."""
+    for layout in sorted(layouts, key=lambda layout: file_role(layout.table.path.stem)[0] != role):
+        columns = [column_named(layout, name) for name in names]
+        taken = [column for choice in chosen.values() if choice.layout is layout for column in choice.columns]
+        if all(column and column not in taken for column in columns):
+            return Choice(layout, tuple(filter(None, columns)))
+    where = "; ".join(f"{layout.table.path}: {listing(layout)}" for layout in layouts)
+    raise ValueError(
+        f"{flag(f'{role}_columns')} names {', '.join(names)}, which no file has to spare. {where}"
+    )
+
+
+def _accelerometer(layouts: list[Layout], wanted: str | None, notes: list[str]) -> tuple[Choice, str]:
+    holders = [one for one in layouts if one.triples("accel")] or [one for one in layouts if one.imus()]
+    # Sensor Logger on Android writes both, and only the total includes gravity.
+    holders = [one for one in holders if "totalacc" in one.table.path.name.lower()] or holders
+    if not holders:
+        raise ValueError("; ".join(f"{one.table.path}: {lacking(one)}" for one in layouts))
+    if len(holders) > 1:
+        files = " and ".join(str(one.table.path) for one in holders)
+        raise ValueError(f"{files} each hold an accelerometer, so they are separate recordings: give one")
+    layout = holders[0]
+    imus = layout.imus()
+    sensor = matching_sensor(layout, wanted) if wanted else imus[0]
+    if sensor is None:
+        raise ValueError(
+            f"{layout.table.path} has no IMU {wanted!r}. Choose from {', '.join(imus)} with {flag('sensor')}"
+        )
+    if len(imus) > 1 and not wanted:
+        notes.append(
+            f"the file holds the IMUs {', '.join(imus)}. This is {sensor}; {flag('sensor')} picks another"
+        )
+    return Choice(layout, (layout.triples("accel") or layout.triples("linear"))[sensor]), sensor
+
+
+def lacking(layout: Layout) -> str:
+    """Why this file is no recording by itself."""
+    name_them = f"name x, y and z with {flag('accel_columns')}"
+    if layout.tool == "OpenSignals":
+        axes = sum(column.name.upper().endswith(("XYZ", "ACC")) for column in layout.columns)
+        return (
+            f"it holds raw ADC counts without a calibration, and {axes} of an accelerometer's three axes. "
+            f"To use its EMG, give it together with an IMU's file; or convert it, and {name_them}"
+        )
+    if axes := len(layout.having("accel")):
+        return (
+            f"its {axes} acceleration columns are not one x, y and z ({listing(layout)}). "
+            f"If it has all three, {name_them}"
+        )
+    if held := [role for role in ("gyro", "gravity", "emg") if layout.having(role)]:
+        return (
+            f"it holds {' and '.join(held)} but no accelerometer. "
+            f"Give it together with the accelerometer's file, or {name_them}"
+        )
+    return f"nothing says which columns are an accelerometer's ({listing(layout)}): {name_them}"
+
+
+def _speaks_of_a_gyro(layout: Layout) -> bool:
+    """A gyro whose names we do not understand must not go missing without a word."""
+    unknown = [
+        c for c in layout.columns if not c.role and ("gyr" in c.name.lower() or c.unit in UNITS["gyro"])
+    ]
+    return bool(layout.having("gyro")) or len(unknown) >= 3
+
+
+def _partner(layouts: list[Layout], role: str, sensor: str, chosen: dict[str, Choice]) -> Choice | None:
+    found = []
+    for layout in layouts:
+        triples = {} if role == "emg" else layout.triples(role)
+        if role == "emg":
+            columns = tuple(layout.having(role))
+        elif len(triples) == 1 and len(layout.imus()) < 2:
+            (columns,) = triples.values()
+        else:
+            columns = triples.get(sensor, ())
+        taken = [column for choice in chosen.values() if choice.layout is layout for column in choice.columns]
+        if columns and not set(columns) & set(taken):
+            found.append(Choice(layout, columns))
+        elif role == "gyro" and not columns and _speaks_of_a_gyro(layout) and len(layout.imus()) < 2:
+            raise ValueError(
+                f"{layout.table.path}: its gyro columns are not one x, y and z ({listing(layout)}). "
+                f"Name them, or none, with {flag('gyro_columns')}"
+            )
+    if len(found) > 1:
+        files = " and ".join(str(choice.layout.table.path) for choice in found)
+        raise ValueError(f"{files} each hold {role}: give only one, or choose with {flag(f'{role}_columns')}")
+    return found[0] if found else None

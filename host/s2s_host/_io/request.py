@@ -1,0 +1,69 @@
+"""What to read, and what the user says about it."""
+
+import math
+from dataclasses import dataclass
+from numbers import Real
+from pathlib import Path
+
+from s2s_host._core.signals import GRAVITY, EmgKind
+
+# Each unit's size in SI.
+UNITS = {
+    "time": {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9},
+    "accel": {"m/s2": 1.0, "g": GRAVITY, "mg": GRAVITY / 1000},
+    "gyro": {"rad/s": 1.0, "deg/s": math.pi / 180, "mdeg/s": math.pi / 180_000},
+}
+CHOICES = {
+    **{f"{role}_unit": tuple(units) for role, units in UNITS.items()},
+    "emg_kind": ("raw", "envelope"),
+    "gravity": ("present", "removed"),
+    "decimal": ("point", "comma"),
+}
+
+
+def flag(keyword: str) -> str:
+    """How an error names an override, for both kinds of caller."""
+    return f"--{keyword.removesuffix('_hz').replace('_', '-')} ({keyword}= in Python)"
+
+
+@dataclass(frozen=True)
+class Overrides:
+    """Whatever is None is taken from the files. A column is a name, or a number counted from 1."""
+
+    rate_hz: float | None = None
+    emg_rate_hz: float | None = None
+    time_column: str | None = None
+    accel_columns: tuple[str, ...] | None = None
+    gyro_columns: tuple[str, ...] | None = None
+    emg_columns: tuple[str, ...] | None = None
+    time_unit: str | None = None
+    accel_unit: str | None = None
+    gyro_unit: str | None = None
+    emg_kind: EmgKind | None = None
+    gravity: str | None = None
+    decimal: str | None = None
+    sensor: str | None = None
+    keys: tuple[bytes, ...] = ()
+
+    def __post_init__(self) -> None:
+        for name, choices in CHOICES.items():
+            if getattr(self, name) not in (None, *choices):
+                raise ValueError(f"{flag(name)} must be one of {', '.join(choices)}")
+        for name in ("rate_hz", "emg_rate_hz"):
+            rate = getattr(self, name)
+            if rate is not None and not (isinstance(rate, Real) and 1e-3 <= float(rate) <= 1e9):
+                raise ValueError(f"{flag(name)} must be a number of samples a second, above 0")
+        for name in ("accel_columns", "gyro_columns"):
+            columns = getattr(self, name)
+            if columns and (len(columns) != 3 or len(set(columns)) != 3):
+                raise ValueError(f"{flag(name)} takes three different columns, in the order x, y, z")
+
+
+@dataclass(frozen=True)
+class Source:
+    """The files of one IMU's recording, the accelerometer's first."""
+
+    name: str
+    paths: tuple[Path, ...]
+    sensor: str | None = None  # which IMU, if the file holds several
+    problem: str | None = None  # why it cannot be read, if that is already known

@@ -1,0 +1,239 @@
+"""Our own recordings, verified as they load."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from s2s_host._core.provenance import Code, Header, Summary
+from s2s_host._core.recording import Reading, Recording, Signed, Window
+from s2s_host._core.signals import LOST, BoardWindow, Emg, Floats, Signals
+from s2s_host._io.request import Overrides
+from s2s_host._stream.events import WindowChecked
+from s2s_host._stream.recording import MAGIC, read_events, read_member
+from s2s_host._stream.timeline import Timeline
+from s2s_host._stream.verifier import Verifier
+from s2s_host._trust.store import KeyStore
+
+_LONGEST_PAUSE_S = 366 * 86400  # the host's clock readings are not signed until the take is closed
+
+
+@dataclass
+class _Placed:
+    event: WindowChecked
+    header: Header
+    window: BoardWindow
+    start_s: float = 0.0
+    stop_s: float = 0.0
+
+
+def is_ours(head: bytes) -> bool:
+    return head.startswith(MAGIC.rstrip(b"0123456789\n"))
+
+
+def shared_take(path: Path) -> bytes | None:
+    """The same for the recordings of one take of several boards, and None for any other file."""
+    member = read_member(path)
+    return member.shared_id if member else None
+
+
+def read_signed(name: str, path: Path, overrides: Overrides) -> Recording:
+    verifier = Verifier(KeyStore().trust(only=overrides.keys))
+    boots: dict[bytes, dict[int, _Placed]] = {}
+    left_out = 0
+    for event in read_events(path, verifier):
+        if not isinstance(event, WindowChecked):
+            continue
+        if event.header and event.window and event.result and event.sequence is not None:
+            boot = boots.setdefault(event.header.stream_id, {})
+            if event.sequence not in boot:
+                boot[event.sequence] = _Placed(event, event.header, event.window)
+                continue
+        left_out += 1
+    summary = verifier.summary()
+    placed = _timeline([[boot[number] for number in sorted(boot)] for boot in boots.values()])
+    shared = verifier.timeline
+    shared_notes = _share(placed, shared) if shared else ()
+    t, imu = _imu(placed)
+    if len(t) < 2:
+        causes = "".join(f"; {problem.message}" for problem in summary.problems[:3])
+        raise ValueError(f"{path} holds no readable window{causes}")
+
+    first_s, first = float(t[0]), placed[0]
+    setup, emg = first.header.setup, _emg(placed, first_s)
+    has_gyro = any(one.header.setup.gyro_scale for one in placed)
+    signals = Signals(t - first_s, imu[:, :3], imu[:, 3:] if has_gyro else None, emg)
+    columns, units = {"time": ["the board's clock"], "accel": ["x", "y", "z"]}, {"time": "s", "accel": "m/s2"}
+    if has_gyro:
+        columns["gyro"], units["gyro"] = ["x", "y", "z"], "rad/s"
+    if emg:
+        columns["emg"], units["emg"] = [f"emg{n}" for n in range(emg.channels.shape[1])], "counts"
+    lost = sum(len(one.window.imu) for one in placed) - len(t)
+    rate_hz = float(np.median([len(one.window.imu) / (one.stop_s - one.start_s) for one in placed]))
+    emg_rate_hz = max(one.header.setup.emg_rate_hz for one in placed if one.window.emg.size) if emg else None
+    notes = _notes(summary, left_out, lost, len(boots), overrides) + shared_notes + _calibration_notes(placed)
+    spans = [
+        Window(
+            p.start_s - first_s,
+            p.stop_s - first_s,
+            p.event.result or {},
+            p.event.status,
+            p.header,
+            p.event.sequence,
+            temperature_c=p.window.temperature_cdeg / 100 or None,  # a board with no reading sends zero
+            received_s=p.event.received.monotonic_ns / 1e9 if p.event.received else None,
+            board_s=p.window.start_us / 1e6,
+        )
+        for p in placed
+    ]
+    spans = dated(spans, [one.event for one in placed], summary)
+    received = first.event.received
+    origin_ns = first.window.start_us * 1000
+    if shared:
+        origin_ns = shared.member.began.utc_ns if 0 < shared.member.began.utc_ns < 2**62 else 0
+        columns["time"] = ["the take's shared timeline"]
+    elif received and 0 < received.utc_ns < 2**62:
+        origin_ns = received.utc_ns - round(first.stop_s * 1e9)
+    return Recording(
+        name,
+        (path,),
+        signals,
+        origin_ns + round(first_s * 1e9),
+        Reading(columns, units, rate_hz, emg_rate_hz, True, notes),
+        setup.segment,
+        setup.domain,
+        Signed(summary, spans, first.event.key_name, [_rows(one.window) for one in placed]),
+    )
+
+
+def _timeline(boots: list[list[_Placed]]) -> list[_Placed]:
+    """Each boot keeps its own clock, and starts when the host heard it, but not before the last one ended."""
+    placed: list[_Placed] = []
+    for boot in boots:
+        start_s = 0.0
+        if placed:
+            last, pause_s = placed[-1], 0.0
+            if last.event.received and boot[0].event.received:
+                apart_ns = boot[0].event.received.monotonic_ns - last.event.received.monotonic_ns
+                pause_s = apart_ns / 1e9 - _seconds(boot[0], None)
+            start_s = last.stop_s + min(max(pause_s, 0.0), _LONGEST_PAUSE_S)
+        for one, following in zip(boot, [*boot[1:], None], strict=True):
+            one.start_s = start_s + (one.window.start_us - boot[0].window.start_us) / 1e6
+            one.stop_s = one.start_s + _seconds(one, following)
+        placed += boot
+    return placed
+
+
+def _share(placed: list[_Placed], timeline: Timeline) -> tuple[str, ...]:
+    """Moves the windows onto the timeline of their take, and says how."""
+    clocks, member = timeline.clocks(), timeline.member
+    for one in placed:
+        clock, start_s = clocks[one.header.stream_id], one.window.start_us / 1e6
+        one.start_s, one.stop_s = clock.shared(start_s), clock.shared(start_s + one.stop_s - one.start_s)
+        if abs(one.start_s) > _LONGEST_PAUSE_S:
+            raise ValueError("the recording's clock readings put it over a year from the start of its take")
+    return tuple(
+        f"board {member.number} of {member.boards}, on their shared timeline: {clock.describe()}"
+        for clock in clocks.values()
+    )
+
+
+def _seconds(one: _Placed, following: _Placed | None) -> float:
+    """At the measured rate. The next window's start is more exact, where it follows on."""
+    seconds = one.window.seconds(one.header.setup)
+    apart_s = (following.window.start_us - one.window.start_us) / 1e6 if following else 0.0
+    return apart_s if abs(apart_s / seconds - 1) < 0.02 else seconds
+
+
+def _rows(window: BoardWindow) -> tuple[int, int]:
+    return int((window.imu[:, :1] != LOST).sum()), int((window.emg[:, :1] != LOST).sum())
+
+
+def _imu(placed: list[_Placed]) -> tuple[Floats, Floats]:
+    most = sum(len(one.window.imu) for one in placed)
+    t, imu, at = np.empty(most), np.empty((most, 6)), 0
+    for one in placed:
+        counts, setup = one.window.imu, one.header.setup
+        rows = np.flatnonzero(counts[:, 0] != LOST)
+        t[at : at + len(rows)] = one.start_s + rows * ((one.stop_s - one.start_s) / len(counts))
+        scales = np.repeat((setup.accel_scale, setup.gyro_scale or np.nan), 3) / 1e9
+        imu[at : at + len(rows)] = setup.calibrated(counts[rows] * scales)
+        at += len(rows)
+    return t[:at], imu[:at]
+
+
+def _emg(placed: list[_Placed], first_s: float) -> Emg | None:
+    placed = [one for one in placed if one.window.emg.size]
+    if not placed:
+        return None
+    most, width = sum(len(p.window.emg) for p in placed), max(p.window.emg.shape[1] for p in placed)
+    t, channels, at = np.empty(most), np.full((most, width), np.nan), 0
+    for one in placed:
+        counts = one.window.emg
+        rows = np.flatnonzero(counts[:, 0] != LOST)
+        start_s = one.start_s - first_s + one.window.emg_offset_us / 1e6
+        t[at : at + len(rows)] = start_s + rows * ((one.stop_s - one.start_s) / len(counts))
+        channels[at : at + len(rows), : counts.shape[1]] = counts[rows]
+        at += len(rows)
+    return Emg(t[:at], channels[:at], placed[0].header.setup.emg_kind) if at else None
+
+
+def _calibration_notes(placed: list[_Placed]) -> tuple[str, ...]:
+    signed = [one.header.fields.get("calibration") for one in placed]
+    notes = dict.fromkeys(
+        f"applied the signed calibration {str(one.get('digest'))[:16]} of {str(one.get('date'))[:20]}"
+        for one in signed
+        if one
+    )
+    return (*notes, "some windows have no calibration") if notes and not all(signed) else tuple(notes)
+
+
+def _notes(summary: Summary, left_out: int, lost: int, boots: int, overrides: Overrides) -> tuple[str, ...]:
+    messages = dict.fromkeys(problem.message for problem in summary.problems)
+    notes = ["verified: authentic and complete"] if summary.ok else [f"NOT verified: {m}" for m in messages]
+    if left_out:
+        notes.append(f"windows left out as altered, repeated or unreadable: {left_out}")
+    if lost:
+        notes.append(f"samples that the board lost, left out: {lost}")
+    if boots > 1:
+        notes.append(f"{boots} boots, placed one after another by the host's clock")
+    if overrides != Overrides(keys=overrides.keys):
+        notes.append("overrides do not apply: the signed header says how to read it")
+    return tuple(notes)
+
+
+# When each window of one of our recordings was sampled, by the recording host's clock.
+
+# The host sends a challenge every 10 s, so an honest reading follows the signed time closely.
+_SOONEST_S, _LATEST_S = -1, 60
+_PLAUSIBLE_NS = range(1_577_836_800 * 10**9, 2**62)  # before 2020, the host's clock was never set
+
+
+def dated(spans: list[Window], events: Sequence[WindowChecked], summary: Summary) -> list[Window]:
+    """Gives every span its `utc_s`, or none of them if the clock readings cannot be believed."""
+    arrivals_s = _arrivals_s(events)
+    if arrivals_s is None or any(problem.code == Code.EDITED for problem in summary.problems):
+        return spans
+    result = []
+    boot_utc_s: dict[bytes | None, float] = {}
+    # A window may have waited in a buffer. Then a later one that did not shows how early it began.
+    for span, arrival_s in reversed(list(zip(spans, arrivals_s, strict=True))):
+        stream, zero_s = span.header.stream_id if span.header else None, arrival_s - span.stop_s
+        boot_utc_s[stream] = min(zero_s, boot_utc_s.get(stream, zero_s))
+        result.append(replace(span, utc_s=(boot_utc_s[stream] + span.start_s, arrival_s)))
+    if any(span.utc_s and span.utc_s[0] < 0 for span in result):  # the board's clock is absurd
+        return spans
+    return result[::-1]
+
+
+def _arrivals_s(events: Sequence[WindowChecked]) -> list[float] | None:
+    """The readings are unsigned until a take is closed, so each is held against the time its window signs."""
+    arrivals_s, delays_s = [], []
+    for event in events:
+        if event.received is None or event.received.utc_ns not in _PLAUSIBLE_NS:
+            return None
+        arrivals_s.append(event.received.utc_ns / 1e9)
+        if event.signed_after_utc_ms is not None:
+            delays_s.append(arrivals_s[-1] - event.signed_after_utc_ms / 1e3)
+    return arrivals_s if delays_s and all(_SOONEST_S <= delay <= _LATEST_S for delay in delays_s) else None

@@ -1,0 +1,84 @@
+"""Takes every measurement of a window, and remembers what later windows will need."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from s2s_host._core.names import limits
+from s2s_host._core.signals import Floats
+from s2s_host._laws.maths import Choice, Values, resample
+from s2s_host._laws.v1 import coupling, emg, heartbeat, integrity, lead, motion, rigid, spectrum
+from s2s_host._laws.verdict import holds
+from s2s_host._laws.window import POINTS, EvenSamples
+
+MEMORY_POINTS = limits.MEMORY_WINDOWS * POINTS
+_LEAST_POINTS_FOR_LEAD = 75
+
+
+@dataclass(frozen=True)
+class Trace:
+    """What one window leaves for the laws with memory."""
+
+    points: int
+    correlations: Floats | None  # of EMG with motion
+    envelope: Floats | None  # of fine vibration, if the body was at rest
+
+
+@dataclass
+class Measured:
+    values: Values
+    choices: dict[str, Choice] = field(default_factory=dict)
+
+    def rounded(self) -> dict[str, int]:
+        values = self.values | {name: choice.best for name, choice in self.choices.items()}
+        taken = {name: limits.ANY if value > limits.ANY else round(value) for name, value in values.items()}
+        return dict.fromkeys(limits.MEASUREMENTS, 0) | taken
+
+
+def measure(
+    window: EvenSamples, earlier: Sequence[Trace] = (), signed: Mapping[str, int] | None = None
+) -> tuple[Measured, Trace]:
+    """Measure a window that directly follows the `earlier` ones.
+
+    Some measurements are taken only in motion, or only at rest. Given a board's `signed` measurements,
+    those decide, so that a window on the boundary is measured as the board measured it.
+    """
+    points = resample(window.imu, window.points)
+    if window.board and window.board.calibration:
+        points = window.board.calibrated(points.T).T
+    values = integrity.measure(window) | motion.measure(points, window.point_hz)
+    gates = signed or {name: round(values[name]) for name in ("gyro_ms", "motion_permille")}
+    lines, choices = spectrum.measure(window, values["accel_rms_mm_s2"])
+    values |= lines
+    if holds(limits.MOVING, gates):
+        values |= rigid.measure(points, window.point_hz, values["accel_rms_mm_s2"]) | coupling.measure(points)
+    curves = None
+    if (block := window.emg) is not None:
+        values |= emg.measure(block)
+        if block.values.size and block.edges is not None and window.points >= _LEAST_POINTS_FOR_LEAD:
+            curves = lead.correlations(block, block.edges, points)
+            values["emg_match_permille"], values["emg_lag_margin_permille"] = lead.match_and_margin(curves)
+            choices["emg_lead_ms"] = lead.lead_ms(curves, window.point_hz)
+    trace = Trace(window.points, curves, heartbeat.envelope(points) if holds(limits.RESTING, gates) else None)
+    measured = Measured(values, choices)
+    _recall(measured, [*earlier, trace], window.point_hz)
+    return measured, trace
+
+
+def _recall(measured: Measured, traces: Sequence[Trace], point_hz: float) -> None:
+    values = measured.values
+    curves = [trace.correlations for trace in traces if trace.correlations is not None]
+    if curves:
+        pooled = lead.match_and_margin(np.asarray(sum(curves)) / len(curves))
+        values["pooled_windows"] = len(curves)
+        values["pooled_match_permille"], values["pooled_lag_margin_permille"] = pooled
+    rest: list[Floats] = []
+    for trace in reversed(traces):
+        if trace.envelope is None:
+            break
+        rest.insert(0, trace.envelope)
+    values["rest_permille"] = 1000 * sum(map(len, rest)) // (MEMORY_POINTS + POINTS)
+    if holds(limits.RESTED, values):
+        choice = measured.choices["heart_rate_bpm"] = heartbeat.rate_bpm(np.concatenate(rest), point_hz)
+        values["pulse_permille"] = 1000 * float(choice.scores.max())

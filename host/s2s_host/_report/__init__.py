@@ -1,0 +1,122 @@
+"""Audits as one HTML file. It holds no script and refers to no other file."""
+
+import os
+import secrets
+import shutil
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC, datetime
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from s2s_host._audit.workers import Failure
+from s2s_host._core.recording import STATES
+from s2s_host._core.words import counted, duration
+from s2s_host._report.history import histories
+from s2s_host._report.plots import LANES
+from s2s_host._report.section import Section
+from s2s_host._report.traces import HEIGHT
+
+# Fills the templates. Autoescape is what keeps users' text from becoming markup.
+
+
+def render(sections: Sequence[Section], failures: Sequence[Failure]) -> Iterator[str]:
+    ordered = sorted(sections, key=lambda section: STATES.index(section.state))
+    causes = Counter(
+        code for s in ordered for code in dict.fromkeys(f.code for f in s.findings if f.state != "ready")
+    )
+    return (
+        _environment()
+        .get_template("report.html")
+        .generate(
+            sections=ordered,
+            failures=failures,
+            histories=histories(sections),
+            states=Counter(section.state for section in sections),
+            tiers=sum((section.tiers for section in sections), Counter[str]()),
+            causes=causes.most_common(),
+            version=version("s2s-host"),
+            made=datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC"),
+        )
+    )
+
+
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_visible,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals |= {"LANES": LANES, "HEIGHT": HEIGHT}
+    environment.filters |= {"clock": clock, "duration": duration, "figure": _figure}
+    environment.filters["counted"] = partial(counted, spec=",")
+    return environment
+
+
+def _visible(value: object) -> object:
+    """Spell out characters that would hide or reorder text, and bytes of a name that are not UTF-8."""
+    if not isinstance(value, str) or isinstance(value, Markup) or value.isprintable():
+        return value
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in value)
+
+
+def clock(seconds: float, decimals: int = 0) -> str:
+    whole, fraction = divmod(round(abs(seconds) * 10**decimals), 10**decimals)
+    hours, minutes = divmod(whole // 60, 60)
+    text = (f"{hours}:{minutes:02}" if hours else f"{minutes}") + f":{whole % 60:02}"
+    return ("-" if seconds < 0 else "") + text + (f".{fraction:0{decimals}}" if decimals else "")
+
+
+def _figure(value: float) -> str:
+    return f"{value:.0f}" if 1000 <= abs(value) < 1e7 else f"{value:.3g}"
+
+
+# Puts a report in place whole, and only where nothing else would be lost.
+
+# Every report starts so, and later versions must know earlier reports by it.
+_OPENING = b'<!doctype html>\n<html lang="en" data-s2s-host-report="1">'
+
+
+def check_target(out: Path, inputs: Iterable[Path] = ()) -> None:
+    """Raises ValueError or OSError unless a report may be written at `out`."""
+    if out.exists() and any(path.exists() and out.samefile(path) for path in inputs):
+        raise ValueError(f"{out} is one of the inputs; choose another --out")
+    if out.suffix.lower() not in (".html", ".htm"):
+        raise ValueError(f"a report is HTML, so --out must end in .html, unlike {out}")
+    if not out.parent.is_dir():
+        raise ValueError(f"there is no folder {out.parent} to write the report in")
+    if os.path.lexists(out) and not _is_report(out):
+        raise ValueError(f"{out} exists and is not a report of s2s-host; remove it, or choose another --out")
+
+
+def write(out: Path, text: Iterable[str]) -> None:
+    target = Path(os.path.realpath(out))  # a link to a report stays a link
+    draft = target.with_name(f".s2s-report-{secrets.token_hex(6)}.tmp")
+    try:
+        with open(draft, "x", encoding="utf-8", newline="\n") as file:
+            if target.exists():
+                shutil.copymode(target, draft)
+            file.writelines(text)
+            file.flush()
+            os.fsync(file.fileno())
+        check_target(out)  # an audit takes long enough for a file to appear
+        os.replace(draft, target)
+    except OSError as error:
+        raise ValueError(f"cannot write {out}: {error.strerror or error}") from None
+    finally:
+        if draft.exists():
+            draft.unlink()
+
+
+def _is_report(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with open(path, "rb") as file:
+        return file.read(len(_OPENING)) == _OPENING

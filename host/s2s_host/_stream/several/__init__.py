@@ -1,1 +1,0 @@
-"""Takes of several boards, on one timeline."""

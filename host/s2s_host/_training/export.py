@@ -1,0 +1,130 @@
+"""Writes an audited recording in formats that other tools read."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from s2s_host._core import files
+from s2s_host._core.extras import require
+from s2s_host._core.files import digest
+from s2s_host._core.provenance import Header
+from s2s_host._io import ros
+from s2s_host._io import writers as tables
+from s2s_host._sim import runtime
+from s2s_host._training.selection import Selection
+
+_FORMATS = (".csv", ".npz", ".parquet", ".mcap")
+
+
+def check_output(out: Path, inputs: Sequence[Path], force: bool) -> None:
+    """Refuse whatever can be known to fail before the slow work of reading."""
+    suffix = out.suffix.lower()
+    if suffix not in _FORMATS:
+        raise ValueError(f"cannot tell the format of {out}: end --out with one of {', '.join(_FORMATS)}")
+    if suffix == ".parquet":
+        require("pyarrow.parquet", "parquet", "Parquet")
+    elif suffix == ".mcap":
+        require("mcap.writer", "mcap", "MCAP")
+    files.check_targets([out], inputs, force)
+
+
+def write(selection: Selection, out: Path, force: bool) -> list[Path]:
+    """Returns the files written, `out` first."""
+    suffix, metadata, emg = out.suffix.lower(), describe(selection), selection.emg
+    stem = out.stem.removesuffix(".imu")
+    emg_path = out.with_name(f"{stem}.emg{out.suffix}")
+    writers: dict[Path, files.Writer] = {}
+    if suffix == ".npz":
+        writers[out] = partial(tables.write_npz, selection, metadata)
+    elif suffix == ".mcap":
+        writers[out] = partial(ros.write_mcap, selection, metadata)
+    else:
+        for path, table in ((out, selection.imu), (emg_path, emg)):
+            if table and suffix == ".csv":
+                writers[path] = partial(tables.write_csv, selection, table)
+            elif table:
+                writers[path] = partial(tables.write_parquet, selection, table, metadata)
+        if suffix == ".csv":
+            writers[out.with_name(f"{stem}.meta.json")] = partial(tables.write_json, metadata)
+        if not emg and emg_path.exists():
+            raise ValueError(
+                f"{emg_path} would pass for this export's EMG, and it has none: move it, or change --out"
+            )
+    files.check_targets(writers, selection.audit.loaded.paths, force)
+    files.write_all(writers, force)
+    return list(writers)
+
+
+# The lineage that goes with every export. It holds no clock reading, so equal exports say the same.
+
+FORMAT, VERSION = "s2s-export", 1
+_FROM_HEADER = (
+    "board",
+    "sensors",
+    "setup",
+    "firmware_sha256",
+    "limits_sha256",
+    "laws_version",
+    "calibration",
+    "flash_id",
+    "boot_count",
+)
+
+
+def describe(selection: Selection) -> dict[str, Any]:
+    audit, loaded = selection.audit, selection.audit.loaded
+    headers = {h.stream_id: h for number in selection.kept if (h := audit.windows[number].header)}
+    limits = runtime.load("s2s.limits")
+    units = {"t": "s", "accel": "m/s^2"}
+    if loaded.signals.gyro is not None:
+        units["gyro"] = "rad/s"
+    if selection.emg:
+        units["emg"] = loaded.reading.units.get("emg") or "unknown"
+    return {
+        "format": FORMAT,
+        "version": VERSION,
+        "exported_by": f"s2s-host {version('s2s-host')}",
+        "sources": [{"name": path.name, "sha256": digest(path)} for path in loaded.paths],
+        "signed": loaded.signed is not None,
+        "verification": loaded.signed.summary.to_json() if loaded.signed else None,
+        "streams": [_stream(header) for header in headers.values()],
+        "host": {"laws_version": limits.LAWS_VERSION, "limits_sha256": digest(Path(str(limits.__file__)))},
+        "reading": asdict(loaded.reading),
+        "origin_ns": loaded.origin_ns,
+        "units": units,
+        "emg_kind": loaded.signals.emg.kind if selection.emg and loaded.signals.emg else None,
+        "segment": audit.segment,
+        "state": audit.state,
+        "findings": [{"code": finding.code, "message": finding.message} for finding in audit.findings],
+        "min_tier": selection.min_tier,
+        "include_unverified": selection.include_unverified,
+        "left_out": [asdict(omission) for omission in selection.left_out],
+        "windows": [_window(selection, number, list(headers)) for number in selection.kept],
+    }
+
+
+def _stream(header: Header) -> dict[str, Any]:
+    signer = {
+        "stream_id": header.stream_id.hex(),
+        "key": header.identity.hex(),
+        "algorithm": header.algorithm,
+    }
+    return signer | {name: header.fields.get(name) for name in _FROM_HEADER}
+
+
+def _window(selection: Selection, number: int, streams: list[bytes]) -> dict[str, Any]:
+    span = selection.audit.windows[number]
+    return {
+        "window": number,
+        "start_s": float(span.start_s),
+        "stop_s": float(span.stop_s),
+        "score": int(selection.scores[number]),
+        "tier": str(selection.tiers[number]),
+        "authenticity": str(selection.authenticity[number]),
+        "laws_failed": span.result["laws_failed"],
+        "stream": streams.index(span.header.stream_id) if span.header else None,
+        "sequence": span.sequence,
+    }

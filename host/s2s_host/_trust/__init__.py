@@ -1,0 +1,1 @@
+"""Keys, quarantine marks and certificates: whom this host trusts, and what it vouches for."""
