@@ -13,11 +13,11 @@ from pathlib import Path
 from s2s_host._sim import runtime
 from s2s_host._sim.board import board_windows, setup_for
 from s2s_host._sim.body import simulate
-from s2s_host._sim.several import worn_boards
+from s2s_host._sim.sources import arm_boards
 from s2s_host._sim.wearable import Wearable
 from s2s_host._stream.frames import VERSION
+from s2s_host._stream.listen import begin
 from s2s_host._stream.recording import RecordingWriter
-from s2s_host._stream.several import begin
 from s2s_host._stream.take import Take
 from s2s_host._stream.verifier import Verifier
 from s2s_host._trust.keys import ED25519, HMAC_SHA256, TrustedKey, public_key_of
@@ -45,12 +45,12 @@ def write(path: Path, algorithm: str) -> None:
 
 
 def write_several(folder: Path) -> None:
-    boards = worn_boards(2, None, 5, fast=True, secret=SECRET)
+    boards = arm_boards(2, None, 5, fast=True, secret=SECRET)
     key = TrustedKey("golden", ED25519, public_key_of(SECRET))
-    for lane in begin([board.link() for board in boards], {key.identity: key}.get, folder):
-        list(lane.run())
-        if not lane.session.summary().ok:
-            sys.exit(f"the take does not verify: {lane.session.summary().problems}")
+    for recorder in begin([board.link() for board in boards], {key.identity: key}.get, folder):
+        list(recorder.run())
+        if not recorder.session.summary().ok:
+            sys.exit(f"the take does not verify: {recorder.session.summary().problems}")
 
 
 def main() -> None:

@@ -8,9 +8,9 @@ from itertools import groupby, permutations
 import numpy as np
 
 from accuracy import cases
-from s2s_host._audit.chain.body import LEGS, LIMB_JOINTS, Sensor
-from s2s_host._audit.chain.findings import findings
+from s2s_host._audit.chain import findings
 from s2s_host._audit.chain.links import measure
+from s2s_host._audit.chain.measures import LEGS, LIMB_JOINTS, Sensor
 from s2s_host._io import discovery
 from support import bodies
 

@@ -13,12 +13,11 @@ from click.testing import CliRunner
 from s2s_host._cli import calibrate as command
 from s2s_host._core.signals import GRAVITY
 from s2s_host._device.boards import load_board
+from s2s_host._device.calibrating import MG, Gathered, from_stream, still_moments
 from s2s_host._device.calibration import load_calibration
-from s2s_host._device.calibration.fit import MG, still_moments
-from s2s_host._device.calibration.sources import Gathered, from_stream
 from s2s_host._device.flashes import Flash, FlashLog
 from s2s_host._io import Overrides, read_one
-from s2s_host._sim.posing import SETUP, Sensor, posed, posed_windows
+from s2s_host._sim.prompted import SETUP, Sensor, posed, posed_windows
 from s2s_host._sim.wearable import Wearable
 from s2s_host._stream.listen import Session
 from s2s_host._stream.port import PortError

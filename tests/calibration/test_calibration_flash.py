@@ -11,8 +11,8 @@ from s2s_host._cli.calibrate import flash_command
 from s2s_host._core.signals import BoardSetup
 from s2s_host._device.boards import load_board
 from s2s_host._device.calibration import Calibration, UnusableCalibration, copy_to
-from s2s_host._device.calibration.board import choose_calibration
 from s2s_host._device.flashes import Flash, FlashLog
+from s2s_host._device.flashing import choose_calibration
 from s2s_host._device.image import CONFIG, build_image, write_key_file
 from s2s_host._trust.keys import public_key_of
 from support.flash_board import FlashBoard

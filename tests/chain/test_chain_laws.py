@@ -4,15 +4,13 @@ import numpy as np
 import pytest
 
 from accuracy import chain as figures
-from s2s_host._audit.chain import summary
-from s2s_host._audit.chain.body import Sensor
-from s2s_host._audit.chain.findings import findings
+from s2s_host._audit.chain import findings, summary
 from s2s_host._audit.chain.links import measure
+from s2s_host._audit.chain.measures import Sensor
 from s2s_host._core.names import segment_name
 from s2s_host._core.signals import Signals
 from s2s_host._io import discovery
-from s2s_host._sim.body import simulate
-from s2s_host._sim.resample import join
+from s2s_host._sim.body import join, simulate
 from support.auditing import rows
 from support.bodies import TRUNK_LAG_S, disguised, resting, walker
 from support.corpus import streams

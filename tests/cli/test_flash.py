@@ -201,7 +201,7 @@ def test_firmware_that_fails_its_self_test_is_not_started(pico, monkeypatch):
         return ("cp", "-f", "lib/s2s/limits.mpy", f":{path}")
 
     (pico.files / "lib/s2s/dsp/jumps.mpy").unlink()
-    monkeypatch.setattr(flashing.install, "copy", miscopy)
+    monkeypatch.setattr(flashing, "copy", miscopy)
     outcome = flashing.flash_board(str(pico.port), load_board("pico"), None, False, print)
     assert [check.name for check in outcome.checks if check.state == "FAIL"] == ["files", "laws"]
     assert not outcome.started

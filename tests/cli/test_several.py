@@ -11,10 +11,10 @@ import numpy as np
 import pytest
 
 import s2s_host
-from s2s_host._cli.taking import run_several
-from s2s_host._sim import body, several
+from s2s_host._cli.listen import run_take
+from s2s_host._sim import body, sources
+from s2s_host._stream.listen import HostClock, Link
 from s2s_host._stream.recording import read_member
-from s2s_host._stream.several import Link, Pace
 from support.cli import Cli, codes, counts, finish, read_until, wait_until
 from support.pty_board import PtyBoard, open_pty
 from support.stream import ED25519, TRUST, key
@@ -75,7 +75,7 @@ def test_a_port_that_blocks_holds_up_no_other(tmp_path):
         def read(self):
             return b""
 
-    stuck, [good] = Stuck(), several.worn_boards(1, None, 5, fast=True)
+    stuck, [good] = Stuck(), sources.arm_boards(1, None, 5, fast=True)
 
     def free_when_the_other_has_finished():
         try:
@@ -86,8 +86,8 @@ def test_a_port_that_blocks_holds_up_no_other(tmp_path):
 
     outcome, watcher = [], threading.Thread(target=free_when_the_other_has_finished)
     watcher.start()
-    links = [Link(stuck, Pace(), lambda _: True), good.link()]
-    assert run_several(links, TRUST, tmp_path / "take", as_json=True) == 1
+    links = [Link(stuck, HostClock(), lambda _: True), good.link()]
+    assert run_take(links, TRUST, tmp_path / "take", as_json=True) == 1
     watcher.join()
     assert outcome
 
@@ -122,11 +122,11 @@ def test_a_silent_board_keeps_its_place_but_silence_alone_leaves_no_folder(cli, 
 def test_the_demo_finds_its_boards_clocks_and_loads_as_one_movement(demo_take):
     folder, result = demo_take
     assert result["ok"] and counts(result) == {"verified": 9} and sum(result["tiers"].values()) == 9
-    for one, segment, (boot_s, ppm) in zip(result["boards"], body.SEGMENTS, several.CLOCKS, strict=True):
+    for one, segment, (boot_s, ppm) in zip(result["boards"], body.SEGMENTS, sources.CLOCKS, strict=True):
         assert one["segment"] == segment and one["skew_ppm"] == pytest.approx(ppm, abs=2)
         path = folder.parent / one["file"]
         imu = s2s_host.load(path).imu_raw
-        t = (np.array(imu["timestamps_ns"]) - read_member(path).began.utc_ns) / 1e9 + several.MOVED_S
+        t = (np.array(imu["timestamps_ns"]) - read_member(path).began.utc_ns) / 1e9 + sources.MOVED_S
         assert t[0] == pytest.approx(boot_s, abs=1e-3)
         truth = body.simulate(12, 0, segment=segment)
         felt = np.transpose([np.interp(t, truth.t, axis) for axis in truth.gyro.T])

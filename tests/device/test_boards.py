@@ -8,7 +8,7 @@ from s2s_host._device import budget
 from s2s_host._device.boards import CHIPS, UnusableBoard, load_board, shipped
 from s2s_host._device.flashes import FlashLog
 from s2s_host._device.image import KEY, build_image, parse_key_file, write_key_file
-from s2s_host._device.probe import Probe
+from s2s_host._device.remote import Probe
 from s2s_host._sim.runtime import load, source_dir
 from s2s_host._trust.keys import UnusableKey
 from s2s_host._trust.ledger import UnusableStore

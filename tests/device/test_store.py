@@ -177,7 +177,7 @@ def test_an_unreadable_store_is_neither_trusted_nor_overwritten(tmp_path, conten
 
 
 def in_process(keys, code):
-    prelude = "import os; from s2s_host._device.store import KeyStore\n"
+    prelude = "import os; from s2s_host._trust.store import KeyStore\n"
     return subprocess.Popen(
         [sys.executable, "-c", prelude + code], env={**os.environ, "S2S_HOME": str(keys.path.parent)}
     )

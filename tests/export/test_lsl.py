@@ -14,8 +14,8 @@ import numpy as np
 import pytest
 
 from s2s_host._stream.frames import Deframer
+from s2s_host._stream.listen import HostClock
 from s2s_host._stream.lsl import BoardClock
-from s2s_host._stream.several import Pace
 from support.cli import finish, read_until
 from support.pty_board import SETUP, PtyBoard, arm_windows
 from support.stream import flip, sequence_of
@@ -144,5 +144,5 @@ def test_several_boards_are_published_on_one_timeline(loopback, cli, tmp_path):
         process.send_signal(signal.SIGINT)
         finish(process)
     # Arrival times would make each late by as long as its board takes to judge and sign.
-    asleep_s = Pace().seconds() - time.monotonic()
+    asleep_s = HostClock().seconds() - time.monotonic()
     assert first_s == pytest.approx({name: at_s - asleep_s for name, at_s in booted_s.items()}, abs=0.02)

@@ -8,9 +8,9 @@ from itertools import count
 import numpy as np
 import pytest
 
+from s2s_host._device import preflight as checks
 from s2s_host._device.preflight import CHECKS, assess, failures
-from s2s_host._device.preflight import board as board_checks
-from s2s_host._device.preflight.trial import (
+from s2s_host._device.trial import (
     MOVE_PROMPT,
     REST_PROMPT,
     SETUP,
@@ -120,7 +120,7 @@ def test_gravity_and_bias_are_judged_after_calibration():
 )
 def test_calibration_age(sound, date, state):
     header = replace(sound[0].started.header, fields={"calibration": {"date": date}})
-    assert board_checks.calibration(header, NOW).state == state
+    assert checks.check_calibration(header, NOW).state == state
 
 
 @pytest.mark.parametrize(
@@ -134,7 +134,7 @@ def test_calibration_age(sound, date, state):
 )
 def test_firmware_is_held_against_the_record_of_flashing(sound, change, state):
     trial, (flash,), _ = sound
-    assert board_checks.firmware(trial.started.header, [replace(flash, **change)]).state == state
+    assert checks.check_firmware(trial.started.header, [replace(flash, **change)]).state == state
 
 
 @pytest.mark.parametrize(
@@ -142,7 +142,7 @@ def test_firmware_is_held_against_the_record_of_flashing(sound, change, state):
 )
 def test_rates(rate_mhz, state):
     windows = [replace(window, imu_rate_mhz=rate_mhz) for window in sound_windows()]
-    assert board_checks.rates(windows, replace(SETUP, emg_channels=0)).state == state
+    assert checks.check_rates(windows, replace(SETUP, emg_channels=0)).state == state
 
 
 @pytest.mark.parametrize("revoked", [False, True])
@@ -164,7 +164,7 @@ def test_an_unknown_or_revoked_key_fails_only_the_key(revoked):
 def test_a_device_under_quarantine_is_a_no_go(sound, change, state):
     trial = sound[0]
     mark = Mark(1, trial.started.header.identity.hex(), None, None, "dropped", "2026-04-01T00:00:00Z")
-    assert board_checks.key(trial.started, trial, [replace(mark, **change)], NOW).state == state
+    assert checks.check_key(trial.started, trial, [replace(mark, **change)], NOW).state == state
 
 
 def test_a_dropped_window_is_a_loss():

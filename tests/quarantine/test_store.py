@@ -20,8 +20,8 @@ GOLDEN = Path(__file__).parents[1] / "golden" / "quarantine-v1.json"
 WRITER = """
 import sys
 from s2s_host._device.flashes import Flash, FlashLog
-from s2s_host._device.quarantine import QuarantineStore
-from s2s_host._device.store import KeyStore
+from s2s_host._trust.quarantine import QuarantineStore
+from s2s_host._trust.store import KeyStore
 names = [f"{sys.argv[1]}{n}" for n in range(15)]
 for write in (
     lambda name: QuarantineStore().add(bytes(32), None, None, name),
@@ -36,7 +36,7 @@ for write in (
 # Dies holding the lock, with no clean-up, as a killed process does.
 CRASHER = """
 import os, sys
-from s2s_host._device.quarantine import QuarantineStore
+from s2s_host._trust.quarantine import QuarantineStore
 replace = os.replace
 def half_written(descriptor):
     os.ftruncate(descriptor, os.fstat(descriptor).st_size // 2)

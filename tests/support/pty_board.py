@@ -12,7 +12,7 @@ from s2s_host._core.signals import BoardSetup
 from s2s_host._sim.board import board_windows
 from s2s_host._sim.body import simulate
 from s2s_host._sim.wearable import Wearable
-from s2s_host._stream.several import Pace
+from s2s_host._stream.listen import HostClock
 from support.cli import wait_until
 from support.stream import SECRET
 
@@ -64,8 +64,8 @@ class PtyBoard:
                 arm_windows(), SETUP, self._secret, boot_count=self._boots, monotonic=self._time_s
             )
             self._wearable.open()
-            booted_s = Pace().seconds()
-            self._free_s = lambda: (Pace().seconds() - booted_s) * (1 + ppm / 1e6)
+            booted_s = HostClock().seconds()
+            self._free_s = lambda: (HostClock().seconds() - booted_s) * (1 + ppm / 1e6)
         return booted_s
 
     def _time_s(self):

@@ -10,10 +10,9 @@ from dataclasses import asdict, dataclass, replace
 
 from s2s_host._sim import runtime
 from s2s_host._sim.wearable import fill_window
-from s2s_host._stream.listen import Session
+from s2s_host._stream.listen import IDLE_S, TIMING_S, Session
 from s2s_host._stream.messages import HostTime, Member
 from s2s_host._stream.port import PortError
-from s2s_host._stream.several import IDLE_S, TIMING_S
 from s2s_host._stream.take import Take
 from s2s_host._stream.verifier import Verifier
 from support.fake_laws import VERSION, FakeLaws

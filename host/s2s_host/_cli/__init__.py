@@ -23,6 +23,7 @@ _COMMANDS = {
     "inspect": "Say what exactly produced a recording, or one window of it.",
     "calibrate": "Fit a sensor's offset, scale and gyro bias from six still poses.",
 }
+_SHARED_MODULES = {"boards": "flash"}  # every other command has a module of its own name
 _INTERRUPTED = 130
 
 
@@ -33,7 +34,8 @@ class _LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
-        command: click.Command = getattr(import_module(f"{__name__}.{cmd_name}"), cmd_name)
+        module = import_module(f"{__name__}.{_SHARED_MODULES.get(cmd_name, cmd_name)}")
+        command: click.Command = getattr(module, cmd_name)
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

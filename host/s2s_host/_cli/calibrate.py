@@ -14,12 +14,11 @@ from s2s_host._cli.output import FAILED, OK, json_option, note, refusing, say, s
 from s2s_host._core.provenance import Header
 from s2s_host._core.words import command_line
 from s2s_host._device.boards import load_board, shipped
+from s2s_host._device.calibrating import MG, Gathered, Refused, from_recording, from_stream, missing_poses
 from s2s_host._device.calibration import Calibration, copy_to, keep
-from s2s_host._device.calibration.fit import MG, Refused, missing_poses
-from s2s_host._device.calibration.sources import Gathered, from_recording, from_stream
 from s2s_host._device.flashes import Flash, FlashLog
 from s2s_host._io import Overrides
-from s2s_host._sim import posing
+from s2s_host._sim import prompted
 from s2s_host._sim.wearable import Wearable, demo_trust
 from s2s_host._stream.port import PortError, SerialPort
 from s2s_host._stream.recording import RecordingError
@@ -27,7 +26,7 @@ from s2s_host._trust.keys import KEY_BYTES
 from s2s_host._trust.store import KeyStore
 
 _SEED = 0
-_FAULTS = posing.POSING_FAULTS  # most of the demo's own spoil movement, and do not show at rest
+_FAULTS = prompted.POSING_FAULTS  # most of the demo's own spoil movement, and do not show at rest
 
 
 @click.command(epilog="\b\nFaults:\n" + "\n".join(f"  {name:18} {text}" for name, text in _FAULTS.items()))
@@ -78,7 +77,7 @@ def calibrate(
         return FAILED
     result = _result(gathered, calibration, _save(calibration, out, demo))
     if demo:
-        sensor = posing.Sensor.drawn(_SEED)
+        sensor = prompted.Sensor.drawn(_SEED)
         before, after = (round(sensor.worst_error_mg(terms), 2) for terms in (None, calibration.terms))
         result["simulated_error_mg"] = {"before": before, "after": after}
     else:
@@ -101,8 +100,8 @@ def _gather(
             link.open()
             from_stream(link, trust, into, note)
     else:
-        windows = posing.posed_windows(posing.Sensor.drawn(_SEED), _SEED, fault)
-        board = Wearable(windows, posing.SETUP, secrets.token_bytes(KEY_BYTES), fast=True)
+        windows = prompted.posed_windows(prompted.Sensor.drawn(_SEED), _SEED, fault)
+        board = Wearable(windows, prompted.SETUP, secrets.token_bytes(KEY_BYTES), fast=True)
         from_stream(board, demo_trust(board), into, note, lambda: board.finished)
 
 

@@ -1,21 +1,22 @@
 """`s2s-host demo`."""
 
 import secrets
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import click
 
+from s2s_host._cli.listen import run_take
 from s2s_host._cli.options import layout_options, positive_seconds
 from s2s_host._cli.output import json_option, note, refusing, say
-from s2s_host._cli.taking import run_take
 from s2s_host._core.names import segment_name
 from s2s_host._core.words import command_line
 from s2s_host._io.request import Overrides
 from s2s_host._sim import sources
 from s2s_host._sim.body import SEGMENTS
 from s2s_host._sim.faults import FAULTS, SLOW_FAULTS
-from s2s_host._sim.several import worn_boards
 from s2s_host._sim.wearable import Wearable, demo_trust
 from s2s_host._trust.keys import KEY_BYTES
 
@@ -69,47 +70,40 @@ def demo(
 
     It signs with a throwaway key, and leaves your key store alone.
     """
-    if boards > 1:
-        if replay or segment is not None:
-            raise click.UsageError("--boards wears the simulated arm, so it takes no --replay or --segment")
-        return _several(boards, fault, seconds or _DEFAULT_S, fast, out, as_json)
+    if boards > 1 and (replay or segment is not None):
+        raise click.UsageError("--boards wears the simulated arm, so it takes no --replay or --segment")
+    wearables: Sequence[Wearable]
     with refusing(ValueError, OSError):
-        setup, windows = (
-            sources.replayed(replay, fault, overrides, note)
-            if replay
-            else sources.simulated_arm(fault, seconds or _DEFAULT_S)
-        )
-        if segment is not None:
-            setup = replace(setup, segment=segment_name(segment))
-        if seconds or not replay:
-            count = max(round((seconds or _DEFAULT_S) / setup.window_s), 1)
-            windows = (window for _, window in zip(range(count), windows, strict=False))
-        board = Wearable(windows, setup, secrets.token_bytes(KEY_BYTES), fast=fast)
-    trust = demo_trust(board)
-    public_key = board.identity.hex()
-    status = run_take(board, trust, out, as_json, lambda _: board.finished, public_key=public_key)
+        if boards > 1:
+            wearables = sources.arm_boards(boards, fault, seconds or _DEFAULT_S, fast)
+        else:
+            wearables = [_one_board(replay, fault, segment, seconds, fast, overrides)]
+    keys = [board.identity.hex() for board in wearables]
+    named: dict[str, Any] = {"public_keys": keys} if boards > 1 else {"public_key": keys[0]}
+    status = run_take([board.link() for board in wearables], demo_trust(*wearables), out, as_json, **named)
     if out:
-        _offer_verify(out, [public_key], as_json)
-    elif not (as_json or fault or replay):
+        again = f"s2s-host verify {command_line(str(out))} --key {' --key '.join(keys)}"
+        (note if as_json else say)(f"Verify it again with: {again}")
+    elif not (as_json or fault or replay or boards > 1):
         note("Next, try --fault swapped-axes, or keep a recording with --out take.s2s")
     return status
 
 
-def _several(
-    count: int, fault: str | None, seconds: float, fast: bool, out: Path | None, as_json: bool
-) -> int:
-    from s2s_host._cli.taking import run_several
-
-    with refusing(ValueError):
-        boards = worn_boards(count, fault, seconds, fast)
-    trust = demo_trust(*boards)
-    keys = [board.identity.hex() for board in boards]
-    status = run_several([board.link() for board in boards], trust, out, as_json, public_keys=keys)
-    if out:
-        _offer_verify(out, keys, as_json)
-    return status
-
-
-def _offer_verify(out: Path, keys: list[str], as_json: bool) -> None:
-    quoted = command_line(str(out))
-    (note if as_json else say)(f"Verify it again with: s2s-host verify {quoted} --key {' --key '.join(keys)}")
+def _one_board(
+    replay: Path | None,
+    fault: str | None,
+    segment: str | None,
+    seconds: float | None,
+    fast: bool,
+    overrides: Overrides,
+) -> Wearable:
+    if replay:
+        setup, windows = sources.replayed(replay, fault, overrides, note)
+    else:
+        seconds = seconds or _DEFAULT_S
+        setup, windows = sources.simulated_arm(fault, seconds)
+    if segment is not None:
+        setup = replace(setup, segment=segment_name(segment))
+    if seconds:
+        windows = sources.limited(windows, setup, seconds)
+    return Wearable(windows, setup, secrets.token_bytes(KEY_BYTES), fast=fast)

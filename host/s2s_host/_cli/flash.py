@@ -1,4 +1,4 @@
-"""`s2s-host flash`."""
+"""`s2s-host flash`, and `s2s-host boards`, which lists what it can flash."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -8,10 +8,10 @@ import click
 
 from s2s_host._cli.output import FAILED, OK, note, refusing, say
 from s2s_host._core.names import domain_name, segment_name
-from s2s_host._device.boards import Board, UnusableBoard, load_board
+from s2s_host._device.boards import Board, UnusableBoard, board_path, load_board, shipped
+from s2s_host._device.budget import check_link, link_bytes_s
 from s2s_host._device.calibration import UnusableCalibration, load_calibration
-from s2s_host._device.calibration.board import Wanted
-from s2s_host._device.flashing import Outcome, flash_board
+from s2s_host._device.flashing import CalibrationChoice, Outcome, flash_board
 from s2s_host._device.mpy import CompileError
 from s2s_host._device.remote import RemoteError
 from s2s_host._trust.keys import ED25519, HMAC_SHA256, UnusableKey
@@ -62,7 +62,7 @@ def flash(
     return _report(port, board, outcome)
 
 
-def _wanted(calibration: str | None) -> Wanted:
+def _wanted(calibration: str | None) -> CalibrationChoice:
     if calibration is None:
         return "keep"
     return "none" if calibration == "none" else load_calibration(Path(calibration))
@@ -118,3 +118,43 @@ def _report(port: str, board: Board, outcome: Outcome) -> int:
         note("Before electrodes touch skin, run this computer on its battery or use a USB isolator.")
     note(f"Next: s2s-host listen {port}")
     return OK
+
+
+@click.command()
+@click.argument("name", required=False)
+def boards(name: str | None) -> None:
+    """List the boards that `flash` knows. Pins are GPIO numbers.
+
+    With NAME, print that board's file as a start for your own: `s2s-host boards pico > mine.toml`.
+    With the path of your own file, check it.
+    """
+    with refusing(UnusableBoard):
+        if name is None:
+            _table([load_board(known) for known in shipped()])
+        elif board_path(name) in shipped().values():
+            for line in board_path(name).read_text(encoding="utf-8").splitlines():
+                say(line)
+        else:
+            board = load_board(name)
+            check_link(board)
+            _table([board])
+
+
+def _table(listed: list[Board]) -> None:
+    rows = [("NAME", "BOARD", "SDA", "SCL", "EMG", "LED", "STREAM"), *map(_row, listed)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        say("  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+def _row(board: Board) -> tuple[str, ...]:
+    emg = f"{', '.join(map(str, board.emg_pins))}: {board.emg.kind} {board.emg.rate_hz} Hz"
+    return (
+        board.name,
+        board.description,
+        str(board.imu.sda),
+        str(board.imu.scl),
+        emg if board.emg_pins else "-",
+        "-" if board.led is None else str(board.led),
+        f"{link_bytes_s(board)} B/s",
+    )

@@ -1,22 +1,40 @@
-"""`s2s-host listen`."""
+"""`s2s-host listen`, and the running of a take from start to result, which `demo` shares."""
 
 import os
-from contextlib import ExitStack, closing
+import signal
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from datetime import datetime
 from pathlib import Path
 
 import click
 
 from s2s_host._cli.options import positive_seconds, trust_option
-from s2s_host._cli.output import json_option, refusing
-from s2s_host._cli.taking import run_take
+from s2s_host._cli.outcome import Signers, conclude, conclude_several
+from s2s_host._cli.output import json_option, note, refusing
+from s2s_host._cli.views import Display, Update, choose_view
 from s2s_host._core.extras import MissingExtra
-from s2s_host._stream.listen import dated_path
+from s2s_host._stream.events import WindowChecked
+from s2s_host._stream.judging import load_reference
+from s2s_host._stream.listen import (
+    HostClock,
+    Link,
+    LinkNews,
+    Recorder,
+    begin,
+    dated_path,
+    discard,
+)
 from s2s_host._stream.lsl import Publisher, load_lsl
 from s2s_host._stream.messages import MOST_BOARDS
 from s2s_host._stream.port import PortError, SerialPort
-from s2s_host._stream.several import Link, Pace
+from s2s_host._stream.recording import RecordingError
+from s2s_host._stream.verification import Board, SharedTake
 from s2s_host._trust.keys import Trust
+
+_WATCH_S = 0.02
+_REPEATED_SIGNAL_S = 0.25  # a launcher may pass on a Ctrl-C that the terminal has already delivered
 
 
 @click.command()
@@ -51,13 +69,8 @@ def listen(
         with refusing(PortError):
             for port in opened:
                 port.open()
-        if len(opened) > 1:
-            from s2s_host._cli.taking import run_several
-
-            links = [Link(port, Pace(), ended) for port in opened]
-            return run_several(links, trust, out or dated_path(datetime.now(), suffix=""), as_json, lsl)
-        publish = stack.enter_context(closing(Publisher())).publish if lsl else None
-        return run_take(opened[0], trust, out or dated_path(datetime.now()), as_json, ended, publish)
+        out = out or dated_path(datetime.now(), suffix=".s2s" if len(ports) == 1 else "")
+        return run_take([Link(port, HostClock(), ended) for port in opened], trust, out, as_json, lsl)
 
 
 def _check_ports(ports: tuple[str, ...]) -> None:
@@ -70,3 +83,93 @@ def _check_ports(ports: tuple[str, ...]) -> None:
             same = "is named twice" if seen[device] == port else f"is the same port as {seen[device]}"
             raise click.ClickException(f"{port} {same}")
         seen[device] = port
+
+
+def run_take(
+    links: Sequence[Link], trust: Trust, out: Path | None, as_json: bool, lsl: bool = False, **extra: object
+) -> int:
+    """Listen on open ports until each has ended or a signal comes, print the result, return the status.
+
+    `out` is a file for one board, and a folder for several. `extra` goes into the JSON result.
+    """
+    several, ports = len(links) > 1, [link.port.name for link in links]
+    if several:
+        load_reference()  # now, since a pause for it would blur the first round trips
+    with _catching_signals() as signals:
+        with refusing(RecordingError):
+            recorders = begin(links, trust, out) if several else [Recorder(links[0], trust, out)]
+        view = choose_view(ports, out, as_json)
+        with Display(view) as display, ThreadPoolExecutor(len(links)) as pool:
+            running = [pool.submit(_follow, recorder, display, lsl) for recorder in recorders]
+            _wait_or_interrupt(running, recorders, signals, display)
+        for future in running:
+            future.result()
+    if out and not any(recorder.session.received_bytes for recorder in recorders):
+        discard(recorders, out if several else None)  # or it would block the next try
+        note(f"{'Every port' if several else ports[0]} was silent throughout, so there is no recording.")
+        out = None
+    elif out:
+        note(f"Recorded in {out}")
+    status = _conclude(recorders, out, as_json, extra)
+    if failures := [str(one.session.failure) for one in recorders if one.session.failure]:
+        raise click.ClickException("; ".join(failures))
+    return status
+
+
+def _follow(recorder: Recorder, display: Display, lsl: bool) -> None:
+    """Run one board's take, passing its news to the display and to LSL."""
+    timeline = recorder.verifier.timeline
+    with closing(Publisher(recorder.clock.seconds, timeline)) if lsl else nullcontext() as publisher:
+        for news in recorder.run():
+            timed = None
+            for item in news:
+                if timeline and isinstance(item, WindowChecked) and item.header and item.window:
+                    timed = timeline.so_far(item.header.stream_id, item.window.start_us / 1e6)
+            if publisher:
+                news += publisher.publish(news)
+            display.show(Update(recorder.number, news, recorder.session.summary(), timed and timed[1]))
+
+
+def _wait_or_interrupt(
+    running: list[Future[None]], recorders: list[Recorder], signals: list[int], display: Display
+) -> None:
+    """The first signal closes the take, and a second Ctrl-C gives up on the closing frames."""
+    while not signals:
+        if not wait(running, _WATCH_S).not_done:
+            return
+    display.show(LinkNews("closing the take; Ctrl-C again gives up on that", healthy=True))
+    for recorder in recorders:
+        recorder.stop.set()
+    wait(running, _REPEATED_SIGNAL_S)
+    signals.clear()
+    while wait(running, _WATCH_S).not_done:
+        if signal.SIGINT in signals:
+            for recorder in recorders:
+                recorder.abandon.set()
+
+
+def _conclude(recorders: list[Recorder], out: Path | None, as_json: bool, extra: dict[str, object]) -> int:
+    file = out and str(out)
+    if len(recorders) > 1:
+        boards = [Board.of(one.verifier, out and one.path, one.streams) for one in recorders]
+        return conclude_several(SharedTake(boards, []), as_json, file=file, **extra)
+    signers = Signers()
+    for stream in recorders[0].streams:
+        signers.add(stream)
+    return conclude(recorders[0].session.summary(), signers, as_json, file=file, **extra)
+
+
+@contextmanager
+def _catching_signals() -> Iterator[list[int]]:
+    """List requests to stop. An exception could strike between reading bytes and recording them."""
+    caught: list[int] = []
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    for name in ("SIGHUP", "SIGBREAK"):  # each exists on some systems; nohup asks us to ignore the first
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
+            numbers.append(getattr(signal, name))
+    before = {number: signal.signal(number, lambda number, _: caught.append(number)) for number in numbers}
+    try:
+        yield caught
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

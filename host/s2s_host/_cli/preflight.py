@@ -8,8 +8,8 @@ import click
 
 from s2s_host._cli.output import FAILED, OK, json_option, note, refusing, say, say_json
 from s2s_host._device.flashes import FlashLog
-from s2s_host._device.preflight import assess, failures
-from s2s_host._device.preflight.trial import Outcome, conduct, simulated
+from s2s_host._device.preflight import Outcome, assess, failures
+from s2s_host._device.trial import conduct, simulated
 from s2s_host._sim.faults import FAULTS, SLOW_FAULTS
 from s2s_host._stream.port import Port, PortError, SerialPort
 from s2s_host._trust.ledger import UnusableStore

@@ -1,19 +1,25 @@
-"""Flashes a board in three runs of mpremote: look, install and test, then start."""
+"""Flashes a board in three runs of mpremote: look, install and test, then start.
+
+`main.py` is the first file to go and the last to come back, so a board never starts half a firmware.
+The key, the set-up and `main.py` each appear by one rename. Any interruption is mended by starting again.
+"""
 
 import hashlib
+import json
 import os
 import re
 import tempfile
 import time
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, Literal
 
 from s2s_host._device import budget
 from s2s_host._device.boards import Board, UnusableBoard
-from s2s_host._device.calibration.board import Wanted, choose_calibration
+from s2s_host._device.calibration import Calibration, UnusableCalibration, terms_fit_a_board
 from s2s_host._device.flashes import Flash, FlashLog
 from s2s_host._device.image import (
     CONFIG,
@@ -25,8 +31,7 @@ from s2s_host._device.image import (
     parse_key_file,
     write_key_file,
 )
-from s2s_host._device.probe import Probe, probe
-from s2s_host._device.remote import Command, Remote, RemoteError
+from s2s_host._device.remote import Command, Probe, Remote, RemoteError, probe
 from s2s_host._trust.keys import ED25519, UnusableKey
 from s2s_host._trust.store import Entry, KeyStore, identity_of, utc_now
 
@@ -35,6 +40,7 @@ _LAST_CHECK = "sensors"
 _RESTART_S = 5
 
 Tell = Callable[[str], None]
+CalibrationChoice = Calibration | Literal["keep", "none"]
 
 
 @dataclass(frozen=True)
@@ -60,7 +66,12 @@ class Plan:
 
 
 def flash_board(
-    port: str, board: Board, algorithm: str | None, rotate_key: bool, tell: Tell, calibration: Wanted = "keep"
+    port: str,
+    board: Board,
+    algorithm: str | None,
+    rotate_key: bool,
+    tell: Tell,
+    calibration: CalibrationChoice = "keep",
 ) -> Outcome:
     budget.check_link(board)
     store, log = KeyStore(), FlashLog()
@@ -248,3 +259,54 @@ def _refuse_shadow(board: Probe, code: Iterable[str]) -> None:
 
 def _digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
+
+
+def choose_calibration(
+    found: Probe, wanted: CalibrationChoice, flashes: Iterable[Flash], tell: Callable[[str], None]
+) -> dict[str, Any] | None:
+    """What goes in the board's set-up. Raises UnusableCalibration for another device's."""
+    try:
+        held = _installed_calibration(found)
+    except ValueError:
+        held = None
+        if wanted == "keep":
+            tell("Warning: the board's set-up is damaged, so any calibration in it is dropped.")
+    if isinstance(wanted, Calibration):
+        if wanted.key_id is None:
+            tell("Warning: this calibration names no device, so nothing shows that it is this sensor's.")
+        elif wanted.key_id not in _keys_of(found, flashes) and held != wanted.for_board():
+            raise UnusableCalibration(
+                f"this calibration is another device's: it was made for the key {wanted.key_id[:16]}, "
+                "which this board is not known to have had. Run `s2s-host calibrate` on this board"
+            )
+        tell(f"Installing the calibration {wanted.digest[:16]} of {wanted.date}.")
+        return wanted.for_board()
+    if held:
+        verb = "Keeping" if wanted == "keep" else "Dropping"
+        tell(f"{verb} the board's calibration {held['digest'][:16]} of {held['date']}.")
+    return held if wanted == "keep" else None
+
+
+def _installed_calibration(found: Probe) -> dict[str, Any] | None:
+    if found.config_file is None:
+        return None
+    config = json.loads(bytes.fromhex(found.config_file))
+    if not isinstance(config, dict):
+        raise ValueError("not a set-up")
+    held = config.get("calibration")
+    if held is None or (
+        isinstance(held, dict)
+        and terms_fit_a_board(held.get("terms"))
+        and all(isinstance(held.get(name), str) for name in ("digest", "date"))
+    ):
+        return held
+    raise ValueError("not a calibration")
+
+
+def _keys_of(found: Probe, flashes: Iterable[Flash]) -> set[str]:
+    """Its key now, and those that this host gave the same chip before: a new key is not a new sensor."""
+    keys = {flash.key_id for flash in flashes if found.unique_id and flash.unique_id == found.unique_id}
+    if found.key_file is not None:
+        with suppress(UnusableKey):
+            keys.add(identity_of(*parse_key_file(bytes.fromhex(found.key_file))).hex())
+    return keys

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +11,6 @@ from numpy.typing import ArrayLike
 
 from s2s_host._core.signals import GRAVITY, Emg, EmgKind, Floats, Signals
 from s2s_host._sim import movement
-from s2s_host._sim.resample import join
 
 CHUNK_S = 10.0
 # With x forward, y to the left and z up, while the arm hangs.
@@ -101,6 +100,19 @@ def chunks(seed: int, arm: Arm | None = None) -> Iterator[Signals]:
             activation = activation_mv(moving.intended(emg_t + arm.emg_lead_s))
             emg = Emg(emg_t, electrodes.record(activation), arm.emg_kind)
         yield Signals(t, imu[:, :3], imu[:, 3:], emg)
+
+
+def join(pieces: Sequence[Signals]) -> Signals:
+    """Consecutive pieces of one recording, as one."""
+    gyros = [piece.gyro for piece in pieces if piece.gyro is not None]
+    emgs = [piece.emg for piece in pieces if piece.emg is not None]
+    emg = None
+    if emgs:
+        emg = Emg(
+            np.concatenate([e.t for e in emgs]), np.concatenate([e.channels for e in emgs]), emgs[0].kind
+        )
+    t, accel = np.concatenate([p.t for p in pieces]), np.concatenate([p.accel for p in pieces])
+    return Signals(t, accel, np.concatenate(gyros) if gyros else None, emg)
 
 
 def ideal_imu(joints: Floats, arm: Arm) -> Floats:

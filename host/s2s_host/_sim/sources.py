@@ -1,8 +1,13 @@
-"""What the simulated wearable can be fed: the simulated arm, another tool's file, or our own recording."""
+"""What `demo` streams: a simulated arm that wears one board or several, or a recording replayed."""
 
+import math
+import secrets
+import sys
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from itertools import chain, takewhile
+from functools import partial
+from itertools import chain, islice, takewhile
 from pathlib import Path
 
 from s2s_host._core.signals import BoardSetup, BoardWindow, Signals
@@ -11,11 +16,15 @@ from s2s_host._io.signed import is_ours
 from s2s_host._io.text import head_of
 from s2s_host._sim import body
 from s2s_host._sim.board import board_windows, setup_for, to_signals
+from s2s_host._sim.body import join
 from s2s_host._sim.faults import SLOW_FAULTS, slow_fault
-from s2s_host._sim.resample import join
+from s2s_host._sim.wearable import Wearable
 from s2s_host._stream.events import WindowChecked
+from s2s_host._stream.listen import HostClock
+from s2s_host._stream.messages import HostTime
 from s2s_host._stream.recording import read_events
 from s2s_host._stream.verifier import Verifier
+from s2s_host._trust.keys import KEY_BYTES
 
 Source = tuple[BoardSetup, Iterator[BoardWindow]]
 _SEED = 0  # one movement every time, so that runs with and without a fault compare
@@ -54,6 +63,11 @@ def replayed(path: Path, fault: str | None, overrides: Overrides, tell: Callable
     return setup, chain([first], windows)
 
 
+def limited(windows: Iterator[BoardWindow], setup: BoardSetup, seconds: float) -> Iterator[BoardWindow]:
+    """The first `seconds` of them, to the nearest window and at least one."""
+    return islice(windows, min(max(round(seconds / setup.window_s), 1), sys.maxsize))
+
+
 def _faulted(signals: Signals, setup: BoardSetup, fault: str | None) -> Iterator[BoardWindow]:
     if fault in SLOW_FAULTS:
         return board_windows(slow_fault(fault, signals.t[-1])(signals), setup)
@@ -74,3 +88,68 @@ def _recorded(path: Path) -> Source:
     alike = takewhile(lambda item: item[0] == setup, chain([first], found))
     step_us = round(setup.window_s * 1e6)
     return setup, (replace(window, start_us=n * step_us) for n, (_, window) in enumerate(alike))
+
+
+# For each of body.SEGMENTS: how far into the movement its board booted, and how fast its crystal runs.
+CLOCKS = ((1.6, 50.0), (0.9, -50.0), (0.0, 20.0))
+MOVED_S = 2.0  # before the boards are switched through to the host
+
+
+class _VirtualClock(HostClock):
+    """Time that passes only by sleeping, which takes none."""
+
+    def __init__(self) -> None:
+        self._now_ns, self._utc_ns = 10**9, time.time_ns()
+
+    def monotonic_ns(self) -> int:
+        return self._now_ns
+
+    def now(self) -> HostTime:
+        return HostTime(self._utc_ns + self._now_ns - 10**9, self._now_ns)
+
+    def sleep(self, seconds: float) -> None:
+        self._now_ns += round(seconds * 1e9)
+
+
+class ArmBoard(Wearable):
+    """One of several boards on the simulated arm, with a clock of its own."""
+
+    def __init__(
+        self, index: int, fault: str | None, seconds: float, host_clock: HostClock, secret: bytes
+    ) -> None:
+        self.name = f"simulated-{index + 1}"
+        self.host_clock = host_clock
+        self.zero_s: float | None = None  # the host's time when the movement began
+        self._boot_s, ppm = CLOCKS[index]
+        self._rate = 1 + ppm / 1e6
+        retimed = partial(_on_board_clock, self._boot_s, self._rate)
+        setup, windows = simulated_arm(fault, seconds, body.SEGMENTS[index], retimed)
+        super().__init__(limited(windows, setup, seconds), setup, secret, monotonic=self._now_s)
+        self.open()
+
+    def _now_s(self) -> float:
+        return (
+            0.0
+            if self.zero_s is None
+            else (self.host_clock.seconds() - self.zero_s - self._boot_s) * self._rate
+        )
+
+
+def arm_boards(
+    count: int, fault: str | None, seconds: float, fast: bool, secret: bytes | None = None
+) -> list[ArmBoard]:
+    """The forearm's board has the EMG, and the fault. Without `secret`, each has a new key."""
+    boards = []
+    for index in range(count):
+        host_clock, key = _VirtualClock() if fast else HostClock(), secret or secrets.token_bytes(KEY_BYTES)
+        boards.append(ArmBoard(index, None if index else fault, seconds, host_clock, key))
+    zero_s = boards[0].host_clock.seconds() - MOVED_S
+    for board in boards:
+        board.zero_s = zero_s
+    return boards
+
+
+def _on_board_clock(boot_s: float, rate: float, signals: Signals) -> Signals:
+    signals = signals.between(boot_s - 1e-6, math.inf)
+    emg = signals.emg and replace(signals.emg, t=(signals.emg.t - boot_s) * rate)
+    return replace(signals, t=(signals.t - boot_s) * rate, emg=emg)

@@ -10,6 +10,7 @@ from typing import Any
 
 from s2s_host._core.signals import BoardSetup, BoardWindow
 from s2s_host._sim import runtime
+from s2s_host._stream.listen import HostClock, Link
 from s2s_host._trust.keys import ED25519, Trust, TrustedKey
 
 _TICKS_PERIOD = 1 << 30
@@ -37,6 +38,7 @@ class Wearable:
     """
 
     name = "the simulated wearable"
+    host_clock = HostClock()
 
     def __init__(
         self,
@@ -90,6 +92,10 @@ class Wearable:
     def finished(self) -> bool:
         """Whether every window has been read, so that it is time to close the take."""
         return self._sensors.upcoming is None
+
+    def link(self) -> Link:
+        """For a take that lasts until the windows run out."""
+        return Link(self, self.host_clock, lambda _: self.finished)
 
     def open(self) -> None:
         self._uptime_s()

@@ -1,18 +1,28 @@
-"""Listening to one board: keeps a take going over a port that may fall silent or go away."""
+"""Keeps a take going over ports that may fall silent or go away.
 
+Each board is listened to on a thread of its own, so that a port that blocks holds up no other.
+"""
+
+import secrets
+import sys
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import count
 from pathlib import Path
 
 from s2s_host._core.provenance import Summary
-from s2s_host._stream.events import Event
+from s2s_host._stream.events import Event, StreamStarted
 from s2s_host._stream.frames import Deframer, Frame
+from s2s_host._stream.messages import SHARED_ID_BYTES, HostTime, Member
 from s2s_host._stream.port import Port, PortError
-from s2s_host._stream.recording import RecordingError
+from s2s_host._stream.recording import RecordingError, RecordingWriter
 from s2s_host._stream.take import Take
+from s2s_host._stream.verifier import Verifier
+from s2s_host._trust.keys import Trust
 
 # Both are over two windows, since a board may speak only once in each.
 SILENCE_S = 6.0
@@ -149,3 +159,120 @@ def dated_path(now: datetime, folder: Path = Path(), suffix: str = ".s2s") -> Pa
     stem = f"s2s-{now:%Y-%m-%d-%H%M%S}"
     paths = (folder / (f"{stem}_{n}{suffix}" if n > 1 else stem + suffix) for n in count(1))
     return next(path for path in paths if not path.exists())
+
+
+IDLE_S = 0.01  # between reads that find nothing; also how late a window's arrival can be timed
+TIMING_S = 0.0003  # while round trips are timed
+
+
+class HostClock:
+    """The host's time. Its monotonic clock is a fine one that counts on while the computer sleeps."""
+
+    def monotonic_ns(self) -> int:
+        if sys.platform == "linux":
+            return time.clock_gettime_ns(time.CLOCK_BOOTTIME)
+        elif sys.platform == "darwin":
+            return time.clock_gettime_ns(time.CLOCK_MONOTONIC_RAW)
+        else:
+            return time.perf_counter_ns()
+
+    def seconds(self) -> float:
+        return self.monotonic_ns() / 1e9
+
+    def now(self) -> HostTime:
+        return HostTime(time.time_ns(), self.monotonic_ns())
+
+    def sleep(self, seconds: float) -> None:
+        time.sleep(seconds)
+
+
+@dataclass(frozen=True)
+class Link:
+    """An open port, and when to stop listening to it."""
+
+    port: Port
+    clock: HostClock
+    ended: Callable[[float], bool]  # from the seconds since the take began
+
+
+class Recorder:
+    """Records one board's part in a take. `run` it on a thread, and set the events from any other.
+
+    `member` places it in a take of several boards.
+    """
+
+    def __init__(self, link: Link, trust: Trust, path: Path | None, member: Member | None = None) -> None:
+        self.number = member.number if member else 1
+        self.path, self.clock = path, link.clock
+        self.verifier = Verifier(trust)
+        self.streams: list[StreamStarted] = []
+        self.stop = threading.Event()  # close the take
+        self.abandon = threading.Event()  # do not wait for the closing frame
+        self._ended = link.ended
+        self._began_s = (member.began if member else link.clock.now()).monotonic_ns / 1e9
+        self._writer = RecordingWriter(path) if path else None
+        try:
+            self._take = Take(self.verifier, self._writer, link.clock.now, member)
+        except RecordingError:
+            self.discard()
+            raise
+        self.session = Session(link.port, self._take, link.clock.seconds)
+
+    def run(self) -> Iterator[list[News]]:
+        try:
+            for news in self._steps():
+                self.streams += [item for item in news if isinstance(item, StreamStarted)]
+                yield news
+        finally:
+            try:
+                if self._writer:
+                    self._writer.close()
+            except RecordingError as error:
+                self.session.failure = error
+
+    def _steps(self) -> Iterator[list[News]]:
+        session = self.session
+        while not (session.done or self.abandon.is_set()):
+            if self.stop.is_set() or self._ended(self.clock.seconds() - self._began_s):
+                session.stop()
+            if news := session.step():
+                yield news
+            if session.idle:
+                self.clock.sleep(TIMING_S if self._take.timing else IDLE_S)
+        yield session.finish()
+
+    def discard(self) -> None:
+        """Remove a recording that holds nothing from its board."""
+        if self._writer:
+            with suppress(RecordingError):
+                self._writer.close()
+            self._writer.path.unlink(missing_ok=True)
+
+
+def begin(links: Sequence[Link], trust: Trust, folder: Path | None) -> list[Recorder]:
+    """Create the folder and a recording for each board, or raise RecordingError and leave nothing."""
+    try:
+        if folder:
+            folder.mkdir()
+    except FileExistsError:
+        raise RecordingError(f"{folder} already exists, and a recording is never overwritten") from None
+    except OSError as error:
+        raise RecordingError(f"cannot create {folder}: {error.strerror}") from None
+    shared_id, began = secrets.token_bytes(SHARED_ID_BYTES), links[0].clock.now()
+    recorders: list[Recorder] = []
+    try:
+        for number, link in enumerate(links, 1):
+            member = Member(shared_id, number, len(links), began, link.port.name)
+            recorders.append(Recorder(link, trust, folder and folder / f"board-{number}.s2s", member))
+    except RecordingError:
+        discard(recorders, folder)
+        raise
+    return recorders
+
+
+def discard(recorders: Sequence[Recorder], folder: Path | None) -> None:
+    with suppress(OSError):
+        for recorder in recorders:
+            recorder.discard()
+        if folder:
+            folder.rmdir()

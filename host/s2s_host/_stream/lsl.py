@@ -12,6 +12,7 @@ from s2s_host._core.provenance import Header
 from s2s_host._core.signals import LOST, BoardWindow, Counts, Floats
 from s2s_host._stream.events import StreamStarted, WindowChecked
 from s2s_host._stream.listen import LinkNews, News
+from s2s_host._stream.timeline import Timeline
 
 VERSION = 1  # of the streams' layout
 _DRIFT = 200e-6  # more than two crystals differ by
@@ -58,16 +59,12 @@ def load_lsl() -> Any:
 class Publisher:
     """Three outlets for a board: IMU, EMG if it has any, and a marker for each window.
 
-    `measured` is a timeline's `so_far`, and `monotonic` the clock that the take's records are on.
+    `monotonic` is the clock that the take's records are on. Only one of several boards has a `timeline`.
     """
 
-    def __init__(
-        self,
-        measured: Callable[[bytes, float], tuple[float, float] | None] = lambda stream_id, board_s: None,
-        monotonic: Callable[[], float] = time.monotonic,
-    ) -> None:
+    def __init__(self, monotonic: Callable[[], float], timeline: Timeline | None = None) -> None:
         self._lsl = load_lsl()
-        self._measured = measured
+        self._timeline = timeline
         self._monotonic = monotonic
         self._outlets: dict[str, Any] = {}
         self._described: dict[str, Any] | None = None
@@ -109,7 +106,7 @@ class Publisher:
         self._open(header)
         setup, imu_s = header.setup, _imu_times(header, window)
         clock = self._clocks[header.stream_id]
-        if measured := self._measured(header.stream_id, imu_s[-1]):
+        if self._timeline and (measured := self._timeline.so_far(header.stream_id, imu_s[-1])):
             clock.measure(imu_s[-1], measured[0])
         knots = clock.advance(imu_s[-1])
         # Another thread may run between the two readings, which only ever lowers their difference.

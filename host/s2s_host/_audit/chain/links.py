@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import combinations
 
 from s2s_host._audit.chain import measures
-from s2s_host._audit.chain.body import HZ, LEGS, Sensor, activity, blocks, only_neighbours
+from s2s_host._audit.chain.measures import HZ, LEGS, Sensor, activity, blocks, only_neighbours
 from s2s_host._core.signals import Floats
 
 # An arm accelerating at 1 m/s² pushes a trunk at a twentieth of that, still far above a sensor's noise.

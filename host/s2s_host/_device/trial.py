@@ -1,10 +1,10 @@
-"""The short stream that a pre-flight judges: rest, then movement. It is kept in memory only."""
+"""The short stream that a pre-flight judges, rest and then movement, from a board or a simulated one."""
 
 import secrets
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Any
 
 from s2s_host._core.provenance import Code
 from s2s_host._core.signals import BoardSetup, BoardWindow
@@ -112,34 +112,6 @@ def conduct(
         if session.idle:
             time.sleep(_IDLE_S)
     return trial
-
-
-# The outcome of one pre-flight check.
-
-State = Literal["passed", "warning", "failed", "not-checked"]
-
-
-@dataclass(frozen=True)
-class Outcome:
-    state: State
-    message: str
-    advice: str = ""
-
-
-def passed(message: str) -> Outcome:
-    return Outcome("passed", message)
-
-
-def warning(message: str, advice: str) -> Outcome:
-    return Outcome("warning", message, advice)
-
-
-def failed(message: str, advice: str) -> Outcome:
-    return Outcome("failed", message, advice)
-
-
-def not_checked(why: str) -> Outcome:
-    return Outcome("not-checked", why)
 
 
 # A pre-flight's simulated wearable, with the key and the record of flashing that a real one would have.
