@@ -23,7 +23,7 @@ test: lint types micropython ulab pico
 	$(BIN)/pytest -n 2 $(ARGS)
 
 accuracy: $(INSTALLED_BENCH) micropython
-	PYTHONPATH=tests $(BIN)/python -m accuracy $(ARGS)
+	PYTHONPATH=tests $(BIN)/python -m benchmarks.accuracy $(ARGS)
 
 training: $(INSTALLED_BENCH)
 	$(BIN)/python examples/does_it_help.py $(ARGS)
@@ -37,7 +37,7 @@ test-pico: pico
 	S2S_UF2="$(UF2)" $(BIN)/pytest --quiet --capture=no tests/pico $(ARGS)
 
 bench: $(INSTALLED_BENCH) pico
-	PYTHONPATH=tests:tools $(BIN)/python -m speed --uf2 "$(UF2)" $(ARGS)
+	PYTHONPATH=tests:tools $(BIN)/python -m benchmarks.speed --uf2 "$(UF2)" $(ARGS)
 
 lint: $(INSTALLED_DEV)
 	$(BIN)/ruff check

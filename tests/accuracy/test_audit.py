@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from accuracy import cases, recordings
+from benchmarks.accuracy import cases, recordings
 from s2s_host._core.signals import GRAVITY, Signals
 from s2s_host._sim.body import simulate
 

@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from accuracy import cases, judges, studies
+from benchmarks.accuracy import cases, judges, studies
 from s2s_host._sim.faults import FAULTS
 
 # Shown to be faulty: one clips at 2 g, and the other has a file that reads 1.25 g at rest.

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from accuracy import chain as figures
+from benchmarks.accuracy import chain as figures
 from s2s_host._audit.chain import findings, summary
 from s2s_host._audit.chain.links import measure
 from s2s_host._audit.chain.measures import Sensor

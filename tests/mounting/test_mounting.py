@@ -4,7 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from accuracy.mounting import changed, errors, measured, of_stream, truth_m
+from benchmarks.accuracy.mounting import changed, errors, measured, of_stream, truth_m
 from s2s_host._audit import mounting
 from s2s_host._audit.contract import Contract
 from s2s_host._audit.mounting import between

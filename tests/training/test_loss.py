@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 import torch
 
+from benchmarks.training import studies
+from benchmarks.training.studies import JERK, RIGID, simulated
 from s2s_host._core.names import limits
 from s2s_host._training.loss import physics_loss
-from training import studies
-from training.studies import JERK, RIGID, simulated
 
 PRECISIONS = [(torch.float64, 1e-7), (torch.float32, 5e-4)]
 

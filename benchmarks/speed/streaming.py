@@ -5,10 +5,10 @@ from itertools import pairwise
 
 import numpy as np
 
+from benchmarks.speed.rig import CYCLES_PER_MS, BenchError, stream
 from pico.lockstep import CYCLES_PER_S
 from s2s_host._stream.frames import Deframer, Frame, Kind
 from s2s_host._stream.messages import HostTime, Member, time_command
-from speed.rig import CYCLES_PER_MS, BenchError, stream
 
 _QUIET_S = (0.2, 1.7)  # after a window has arrived, when the board only captures
 LATE_MS = 2.5  # half the period of a 200 Hz timer

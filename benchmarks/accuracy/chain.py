@@ -7,7 +7,7 @@ from itertools import groupby, permutations
 
 import numpy as np
 
-from accuracy import cases
+from benchmarks.accuracy import cases
 from s2s_host._audit.chain import findings
 from s2s_host._audit.chain.links import measure
 from s2s_host._audit.chain.measures import LEGS, LIMB_JOINTS, Sensor

@@ -6,9 +6,9 @@ from functools import cached_property
 from pathlib import Path
 from statistics import mean
 
+from benchmarks.speed import builds, capacity, movements, stages, streaming
 from pico.feed import write_feed
 from s2s_host._device.boards import load_board
-from speed import builds, capacity, movements, stages, streaming
 
 _FEED_PIECE_S = 5  # of each movement: two windows
 _FEED_WINDOWS = 12  # once through them all

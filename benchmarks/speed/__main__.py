@@ -9,12 +9,12 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from benchmarks.speed import report
+from benchmarks.speed.rig import BenchError
+from benchmarks.speed.sections import Bench, cpu_figures, several_figures
 from pico.lockstep import EmulatorStopped
 from s2s_host._device.mpy import CompileError
 from s2s_host._sim.runtime import source_dir
-from speed import report
-from speed.rig import BenchError
-from speed.sections import Bench, cpu_figures, several_figures
 
 # The slowest first, so that the cores finish together.
 ON_PICO = (
@@ -94,7 +94,7 @@ def main():
         figures |= _on_pico(args, names)
     try:
         if "host" in args.sections and os.environ.get("S2S_CORPUS"):
-            from speed import host  # slow to import
+            from benchmarks.speed import host  # slow to import
 
             figures["host"] = host.run()  # alone, since it is timed by this machine's clock
         elif "host" in args.sections:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 import s2s_host
-from accuracy import cases, judges
+from benchmarks.accuracy import cases, judges
 from s2s_host._core.raw import write
 from s2s_host._sim.body import simulate
 from s2s_host._sim.faults import FAULTS, inject

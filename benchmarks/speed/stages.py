@@ -8,11 +8,11 @@ from itertools import product
 
 from nacl.signing import SigningKey
 
+from benchmarks.speed.movements import SETUP
+from benchmarks.speed.rig import CYCLES_PER_MS, BenchError, run_script
 from s2s_host._core.names import limits
 from s2s_host._core.signals import BoardVerdict
 from s2s_host._laws.agreement import Rejudge
-from speed.movements import SETUP
-from speed.rig import CYCLES_PER_MS, BenchError, run_script
 
 _MESSAGE_BYTES = 45  # a window's label and digest
 

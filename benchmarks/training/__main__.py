@@ -3,9 +3,9 @@
 import numpy as np
 import torch
 
-from accuracy.cases import ARMS
+from benchmarks.accuracy.cases import ARMS
+from benchmarks.training import studies
 from support.corpus import streams
-from training import studies
 
 
 def agreement(name, windows):

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from accuracy import cases
+from benchmarks.accuracy import cases
 from s2s_host._audit.recording import audit
 from s2s_host._core.recording import Reading, Recording
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from accuracy import cases, recordings
+from benchmarks.accuracy import cases, recordings
 from s2s_host._audit import drift
 from s2s_host._audit.drift import drift_findings
 from support import drifting

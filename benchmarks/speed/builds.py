@@ -3,10 +3,10 @@
 import ast
 import shutil
 
+from benchmarks.speed.rig import script
 from pico.script import library
 from s2s_host._sim.runtime.viper import rewrite
 from s2s_host._sim.runtime.words import HELPERS, PREFIX
-from speed.rig import script
 
 
 def compiled(source, thumb):

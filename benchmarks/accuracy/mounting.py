@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from accuracy import cases, recordings
+from benchmarks.accuracy import cases, recordings
 from s2s_host._audit.mounting import between
 from s2s_host._core.signals import Signals
 from s2s_host._sim.body import Arm, rotation, simulate

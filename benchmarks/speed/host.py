@@ -1,6 +1,6 @@
 """The host's speed: `certify` beside s2s-certify, `verify` on long recordings, and `--help`.
 
-Run it alone with `PYTHONPATH=tests python -m speed.host`. Times are CPU times, which other work on the
+Run it alone with `make bench ARGS=host`. Times are CPU times, which other work on the
 machine disturbs least.
 """
 
@@ -18,8 +18,8 @@ from pathlib import Path
 import numpy as np
 
 import s2s_host
-from accuracy import cases
-from accuracy.judges import as_lists, peer_certify
+from benchmarks.accuracy import cases
+from benchmarks.accuracy.judges import as_lists, peer_certify
 from s2s_host._core.signals import BoardSetup
 from s2s_host._sim.board import digitise, to_signals
 from s2s_host._sim.wearable import Wearable

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from accuracy import cases, chain, drift, held_out, judges, mounting, recordings, studies
+from benchmarks.accuracy import cases, chain, drift, held_out, judges, mounting, recordings, studies
 from s2s_host._core.names import limits
 from s2s_host._sim.faults import FAULTS
 from support.corpus import streams

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 import s2s_host
-from accuracy import cases
+from benchmarks.accuracy import cases
 from s2s_host._core.raw import write
 from s2s_host._core.signals import Signals
 from s2s_host._laws.v1.measure import measure as reference_measure

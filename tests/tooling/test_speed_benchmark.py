@@ -7,11 +7,11 @@ import pytest
 
 pytest.importorskip("littlefs", reason="needs the emulated Pico: run make pico")
 
+from benchmarks.speed import builds, report, stages
+from benchmarks.speed.rig import CYCLES_PER_MS, BenchError
+from benchmarks.speed.sections import cpu_figures, several_figures
+from benchmarks.speed.streaming import gap_figures
 from s2s_host._sim.runtime import source_dir
-from speed import builds, report, stages
-from speed.rig import CYCLES_PER_MS, BenchError
-from speed.sections import cpu_figures, several_figures
-from speed.streaming import gap_figures
 
 
 def test_a_collection_is_no_gap_and_only_a_gaps_start_makes_a_timer_late():

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
+from benchmarks.speed.rig import BenchError, stream
 from s2s_host._device.boards import UnusableBoard
 from s2s_host._device.budget import check_link
-from speed.rig import BenchError, stream
 
 # An MPU-6050 divides 1 kHz by a whole number. These are the whole results that the laws accept, from 100 up.
 RATES_HZ = (1000, 500, 250, 200, 125, 100)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from accuracy.cases import WINDOW_S, cut, has_sound_timestamps, is_moving
+from benchmarks.accuracy.cases import WINDOW_S, cut, has_sound_timestamps, is_moving
 from s2s_host._core.names import limits
 from s2s_host._core.signals import BoardSetup
 from s2s_host._io import read_signals

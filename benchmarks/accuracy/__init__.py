@@ -1,0 +1,1 @@
+"""The accuracy benchmark. `make accuracy` runs all of it, and tests/accuracy a slice."""

@@ -1,0 +1,1 @@
+"""Measures the physics loss against the reference, and what descending it repairs."""
