@@ -1,12 +1,13 @@
 """The real recordings in $S2S_CORPUS. They belong to others, so the project holds none of them."""
 
 import csv
-import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+
+from support.folders import folder_named_by
 
 
 @dataclass(frozen=True)
@@ -23,12 +24,10 @@ class Stream:
 
 def corpus_dir() -> Path:
     """Skips the calling test when no corpus is configured."""
-    folder = os.environ.get("S2S_CORPUS")
-    if not folder:
-        pytest.skip("set S2S_CORPUS to a folder of real recordings to run this test")
-    if not (Path(folder) / "index.csv").is_file():
+    folder = folder_named_by("S2S_CORPUS", "real recordings")
+    if not (folder / "index.csv").is_file():
         pytest.fail(f"S2S_CORPUS is {folder}, which holds no index.csv", pytrace=False)
-    return Path(folder)
+    return folder
 
 
 def streams() -> Iterator[Stream]:
