@@ -4,11 +4,16 @@ INSTALLED := .venv/installed
 INSTALLED_DEV := .venv/installed-dev
 INSTALLED_BENCH := .venv/installed-bench
 INSTALLED_PICO := .venv/installed-pico
+INSTALLED_TORCH := .venv/installed-torch
 RP2040JS := tools/pico/node_modules/installed
 STUBS := build/stubs/installed
 BOARD ?= pico
+# On Linux, PyPI's build of PyTorch brings gigabytes of CUDA. Name a CPU build here to avoid that.
+TORCH ?= torch==2.13.0
+PYTEST := $(BIN)/pytest --quiet --numprocesses=auto --maxprocesses=4
 
-.PHONY: budget firmware ulab pico test-pico bench accuracy training demo test lint types micropython format
+.PHONY: demo firmware test test-slow test-pico lint types types-torch format
+.PHONY: accuracy training physics-loss bench budget runtimes micropython ulab pico
 
 # The matrices are tiny, and each process already has a core.
 export OPENBLAS_NUM_THREADS ?= 1
@@ -19,48 +24,71 @@ demo: $(INSTALLED)
 firmware: $(INSTALLED)
 	$(BIN)/python tools/make_firmware.py "$(BOARD)" build/firmware
 
-test: lint types micropython ulab pico
-	$(BIN)/pytest -n 2 $(ARGS)
+# Tests and checks
 
-accuracy: $(INSTALLED_BENCH) micropython
-	PYTHONPATH=tests $(BIN)/python -m benchmarks.accuracy $(ARGS)
+# Needs only Python. A test whose runtime or data is absent skips, and the run ends by listing those.
+test: lint types
+	$(PYTEST) -m "not slow" $(ARGS)
 
-training: $(INSTALLED_BENCH)
-	$(BIN)/python examples/does_it_help.py $(ARGS)
-
-budget: micropython
-	PYTHONPATH=tests $(BIN)/python -m machine_code.budget
-
-pico: $(INSTALLED_PICO) $(RP2040JS)
+test-slow: types-torch runtimes
+	$(PYTEST) -m slow $(ARGS)
 
 test-pico: pico
 	S2S_UF2="$(UF2)" $(BIN)/pytest --quiet --capture=no tests/pico $(ARGS)
-
-bench: $(INSTALLED_BENCH) pico
-	PYTHONPATH=tests:tools $(BIN)/python -m benchmarks.speed --uf2 "$(UF2)" $(ARGS)
 
 lint: $(INSTALLED_DEV)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 
 types: $(INSTALLED_DEV) $(STUBS)
-	$(BIN)/mypy
+	$(BIN)/mypy --exclude '/_training/|/torch\.py$$|^examples/'
 	$(BIN)/mypy --config-file tools/typing/firmware.ini
+
+types-torch: $(INSTALLED_TORCH)
+	$(BIN)/mypy
 
 format: $(INSTALLED_DEV)
 	$(BIN)/ruff check --fix-only
 	$(BIN)/ruff format
 
-# Off Debian this may fail. The tests that need it then skip, or fail if CI is set.
-micropython: $(INSTALLED_DEV)
-	-$(BIN)/python tools/fetch_micropython.py
+# Benchmarks
 
-# MicroPython with ulab, for Node.js. If this fails, its tests too skip, or fail if CI is set.
+accuracy: $(INSTALLED_BENCH) micropython
+	PYTHONPATH=tests $(BIN)/python -m benchmarks.accuracy $(ARGS)
+
+training: $(INSTALLED_BENCH) $(INSTALLED_TORCH)
+	$(BIN)/python examples/does_it_help.py $(ARGS)
+
+physics-loss: $(INSTALLED_TORCH)
+	PYTHONPATH=tests $(BIN)/python -m benchmarks.training
+
+bench: $(INSTALLED_BENCH) pico
+	PYTHONPATH=tests:tools $(BIN)/python -m benchmarks.speed --uf2 "$(UF2)" $(ARGS)
+
+budget: micropython
+	PYTHONPATH=tests $(BIN)/python -m machine_code.budget
+
+# Runtimes that are not Python packages
+
+# Gets those that this machine can have. The tests of the others skip.
+runtimes: $(INSTALLED_DEV)
+	-$(MAKE) --keep-going micropython ulab pico
+
+# 32-bit MicroPython and qemu, from Debian's archive.
+micropython: $(INSTALLED_DEV)
+	$(BIN)/python tools/fetch_micropython.py
+
+# MicroPython with ulab, for Node.js.
 ulab:
-	-test -d build/ulab/node_modules/@micropython || npm install --silent --no-save --no-package-lock \
+	test -d build/ulab/node_modules/@micropython || npm install --silent --no-save --no-package-lock \
 		--ignore-scripts --prefix build/ulab @micropython/micropython-webassembly-pyscript@1.29.0-6
 
+pico: $(INSTALLED_PICO) $(RP2040JS)
+
+# Installation
+
 $(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed. Name one, as in: make test PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv
 
 $(INSTALLED): pyproject.toml | $(BIN)/pip
@@ -77,6 +105,10 @@ $(INSTALLED_BENCH): $(INSTALLED_DEV)
 
 $(INSTALLED_PICO): $(INSTALLED_DEV)
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[pico]'
+	touch $@
+
+$(INSTALLED_TORCH): $(INSTALLED_DEV)
+	$(BIN)/pip install --quiet --disable-pip-version-check $(TORCH)
 	touch $@
 
 $(RP2040JS): tools/pico/package.json

@@ -8,12 +8,32 @@ from support.corpus import corpus  # noqa: F401
 from support.micropython import micropython  # noqa: F401
 from support.pty_board import PtyBoard
 
+pytest_plugins = ["support.skips"]
+
+# `make test` leaves out these folders, files and tests, and those marked `slow` where they stand.
+SLOW = (
+    "tests/accuracy/",
+    "tests/board/test_two_hours.py",
+    "tests/machine_code/",
+    "tests/pico/",
+    "tests/report/test_in_browser.py",
+    "tests/tooling/test_speed_benchmark.py",
+    "tests/training/",
+)
+
 # Seeded and untimed, so that a result depends on the code alone.
 settings.register_profile("repeatable", derandomize=True, deadline=None)
 settings.load_profile("repeatable")
 
 # A shell makes its background jobs ignore Ctrl-C, and the commands that we interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.hookimpl(tryfirst=True)  # before -m selects
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.nodeid.startswith(SLOW):
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture

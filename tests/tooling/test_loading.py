@@ -6,7 +6,6 @@ import pytest
 
 from s2s_host._device.mpy import CompileError, compile_firmware
 from s2s_host._sim.runtime import Importer, load
-from support import micropython as runtimes
 
 
 @pytest.fixture
@@ -89,12 +88,3 @@ def test_micropython_is_32_bit_with_a_small_heap_and_passes_bytes(micropython, t
     assert (int(largest), argument, echo) == (2**31 - 1, b"42", bytes(range(256)))
     assert 180_000 < int(heap) <= 190 * 1024
     assert file.endswith(b".mpy" if micropython.name == "armhf" else b".py")
-
-
-@pytest.mark.parametrize(("ci", "outcome"), [("true", pytest.fail.Exception), ("", pytest.skip.Exception)])
-def test_a_missing_runtime_fails_only_in_ci(monkeypatch, tmp_path, ci, outcome):
-    monkeypatch.setattr(runtimes, "BUILD", tmp_path)
-    monkeypatch.setenv("CI", ci)
-    with pytest.raises((pytest.fail.Exception, pytest.skip.Exception), match="fetch_micropython") as caught:
-        runtimes.runtime("i386")
-    assert caught.type is outcome

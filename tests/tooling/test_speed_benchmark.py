@@ -42,7 +42,10 @@ def test_a_missed_target_is_marked():
     assert "45.50 (MISSES 45)" in table and "44.00 (target 45)" in table
 
 
-@pytest.mark.skipif(not os.environ.get("S2S_UF2"), reason="set S2S_UF2 to a MicroPython image for the Pico")
+@pytest.mark.skipif(
+    not os.environ.get("S2S_UF2"),
+    reason="needs a MicroPython image for the Pico: set S2S_UF2",
+)
 def test_a_wrong_signature_is_not_timed():
     files = builds.compiled(source_dir(), thumb=True)
     files["lib/s2s/crypto/__init__.py"] = b"class signer:\n def __init__(*_): pass\n def sign(*_): pass\n"

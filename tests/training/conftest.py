@@ -1,0 +1,16 @@
+"""Every file here imports PyTorch, which the quick tests do not install."""
+
+from importlib.util import find_spec
+
+import pytest
+
+
+class _NeedsTorch(pytest.Module):
+    def collect(self):
+        if find_spec("torch") is None:
+            pytest.skip("needs PyTorch, which `make test-slow` installs")
+        return super().collect()
+
+
+def pytest_pycollect_makemodule(module_path, parent):
+    return _NeedsTorch.from_parent(parent, path=module_path)
