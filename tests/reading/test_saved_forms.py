@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from s2s_host import load
-from s2s_host._io import text as cells
+from s2s_host._io import text as text_reader
 from s2s_host._io.text import MAX_FILE_BYTES
 
 HEADER = "Time (s),Acc X (m/s²),Acc Y (m/s²),Acc Z (m/s²),Gyro X (rad/s),Gyro Y (rad/s),Gyro Z (rad/s)"
@@ -52,7 +52,7 @@ def clean(arm, write):
 
 @pytest.mark.parametrize("form", FORMS)
 def test_a_saved_form_gives_the_same_samples(arm, clean, form, monkeypatch):
-    monkeypatch.setattr(cells, "_BLOCK_CHARS", 5000)
+    monkeypatch.setattr(text_reader, "_BLOCK_CHARS", 5000)
     clean.write_bytes(FORMS[form](clean.read_text("utf-8")))
     imu = load(clean).imu_raw
     np.testing.assert_array_equal(imu["timestamps_ns"], np.rint(arm.t * 1e9))

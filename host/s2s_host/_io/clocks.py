@@ -8,7 +8,6 @@ from s2s_host._core.signals import Floats
 from s2s_host._io.layouts import Layout
 from s2s_host._io.names import MOTION, Column
 from s2s_host._io.request import UNITS, flag
-from s2s_host._io.text import clock_seconds, number
 
 _SECONDS = UNITS["time"] | {"0.1 ms": 1e-4}
 _LIKELY_HZ = {"imu": (2, 8000), "emg": (20, 19_000)}
@@ -37,23 +36,14 @@ def typical_step(t: Floats) -> float:
     return float(np.median(forward)) / lag if len(forward) else 0.0
 
 
-def holds_dates(layout: Layout, column: Column) -> bool:
-    return any(clock_seconds(cell) is not None for cell in _first_cells(layout, column)[:5])
-
-
-def _first_cells(layout: Layout, column: Column) -> list[str]:
-    return [row[column.index] for row in layout.table.sample if column.index < len(row) and row[column.index]]
-
-
-def usable(layout: Layout, role: str, decimal: str) -> list[Column]:
+def usable(layout: Layout, role: str) -> list[Column]:
     """The time or counter columns that hold values, without any that is coarser than another."""
     distinct = {}
     for column in layout.having(role):
-        dates = holds_dates(layout, column)
-        values = (clock_seconds(c) if dates else number(c, decimal) for c in _first_cells(layout, column))
-        finite = [value for value in values if value is not None and np.isfinite(value)]
-        if finite:
-            distinct[column] = len(set(finite)) / len(finite)
+        cells = layout.table.first_cells(column.index)
+        values = np.array(layout.table.values(column.index, cells, is_clock=True), float)
+        if len(values := values[np.isfinite(values)]):
+            distinct[column] = len(np.unique(values)) / len(values)
     return [column for column, share in distinct.items() if share >= 0.5 * max(distinct.values())]
 
 
@@ -89,7 +79,7 @@ def from_column(
             f"{path}: the time in {column.name!r} never advances. "
             f"Name another column with {flag('time_column')}, or give {rate_flag}"
         )
-    if holds_dates(layout, column):
+    if layout.table.holds_dates(column.index):
         unit, values = "s", _unwrapped(values, _DAY_S, step, column, notes)
     elif 2**31 < values.max() < 2**32:
         values = _unwrapped(values, 2**32, step, column, notes)

@@ -1,4 +1,4 @@
-"""Sorts files and folders into recordings, from each file's name and first lines."""
+"""Sorts files and folders into recordings, and recordings into bodies, from names and first lines."""
 
 import os
 import re
@@ -8,17 +8,21 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from s2s_host._io.columns import matching_sensor
+from s2s_host._io.formats import READERS, read_table
 from s2s_host._io.layouts import Layout, understand
 from s2s_host._io.names import file_role, segment_in, words_of
 from s2s_host._io.request import Source
 from s2s_host._io.signed import is_ours, shared_take
-from s2s_host._io.text import NoTable, find_table, head_of
+from s2s_host._io.table import NoTable
+from s2s_host._io.text import head_of
 
-_SUFFIXES = {".csv", ".tsv", ".txt", ".dat", ".log", ".s2s"}
+_SUFFIXES = {*READERS, ".s2s"}
 _OUR_RESULTS = (".cert", ".html")
 _OTHER_SENSORS = ("magnet", "orientation", "location", "compass", "barometer", "uncalibrated")
 _PARTS = ("gyro", "gravity", "emg")
 _MOST_NAMED = 8
+_NAMED = re.compile(r"(.+)\.([^.]+)\.imu\.csv", re.IGNORECASE)
+_SIDES = {"l": "left", "left": "left", "r": "right", "right": "right"}
 
 
 @dataclass
@@ -102,10 +106,9 @@ def _examine(file: _File, sensor: str | None) -> None:
         return
     promised = name.endswith((".imu.csv", ".s2s")) or role in ("accel", "linear")
     try:
-        head = head_of(file.path)
-        if is_ours(head):
+        if is_ours(head_of(file.path)):
             return
-        layout = understand(find_table(file.path, head))
+        layout = understand(read_table(file.path))
     except ValueError as error:
         # A partner that cannot be read must fail its recording, and not go missing from it.
         file.holds = {role or ""} & {"accel", *_PARTS}
@@ -153,12 +156,6 @@ def _pair(files: list[_File]) -> set[str]:
             if part.named and part.holds and "accel" not in part.holds:
                 join(mains[0], part.path, part.holds)
     return used
-
-
-# Which recordings claim to be of one body at one time.
-
-_NAMED = re.compile(r"(.+)\.([^.]+)\.imu\.csv", re.IGNORECASE)
-_SIDES = {"l": "left", "left": "left", "r": "right", "right": "right"}
 
 
 def bodies(sources: Sequence[Source]) -> list[list[int]]:

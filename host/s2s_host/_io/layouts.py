@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 
 from s2s_host._io.names import MOTION, Column, describe, file_role, segment_in, unit_of, words_of
-from s2s_host._io.text import NUMBER, Table
+from s2s_host._io.table import NUMBER, Table
 
 Triple = tuple[Column, ...]
 
@@ -57,7 +57,7 @@ def understand(table: Table) -> Layout:
     layout = Layout(
         table, [describe(n, name) if name else Column(n, f"column {n + 1}") for n, name in enumerate(names)]
     )
-    above = "\n".join(table.above).lower()
+    above = table.preamble.lower()
     rates = {float(hz.replace(",", ".")) * (1000 if kilo else 1) for hz, kilo in _RATE.findall(above)}
     layout.rate_hz = rates.pop() if len(rates) == 1 and 0 < min(rates) < 1e9 else None
     _rows_below(layout)
@@ -123,7 +123,7 @@ def _opensignals(layout: Layout, above: str) -> None:
         return
     columns: list[Column] = []
     try:
-        line = next(line for line in layout.table.above if "{" in line)
+        line = next(line for line in layout.table.preamble.split("\n") if "{" in line)
         for device in json.loads(line[line.index("{") : line.rindex("}") + 1]).values():
             kinds = [""] * (len(device["column"]) - len(device["sensor"])) + device["sensor"]
             for name, kind in zip(device["column"], kinds, strict=True):
@@ -141,10 +141,8 @@ def _trigno(layout: Layout, above: str) -> None:
     if "trigno discover" not in above:
         return
     layout.tool = "Delsys Trigno Discover"
-    for line in layout.table.above:
-        cells = [
-            re.fullmatch(r"(.+) \(\d+\)", cell.strip(' "')) for cell in line.split(layout.table.delimiter)
-        ]
+    for row in filter(None, layout.table.above):
+        cells = [re.fullmatch(r"(.+) \(\d+\)", cell) for cell in row]
         sensor = ""
         for column in layout.columns if cells[0] else []:
             named = cells[column.index] if column.index < len(cells) else None

@@ -1,64 +1,30 @@
-"""Finds the table in a text file: its encoding, delimiter, decimal mark, header and first row."""
+"""Reads a text file as a table: its form is found from the first lines, and pyarrow parses the rows."""
 
-import codecs
 import csv
-import math
 import re
 import stat
-import unicodedata
-from array import array
 from collections.abc import Iterator
-from dataclasses import dataclass
-from datetime import UTC, datetime
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
-from s2s_host._core.signals import Floats
+from s2s_host._core.text import encoding_of
 from s2s_host._io.names import describe
-from s2s_host._io.request import flag
+from s2s_host._io.table import GROUPED, MISSING, NUMBER, Batch, NoTable, Table, date_seconds
 
 MAX_FILE_BYTES = 8 * 2**30
 _HEAD_BYTES = 256 * 1024
 _HEAD_LINES = 500
+_BLOCK_CHARS = 2**18
+_LONGEST_LINE = 2**20
+_STRAY = "\0\x1a\ufeff"  # left by a power cut, by DOS, and by joining files
 # A decimal comma splits into numbers too, so the comma comes after the marks that it is used with.
 _DELIMITERS = ("\t", ";", "|", ",", " ")
-_BOMS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8-sig",
-}
-NUMBER = re.compile(r"[-+\u2212]?([.,]?\d[\d.,]*(e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
-COMMENT = re.compile(r"//|#(?![\w/]+[!?]$|n/a$)", re.IGNORECASE)  # but not a spreadsheet's #DIV/0!
-# Numbers in which this mark could be separating thousands.
-GROUPED = {
-    ",": re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?"),
-    ".": re.compile(r"[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?"),
-}
-
-
-class NoTable(ValueError):
-    """The file is text, but holds no rows of numbers."""
-
-
-@dataclass(frozen=True)
-class Table:
-    path: Path
-    encoding: str
-    delimiter: str  # a space stands for any run of white space
-    decimal: str | None  # ".", "," or both; None if the numbers leave it open
-    above: list[str]  # the lines before the header
-    header: list[str]  # empty if there is none
-    below: list[list[str]]  # rows between the header and the data, such as units
-    first_line: int  # of the data, from 0
-    sample: list[list[str]]  # its first rows
-
-    @property
-    def width(self) -> int:
-        return len(self.header) or max(map(len, self.sample))
+_COMMENT = re.compile(r"//|#(?![\w/]+[!?]$|n/a$)", re.IGNORECASE)  # but not a spreadsheet's #DIV/0!
+_SUMMARIES = ("total", "sum", "mean", "average")
+_MAYBE_REMARK = re.compile(rf'\n[ "]*(#|//|({"|".join(_SUMMARIES)})\b)', re.IGNORECASE)
 
 
 def head_of(path: Path) -> bytes:
@@ -76,7 +42,33 @@ def head_of(path: Path) -> bytes:
         raise ValueError(f"cannot read {path}: {error.strerror}") from None
 
 
-def split(line: str, delimiter: str) -> list[str]:
+def read_text_table(path: Path) -> Table:
+    head = head_of(path)
+    # The head may end inside a character, which would rule out the true encoding.
+    whole = next((end for end in range(len(head) // 4 * 4, 0, -4) if head[end - 4 : end].isascii()), None)
+    encoding = encoding_of(head[:whole])
+    text = head.decode(encoding, "replace").removeprefix("\ufeff")
+    if not text.strip():
+        raise ValueError(f"{path} is empty")
+    if len(re.findall("[\0-\x08]", text.rstrip("\0")[:4000])) > 8 or not re.search("[\r\n]", text):
+        raise ValueError(f"{path} is not a CSV or text table, nor an s2s recording. Save it as CSV")
+    lines = re.split("\r\n|\r|\n", text)[: -1 if len(head) == _HEAD_BYTES else None][:_HEAD_LINES]
+    delimiter, least = _delimiter(path, lines)
+    rows = [_split(line, delimiter) for line in lines]
+    is_data = [_is_data(row, least) for row in rows]
+    at, header = _header(lines, is_data, delimiter)
+    first = is_data.index(True, at + 1)
+    sample = [row for row, data in zip(rows[first:], is_data[first:], strict=True) if data]
+    below = [row for row in rows[at + 1 : first] if any(row)] if header else []
+    # A first row that lacks most of its numbers is data all the same.
+    while header and below and below[-1] == rows[first - 1] and _is_data(below[-1], 1):
+        first, below = first - 1, below[:-1]
+    above = slice(at if header else first)
+    batches = partial(_batches, encoding, delimiter, first)
+    return Table(path, header, sample, batches, rows[above], "\n".join(lines[above]), below, _decimal(sample))
+
+
+def _split(line: str, delimiter: str) -> list[str]:
     if '"' in line:
         try:
             return [
@@ -87,68 +79,21 @@ def split(line: str, delimiter: str) -> list[str]:
     return line.split() if delimiter == " " else [cell.strip() for cell in line.split(delimiter)]
 
 
-def find_table(path: Path, head: bytes) -> Table:
-    encoding = _encoding(head)
-    text = head.decode(encoding, "replace")
-    if not text.strip():
-        raise ValueError(f"{path} is empty")
-    if len(re.findall("[\0-\x08]", text.rstrip("\0")[:4000])) > 8 or not re.search("[\r\n]", text):
-        raise ValueError(f"{path} is not a CSV or text table, nor an s2s recording. Save it as CSV")
-    lines = re.split("\r\n|\r|\n", text)[: -1 if len(head) == _HEAD_BYTES else None][:_HEAD_LINES]
-    delimiter, least = _delimiter(path, lines)
-    rows = [split(line, delimiter) for line in lines]
-    is_data = [_is_data(row, least) for row in rows]
-    at, header = _header(lines, is_data, delimiter)
-    first = is_data.index(True, at + 1)
-    sample = [row for row, data in zip(rows[first:], is_data[first:], strict=True) if data]
-    below = [row for row in rows[at + 1 : first] if any(row)] if header else []
-    # A first row that lacks most of its numbers is data all the same.
-    while header and below and below[-1] == rows[first - 1] and _is_data(below[-1], 1):
-        first, below = first - 1, below[:-1]
-    above = lines[: at if header else first]
-    return Table(path, encoding, delimiter, _decimal(sample), above, header, below, first, sample)
-
-
-def decimal_mark(table: Table, override: str | None) -> str:
-    if override:
-        return "," if override == "comma" else "."
-    if table.decimal is None:
-        example = next(cell for row in table.sample for cell in row if "," in cell and NUMBER.fullmatch(cell))
-        raise ValueError(
-            f"{table.path}: the comma in {example[:40]!r} could mark decimals or thousands. "
-            f"Name the decimal mark with {flag('decimal')}"
-        )
-    return table.decimal
-
-
-def _encoding(head: bytes) -> str:
-    if marked := next((name for bom, name in _BOMS.items() if head.startswith(bom)), None):
-        return marked
-    for name, high in (("utf-16-le", head[1:200:2]), ("utf-16-be", head[0:200:2])):
-        if len(high) > 8 and high.count(0) > 0.8 * len(high):
-            return name
-    try:
-        codecs.getincrementaldecoder("utf-8")().decode(head)
-    except UnicodeDecodeError:
-        return "cp1252"
-    return "utf-8"
-
-
 def _is_data(row: list[str], least: int) -> bool:
     filled = [cell for cell in row if cell]
     needed = max(least, -(-len(filled) // 3))
     numbers = islice(filter(NUMBER.fullmatch, filled), needed)
-    return len(list(numbers)) == needed and not COMMENT.match(filled[0])
+    return len(list(numbers)) == needed and not _COMMENT.match(filled[0])
 
 
 def _delimiter(path: Path, lines: list[str]) -> tuple[str, int]:
     """The delimiter, and how many numbers make a row of data."""
     last = [line for line in lines if line.strip()][-60:]
-    counts = {d: sum(_is_data(split(line, d), 2) for line in last if d in line) for d in _DELIMITERS}
+    counts = {d: sum(_is_data(_split(line, d), 2) for line in last if d in line) for d in _DELIMITERS}
     if most := max(counts.values()):
         return next(d for d, count in counts.items() if count >= 0.8 * most), 2
     for delimiter in _DELIMITERS:  # one number a row, perhaps beside a date
-        if 2 * sum(_is_data(split(line, delimiter), 1) for line in last) > len(last):
+        if 2 * sum(_is_data(_split(line, delimiter), 1) for line in last) > len(last):
             return delimiter, 1
     raise NoTable(f"{path} holds no rows of numbers")
 
@@ -158,13 +103,13 @@ def _header(lines: list[str], is_data: list[bool], delimiter: str) -> tuple[int,
     run = next((n for n in range(len(lines)) if is_data[n : n + 4] == [True] * 4), None)
     if run is None:
         run = len(lines) - 1 - is_data[::-1].index(True)
-    width = len(split(lines[run], delimiter))
+    width = len(_split(lines[run], delimiter))
     best, found = (0, False), (-1, list[str]())
     for number in range(run):
         line = re.sub(r"^\s*(#|//|%)+ *", "", lines[number].lstrip("\ufeff"))
         if is_data[number] or not line.strip(f'{delimiter} "'):
             continue
-        cells = split(re.sub(r"\s+(?=[(\[])", "", line) if delimiter == " " else line, delimiter)
+        cells = _split(re.sub(r"\s+(?=[(\[])", "", line) if delimiter == " " else line, delimiter)
         known = sum(bool(column.role or column.axis) for column in map(describe, range(len(cells)), cells))
         score = (known if known > 1 else 0, len(cells) == width)
         if score > best or (score == best == (0, True) and not any(is_data[:number])):
@@ -173,166 +118,136 @@ def _header(lines: list[str], is_data: list[bool], delimiter: str) -> tuple[int,
     return found if best[0] or not any(is_data[: max(found[0], 0)]) else (-1, [])
 
 
-def _decimal(sample: list[list[str]]) -> str | None:
+def _decimal(sample: list[list[str]]) -> str:
     """A spreadsheet in another language may have converted only some of the columns."""
     if not any("," in cell and NUMBER.fullmatch(cell) for row in sample for cell in row):
         return "."
     numbers = [cell for row in sample for cell in row if NUMBER.fullmatch(cell)]
     marks = [m for m in ".," if any(c.count(m) == 1 and not GROUPED[m].fullmatch(c) for c in numbers)]
-    return "".join(marks) or None
+    return "".join(marks)
 
 
-# Reads a table's numbers, a block at a time: through numpy where the block is tidy, else cell by cell.
+def _batches(
+    encoding: str, delimiter: str, skipped: int, table: Table, indices: list[int], notes: list[str]
+) -> Iterator[Batch]:
+    """Reads a block of lines at a time, so that memory is bounded and an odd line slows only its block."""
+    remark_count = first_remark = 0
+    for first_line, texts in _blocks(table.path, encoding, skipped):
+        # Only the file's last line can lack its line end, and so be text here.
+        if any(cells := _split(texts[-1].strip(_STRAY), delimiter)) and len(cells) <= indices[-1]:
+            notes.append(f"the last line, {first_line + len(texts) - 1}, is cut short, and was left out")
+            texts.pop()
+        blank = f"{delimiter} "
+        lines = [line for line, text in enumerate(texts, first_line) if text.strip(blank)]
+        if len(lines) < len(texts):
+            texts = [texts[line - first_line] for line in lines]
+        batch = _parse(table, indices, delimiter, lines, texts)
+        if batch is None:
+            batch, remarks = _sift(table, indices, delimiter, lines, texts)
+            remark_count, first_remark = remark_count + len(remarks), first_remark or min(remarks, default=0)
+        yield batch
+    if remark_count:
+        notes.append(f"lines of text among the data, passed over: {remark_count}, from line {first_remark}")
 
-_BLOCK_CHARS = 2**20
-_MISSING = {"", "na", "n/a", "null", "none", "-", "--", "?", "#n/a", "#div/0!", "#value!", "#num!", "#ref!"}
-_SUMMARIES = {"total", "sum", "mean", "average"}
-_TIME_OF_DAY = re.compile(r"(?:^|[ T_])(\d{1,2}):(\d\d):(\d\d)(?:[.,:](\d+))?$")
+
+def _blocks(path: Path, encoding: str, skipped: int) -> Iterator[tuple[int, list[str]]]:
+    """Each block's first line number, counted from 1, and its lines."""
+    try:
+        with path.open(encoding=encoding, errors="replace") as file:
+            first_line = 1 + sum(1 for _ in islice(file, skipped))
+            while block := file.read(_BLOCK_CHARS):
+                rest = file.readline(_LONGEST_LINE)
+                if len(rest) == _LONGEST_LINE:
+                    raise ValueError(f"{path} has a line of over {_LONGEST_LINE} characters: it is damaged")
+                texts = (block + rest).split("\n")
+                next_line = first_line + len(texts) - 1
+                yield first_line, texts
+                first_line = next_line
+    except OSError as error:
+        raise ValueError(f"cannot read {path}: {error.strerror}") from None
 
 
-def clock_seconds(cell: str) -> float | None:
-    """Since 1970 for an ISO date, taken as UTC if it names no zone. Other dates give only the time of day."""
-    if ":" not in cell:
+def _row_width(table: Table, delimiter: str) -> int:
+    """The first row's, unless it fills cells that have no column. Many tools end a row with a delimiter."""
+    first = table.sample[0]
+    return table.width if delimiter == " " or any(first[table.width :]) else len(first)
+
+
+def _parse(
+    table: Table, indices: list[int], delimiter: str, lines: list[int], texts: list[str]
+) -> Batch | None:
+    """None unless every line is a row of the usual width, with plain numbers in the chosen columns."""
+    import pyarrow as pa
+    import pyarrow.csv
+
+    if delimiter == " ":
+        texts = [" ".join(text.split()) for text in texts]
+    block = "\n".join(["", *texts, ""])
+    if table.decimal == ".," and delimiter != ",":
+        block = block.replace(",", ".")
+    width = _row_width(table, delimiter)
+    if width <= indices[-1] or _MAYBE_REMARK.search(block):
         return None
+    types = {str(index): pa.string() if table.holds_dates(index) else pa.float64() for index in indices}
     try:
-        moment = datetime.fromisoformat(cell.upper().replace("/", "-"))
-    except ValueError:
-        found = _TIME_OF_DAY.search(cell)
-        if not found:
-            return None
-        return int(found[1]) * 3600 + int(found[2]) * 60 + float(f"{found[3]}.{found[4] or 0}")
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
-
-
-def number(cell: str, decimal: str) -> float | None:
-    """NaN for an empty cell, and None for one that is no number."""
-    thousands = {".": ",", ",": "."}.get(decimal)
-    if not cell.isascii():
-        cell = unicodedata.normalize("NFKC", cell)
-    if thousands and thousands in cell:
-        if not GROUPED[thousands].fullmatch(cell):
-            return None
-        cell = cell.replace(thousands, "")
-    try:
-        return float(cell.replace(",", ".").replace("\u2212", "-"))
-    except ValueError:
-        return math.nan if cell.lower() in _MISSING else None
-
-
-class Cells:
-    """Reads the chosen columns once. `notes` then says which lines were passed over."""
-
-    def __init__(self, table: Table, decimal: str, clocks: set[int]) -> None:
-        self.notes: list[str] = []
-        self._table = table
-        self._decimal = decimal
-        self._clocks = clocks  # columns that hold dates or times of day
-        self._width = table.width
-        self._remarks: list[int] = []  # the first line of text among the data, and how many there are
-
-    def read(self, groups: list[tuple[int, ...]]) -> list[Floats]:
-        """An array for each group of columns. They grow in place, so nothing is ever held twice."""
-        wanted = sorted({index for group in groups for index in group})
-        stores = [array("d") for _ in groups]
-        line = self._table.first_line + 1
-        for text in self._blocks():
-            block = self._tidy(text, wanted)
-            if block is None:
-                block = self._untidy(text, wanted, line)
-            for store, group in zip(stores, groups, strict=True):
-                store.frombytes(block[:, [wanted.index(index) for index in group]].tobytes())
-            line += text.count("\n")
-        if self._remarks:
-            first, count = self._remarks
-            self.notes.append(f"lines of text among the data, passed over: {count}, from line {first}")
-        return [np.frombuffer(s).reshape(-1, len(g)) for s, g in zip(stores, groups, strict=True)]
-
-    def _blocks(self) -> Iterator[str]:
-        path = self._table.path
-        try:
-            with path.open(encoding=self._table.encoding, errors="replace") as file:
-                for _ in range(self._table.first_line):
-                    file.readline()
-                while text := file.read(_BLOCK_CHARS):
-                    rest = file.readline(_BLOCK_CHARS)
-                    if len(rest) == _BLOCK_CHARS:
-                        raise ValueError(
-                            f"{path} has a line of over {_BLOCK_CHARS} characters: it is damaged"
-                        )
-                    yield text + rest
-        except OSError as error:
-            raise ValueError(f"cannot read {path}: {error.strerror}") from None
-
-    def _tidy(self, text: str, wanted: list[int]) -> Floats | None:
-        mark = self._table.delimiter
-        if self._clocks or "#" in text:
-            return None
-        if '"' in text:
-            text = re.sub(rf'"([^"\n{re.escape(mark)}]*)"', r"\1", text)
-            if '"' in text:
-                return None
-        if "," in self._decimal and mark != ",":
-            if self._decimal == "," and "." in text:
-                return None
-            text = text.replace(",", ".")
-        elif self._decimal == ",":
-            return None
-        lines = [line for line in text.split("\n") if line.strip(f"{mark} ")]
-        if not lines:
-            return None
-        try:
-            if mark == " ":
-                block = np.loadtxt(lines, comments=None, ndmin=2)
-                return block[:, wanted] if block.shape[1] == self._width else None
-            # numpy would not notice a row with too many cells, whose values are in the wrong columns.
-            widths = {line.count(mark) + 1 for line in lines}
-            if len(widths) > 1 or any(split(lines[0], mark)[self._width :]):
-                return None
-            try:
-                return np.loadtxt(lines, delimiter=mark, usecols=wanted, comments=None, ndmin=2)
-            except ValueError:
-                edge = f"{re.escape(mark)}\n"
-                lines = re.sub(rf"(?<![^{edge}]) *(?![^{edge}])", "nan", "\n".join(lines)).split("\n")
-                return np.loadtxt(lines, delimiter=mark, usecols=wanted, comments=None, ndmin=2)
-        except ValueError:
-            return None
-
-    def _untidy(self, text: str, wanted: list[int], first_line: int) -> Floats:
-        values = array("d")
-        lines = text.split("\n")
-        for at, line in enumerate(lines, first_line):
-            cells = split(line.strip("\0\x1a\ufeff"), self._table.delimiter)
-            if not any(cells):
-                continue
-            if at == first_line + len(lines) - 1 and len(cells) <= wanted[-1]:
-                self.notes.append(f"the last line, {at}, is cut short, and was left out")
-            elif self._is_remark(cells):
-                first, count = self._remarks or (at, 0)
-                self._remarks = [first, count + 1]
-            else:
-                values.extend(self._row(cells, wanted, at))
-        return np.frombuffer(values).reshape(-1, len(wanted))
-
-    def _is_remark(self, cells: list[str]) -> bool:
-        if COMMENT.match(cells[0]) or cells[0].lower() in _SUMMARIES:
-            return True
-        return not any(NUMBER.fullmatch(cell) for cell in cells) and not (
-            all(cell.lower() in _MISSING for cell in cells)
-            or any(clock_seconds(cells[index]) for index in self._clocks if index < len(cells))
+        parsed = pa.csv.read_csv(
+            pa.py_buffer(block.encode()),
+            pa.csv.ReadOptions(
+                use_threads=False, block_size=4 * len(block), column_names=map(str, range(width))
+            ),
+            pa.csv.ParseOptions(delimiter=delimiter),
+            pa.csv.ConvertOptions(
+                column_types=types,
+                include_columns=list(types),
+                null_values=[" ", *MISSING, *map(str.upper, MISSING)],
+                decimal_point=table.decimal[0],
+            ),
+            pa.system_memory_pool(),
         )
+    except pa.ArrowInvalid:
+        return None
+    if len(parsed) != len(lines) or not lines:  # A stray quote has joined rows.
+        return None
+    columns = {}
+    for index, cells in zip(indices, parsed.to_batches()[0].columns, strict=True):
+        if cells.type == pa.string():
+            columns[index] = cells.to_pylist()
+        else:  # Going through a tensor spares the import of pandas that `to_numpy` would cause.
+            columns[index] = np.asarray(
+                pa.RecordBatch.from_arrays([cells], [""]).to_tensor(null_to_nan=True)
+            )[:, 0]
+    return Batch(lines, columns)
 
-    def _row(self, cells: list[str], wanted: list[int], line: int) -> Iterator[float]:
-        table, count = self._table, len(cells)
+
+def _sift(
+    table: Table, indices: list[int], delimiter: str, lines: list[int], texts: list[str]
+) -> tuple[Batch, list[int]]:
+    """Parts a block that pyarrow refused into its rows, and the numbers of the lines that are remarks."""
+    dates, width = list(filter(table.holds_dates, indices)), table.width
+    rows, remarks = {}, []
+    for line, text in zip(lines, texts, strict=True):
+        cells = _split(text.strip(_STRAY), delimiter)
+        if not any(cells):
+            continue
+        if _is_remark(cells, dates):
+            remarks.append(line)
         # Where white space parts the cells, nothing shows which of them is missing.
-        if any(cells[self._width :]) or (table.delimiter == " " and count < self._width):
-            raise ValueError(f"{table.path}, line {line}: there are {count} cells for {self._width} columns")
-        for index in wanted:
-            cell = cells[index] if index < count else ""
-            value = clock_seconds(cell) if cell and index in self._clocks else number(cell, self._decimal)
-            if value is None:
-                column = repr(table.header[index]) if table.header else index + 1
-                advice = f". Name the decimal mark with {flag('decimal')}" if NUMBER.fullmatch(cell) else ""
-                raise ValueError(
-                    f"{table.path}, line {line}: {cell[:40]!r} in column {column} is not a number{advice}"
-                )
-            yield value
+        elif (any(cells[width:]) and len(cells) != _row_width(table, delimiter)) or (
+            delimiter == " " and len(cells) < width
+        ):
+            raise ValueError(f"{table.path}, line {line}: there are {len(cells)} cells for {width} columns")
+        else:
+            rows[line] = [cells[index] if index < len(cells) else "" for index in indices]
+    columns = {index: [row[place] for row in rows.values()] for place, index in enumerate(indices)}
+    return Batch(list(rows), columns), remarks
+
+
+def _is_remark(cells: list[str], dates: list[int]) -> bool:
+    """A comment, a total, or words without any value."""
+    if _COMMENT.match(cells[0]) or cells[0].lower() in _SUMMARIES:
+        return True
+    return not (
+        any(map(NUMBER.fullmatch, cells))
+        or all(cell.lower() in MISSING for cell in cells)
+        or any(date_seconds(cells[index]) is not None for index in dates if index < len(cells))
+    )

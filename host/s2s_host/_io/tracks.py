@@ -11,7 +11,6 @@ from s2s_host._io.columns import column_named, listing
 from s2s_host._io.layouts import Layout
 from s2s_host._io.names import Column
 from s2s_host._io.request import Overrides, flag
-from s2s_host._io.text import Cells, decimal_mark
 
 
 @dataclass(frozen=True)
@@ -31,13 +30,13 @@ class _Timing:
 def read_tracks(
     layout: Layout, chosen: dict[str, tuple[Column, ...]], overrides: Overrides, notes: list[str]
 ) -> dict[str, Track]:
-    decimal = decimal_mark(layout.table, overrides.decimal)
-    timings = _timings(layout, chosen, overrides, decimal, notes)
+    layout.table = layout.table.with_decimal(overrides.decimal)
+    timings = _timings(layout, chosen, overrides, notes)
     stamps = list({timing.column: None for timing in timings.values() if timing.column})
-    cells = Cells(layout.table, decimal, {c.index for c in stamps if clocks.holds_dates(layout, c)})
     groups = [*chosen.values(), *((column,) for column in stamps)]
-    arrays = cells.read([tuple(column.index for column in group) for group in groups])
-    notes += cells.notes
+    arrays = layout.table.read(
+        [[column.index for column in group] for group in groups], {column.index for column in stamps}, notes
+    )
     ticks = {column: array[:, 0] for column, array in zip(stamps, arrays[len(chosen) :], strict=True)}
 
     tracks: dict[str, Track] = {}
@@ -66,17 +65,13 @@ def read_tracks(
 
 
 def _timings(
-    layout: Layout,
-    chosen: dict[str, tuple[Column, ...]],
-    overrides: Overrides,
-    decimal: str,
-    notes: list[str],
+    layout: Layout, chosen: dict[str, tuple[Column, ...]], overrides: Overrides, notes: list[str]
 ) -> dict[str, _Timing]:
-    path, times = layout.table.path, clocks.usable(layout, "time", decimal)
+    path, times = layout.table.path, clocks.usable(layout, "time")
     named = column_named(layout, overrides.time_column) if overrides.time_column else None
     if overrides.time_column and not named and "accel" in chosen:
         raise ValueError(f"{path} lacks the column that {flag('time_column')} names: {listing(layout)}")
-    counter = next(iter(clocks.usable(layout, "counter", decimal)), None)
+    counter = next(iter(clocks.usable(layout, "counter")), None)
     timings: dict[str, _Timing] = {}
     stated: dict[str, _Timing] = {}
     for role, columns in chosen.items():
