@@ -1,4 +1,4 @@
-"""Does filtering or weighting by physics help a classifier? docs/training.md has the method and the result.
+"""Does filtering or weighting by physics help a classifier? docs/figures.md has the method and the result.
 
     python examples/does_it_help.py [FOLDER]
 

@@ -1,4 +1,4 @@
-"""Prints the figures of the physics loss in docs/training.md."""
+"""Prints the figures of the physics loss in docs/figures.md."""
 
 import numpy as np
 import torch

@@ -1,4 +1,4 @@
-"""The frames a board sends. docs/format.md gives their layout."""
+"""The frames a board sends. docs/formats.md gives their layout."""
 
 import sys
 from hashlib import sha256

@@ -85,7 +85,7 @@ class Recording:
 
 
 def load(*paths: str | os.PathLike[str], segment: str | None = None, **overrides: Any) -> Recording:
-    """Read one recording, from one or more files. docs/importing.md lists the formats and the overrides.
+    """Read one recording, from one or more files. docs/reading.md lists the formats and the overrides.
 
     Raises ValueError, naming the cause and the keyword that settles it, for an ambiguous or unusable file.
     Warns if one of our own recordings does not verify.

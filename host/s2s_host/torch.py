@@ -1,6 +1,6 @@
 """PyTorch tools: a dataset of judged windows, a best-first sampler, and a differentiable physics loss.
 
-Needs the `torch` extra. docs/training.md has the details.
+Needs the `torch` extra. docs/datasets.md has the details.
 """
 
 from s2s_host._core import extras

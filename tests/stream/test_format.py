@@ -1,4 +1,4 @@
-"""A second verifier, written from docs/format.md with none of our code, and the golden recordings."""
+"""A second verifier, written from docs/formats.md with none of our code, and the golden recordings."""
 
 import hashlib
 import hmac

@@ -1,4 +1,4 @@
-"""The shared timeline against the truth, on simulated time. With -s it prints docs/several.md's figures."""
+"""The shared timeline against the truth, on simulated time. With -s it prints its figures."""
 
 from dataclasses import replace
 

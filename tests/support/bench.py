@@ -2,7 +2,7 @@
 
 Judging and signing cost SLICE_US between two pauses. Soft callbacks get a turn every NATIVE_US of that,
 which stands for the longest run of native code. Both are assumptions, not measurements of an ESP32,
-and the share of late EMG rests on them: docs/capture.md has the figures for longer runs.
+and the share of late EMG rests on them: docs/figures.md has the figures for longer runs.
 """
 
 import json

@@ -1,6 +1,9 @@
-"""The manual's relative links lead somewhere, and the README lists every page."""
+"""The manual stays short, its links lead somewhere, and what it names exists."""
 
 import re
+import shlex
+import subprocess
+import sys
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -57,3 +60,47 @@ def test_broken_links_are_found(tmp_path):
         "[code](page.md#comment) ![lost](lost.png)\n"
     )
     assert broken(page) == [("page.md", "comment"), ("lost.png", "")]
+
+
+def test_the_manual_stays_short():
+    assert len(PAGES) <= 18
+
+
+def test_pages_that_the_source_names_exist():
+    folders = ("benchmarks", "examples", "firmware", "host", "tests", "tools")
+    sources = [path for folder in folders for path in (CHECKOUT / folder).rglob("*.py")]
+    named = {name for path in sources for name in re.findall(r"docs/[\w-]+\.md", path.read_text("utf-8"))}
+    assert named and {name for name in named if not (CHECKOUT / name).exists()} == set()
+
+
+def in_the_manual(pattern):
+    found = {match for page in (README, *PAGES) for match in re.findall(pattern, page.read_text("utf-8"))}
+    assert found
+    return found
+
+
+def test_paths_and_make_targets_that_the_manual_names_exist():
+    paths = in_the_manual(r"[` ]((?:benchmarks|examples|firmware|host|tests|tools)/[a-z0-9_/.]*)[` ]")
+    assert {path for path in paths if not (CHECKOUT / path).exists()} == set()
+    targets = re.findall(r"^([\w-]+):", (CHECKOUT / "Makefile").read_text("utf-8"), re.MULTILINE)
+    assert in_the_manual(r"(?:`|    )make ([\w-]+)") - set(targets) == set()
+
+
+def test_the_tutorial_and_the_python_page_do_what_they_show(cli, monkeypatch):
+    """Runs each command and script in order. Every line shown must be printed, up to any `...`."""
+    monkeypatch.setenv("S2S_HOME", str(cli.home))
+    text = "".join((CHECKOUT / "docs" / name).read_text("utf-8") for name in ("tutorial.md", "python.md"))
+    key, script = None, ""
+    for language, block in re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL):
+        if language == "python":
+            script += block
+            subprocess.run([sys.executable, "-c", script], cwd=cli.folder, check=True)
+            continue
+        for command, shown in re.findall(r"^\$ s2s-host (.*)\n((?:[^$].*\n)*)", block, re.MULTILINE):
+            words = [key if word == "KEY" else word for word in shlex.split(command)]
+            done = cli.run(*words, status=1 if re.search("(?i)failed|quarantined", shown) else 0)
+            printed = done.stdout + done.stderr
+            key = key or re.search(r"--key (\w{64})", printed)[1]
+            for line in shown.splitlines():
+                assert re.sub(r"(--key )?\w*\.\.\.$", "", line) in printed, f"{command}:\n{printed}"
+    assert key

@@ -1,1 +1,1 @@
-"""From the bytes a board sends to a verified recording. docs/format.md describes both."""
+"""From the bytes a board sends to a verified recording. docs/formats.md describes both."""

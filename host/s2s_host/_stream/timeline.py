@@ -120,7 +120,7 @@ class Timeline:
         return (time.monotonic_ns - self.member.began.monotonic_ns) / 1e9
 
 
-# How far the host's clock is ahead of a board's, from bounds on it. docs/several.md has the reasoning.
+# How far the host's clock is ahead of a board's, from bounds on it. docs/recording.md has the reasoning.
 
 _NEAREST = 80  # round trips; about a minute of them
 _WANDER = 0.2e-6  # the most that the skew changes in a second: a crystal warming by 25 °C a minute
