@@ -2,6 +2,7 @@ import errno
 import hashlib
 import json
 import re
+import shlex
 import shutil
 import sys
 import tomllib
@@ -278,16 +279,19 @@ def test_a_bad_destination_is_named(out, cause):
     assert cause in export(TAKE, "--out", out, status=2)
 
 
-@pytest.mark.parametrize(("extra", "module"), [("parquet", "pyarrow.parquet"), ("mcap", "mcap.writer")])
+@pytest.mark.parametrize(
+    ("extra", "module"),
+    [("parquet", "pyarrow.parquet"), ("mcap", "mcap.writer"), ("mcap", "rosbags.typesys")],
+)
 def test_a_missing_library_says_what_to_install(monkeypatch, extra, module):
     monkeypatch.setitem(sys.modules, module, None)
     message = export(TAKE, "--key", KEY, "--out", f"out.{extra}", status=2)
-    assert message.endswith(f"-m pip install '{REQUIREMENTS[extra]}'") and not listing()
+    assert message.endswith(f"-m pip install {shlex.join(REQUIREMENTS[extra].split())}") and not listing()
 
 
 def test_the_advice_matches_the_extras():
     extras = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"]
-    assert all(extras[name] == [requirement] for name, requirement in REQUIREMENTS.items())
+    assert all(extras[name] == requirement.split() for name, requirement in REQUIREMENTS.items())
 
 
 def test_one_window_is_counted_in_the_singular():

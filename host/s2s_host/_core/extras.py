@@ -7,8 +7,13 @@ import sys
 from importlib import import_module
 from typing import Any
 
-# As in pyproject.toml.
-REQUIREMENTS = {"parquet": "pyarrow>=14", "mcap": "mcap>=1.1", "lsl": "pylsl>=1.17", "torch": "torch>=2.3"}
+# As in pyproject.toml, with a space between two libraries.
+REQUIREMENTS = {
+    "parquet": "pyarrow>=16",
+    "mcap": "mcap>=1.1 rosbags>=0.10",
+    "lsl": "pylsl>=1.17",
+    "torch": "torch>=2.3",
+}
 
 
 class MissingExtra(ValueError):
@@ -20,11 +25,12 @@ def require(module: str, extra: str, purpose: str) -> Any:
         return import_module(module)
     except ImportError as error:
         # It names the library, since an index may know no s2s-host, and this Python, since pip may not.
-        requirement = REQUIREMENTS[extra]
+        libraries = REQUIREMENTS[extra].split()
         if os.name == "nt":
-            command = f'{subprocess.list2cmdline([sys.executable])} -m pip install "{requirement}"'
+            quoted = " ".join(f'"{library}"' for library in libraries)
+            command = f"{subprocess.list2cmdline([sys.executable])} -m pip install {quoted}"
         else:
-            command = shlex.join([sys.executable, "-m", "pip", "install", requirement])
+            command = shlex.join([sys.executable, "-m", "pip", "install", *libraries])
         raise MissingExtra(
             f"{purpose} needs the `{extra}` extra ({error}). Install it with: {command}"
         ) from None

@@ -1,76 +1,50 @@
-"""MCAP for ROS 2. The three messages have fixed layouts, so their CDR is packed here without ROS."""
+"""Writes MCAP for ROS 2. `rosbags` supplies the standard messages and their CDR, so ROS is not needed."""
 
 import heapq
 import json
-import struct
 from collections.abc import Iterator
 from typing import Any, BinaryIO
+
+import numpy as np
 
 from s2s_host._core.extras import require
 from s2s_host._io.writers import METADATA_KEY
 from s2s_host._training.selection import Selection, Table
 
-_LITTLE_ENDIAN_CDR = b"\0\1\0\0"
-_FRAME_ID = b"imu_link\0"
-# Stamp, frame and padding to 8 bytes; then orientation, angular rate and acceleration, with covariances.
-_IMU = struct.Struct(f"<iII{len(_FRAME_ID)}s3x13d12d12d")
-_UNKNOWN = (0.0,) * 9
-_ABSENT = (-1.0,) + (0.0,) * 8  # the covariance by which ROS marks a quantity as not measured
+_MESSAGE_TYPES = {
+    "/imu": "sensor_msgs/msg/Imu",
+    "/emg": "std_msgs/msg/Float64MultiArray",
+    "/windows": "std_msgs/msg/String",
+}
+_UNKNOWN = np.zeros(9)
+_ABSENT = np.array([-1.0] + [0.0] * 8)  # the covariance by which ROS marks a quantity as not measured
 _LAST_NS = 2**31 * 10**9 - 1
 
-
-def _definition(fields: str, used: dict[str, str]) -> bytes:
-    parts = [fields, *(f"{'=' * 80}\nMSG: {name}\n{body}" for name, body in used.items())]
-    return "\n".join(parts).replace("; ", "\n").encode() + b"\n"
-
-
-_TOPICS = {
-    "/imu": (
-        "sensor_msgs/msg/Imu",
-        _definition(
-            "std_msgs/Header header; "
-            "geometry_msgs/Quaternion orientation; float64[9] orientation_covariance; "
-            "geometry_msgs/Vector3 angular_velocity; float64[9] angular_velocity_covariance; "
-            "geometry_msgs/Vector3 linear_acceleration; float64[9] linear_acceleration_covariance",
-            {
-                "std_msgs/Header": "builtin_interfaces/Time stamp; string frame_id",
-                "builtin_interfaces/Time": "int32 sec; uint32 nanosec",
-                "geometry_msgs/Quaternion": "float64 x; float64 y; float64 z; float64 w",
-                "geometry_msgs/Vector3": "float64 x; float64 y; float64 z",
-            },
-        ),
-    ),
-    "/emg": (
-        "std_msgs/msg/Float64MultiArray",
-        _definition(
-            "std_msgs/MultiArrayLayout layout; float64[] data",
-            {
-                "std_msgs/MultiArrayLayout": "std_msgs/MultiArrayDimension[] dim; uint32 data_offset",
-                "std_msgs/MultiArrayDimension": "string label; uint32 size; uint32 stride",
-            },
-        ),
-    ),
-    "/windows": ("std_msgs/msg/String", _definition("string data", {})),
-}
-
-Message = tuple[int, str, bytes]  # time in ns, topic, CDR without its prefix
+Message = tuple[int, str, Any]  # time in ns, topic, and the message itself
+Classes = dict[str, Any]  # the class of each message type, by its ROS name
 
 
 def write_mcap(selection: Selection, metadata: dict[str, Any], file: BinaryIO) -> None:
+    typesys = require("rosbags.typesys", "mcap", "MCAP")
+    store = typesys.get_typestore(typesys.Stores.ROS2_HUMBLE)
     origin_ns = _origin_ns(selection, metadata)
-    streams = {"/windows": _windows(metadata["windows"], origin_ns), "/imu": _imu(selection.imu, origin_ns)}
+    streams = {
+        "/windows": _windows(metadata["windows"], origin_ns, store.types),
+        "/imu": _imu(selection.imu, origin_ns, store.types),
+    }
     if selection.emg:
-        streams["/emg"] = _emg(selection.emg, origin_ns)
+        streams["/emg"] = _emg(selection.emg, origin_ns, store.types)
     writer = require("mcap.writer", "mcap", "MCAP").Writer(file)
     writer.start(profile="ros2", library=metadata["exported_by"])
     writer.add_metadata(METADATA_KEY, {"metadata": json.dumps(metadata | {"origin_ns": origin_ns})})
     channels = {}
     for topic in streams:
-        name, definition = _TOPICS[topic]
-        schema = writer.register_schema(name, "ros2msg", definition)
+        definition, _ = store.generate_msgdef(_MESSAGE_TYPES[topic], ros_version=2)
+        schema = writer.register_schema(_MESSAGE_TYPES[topic], "ros2msg", definition.encode())
         channels[topic] = writer.register_channel(topic, "cdr", schema, {"offered_qos_profiles": ""})
-    for time_ns, topic, body in heapq.merge(*streams.values(), key=lambda message: message[0]):
-        writer.add_message(channels[topic], time_ns, _LITTLE_ENDIAN_CDR + body, time_ns)
+    for time_ns, topic, message in heapq.merge(*streams.values(), key=lambda message: message[0]):
+        cdr = store.serialize_cdr(message, _MESSAGE_TYPES[topic], little_endian=True)
+        writer.add_message(channels[topic], time_ns, bytes(cdr), time_ns)
     writer.finish()
 
 
@@ -89,21 +63,30 @@ def _ns(seconds: float) -> int:
     return round(float(seconds) * 1e9)
 
 
-def _imu(table: Table, origin_ns: int) -> Iterator[Message]:
+def _imu(table: Table, origin_ns: int, classes: Classes) -> Iterator[Message]:
+    vector = classes["geometry_msgs/msg/Vector3"]
     for t, row in zip(table.t, table.values, strict=True):
-        time_ns, values = origin_ns + _ns(t), row.tolist()
-        header = (*divmod(time_ns, 10**9), len(_FRAME_ID), _FRAME_ID)
-        gyro = (*values[3:], *_UNKNOWN) if len(values) == 6 else (0, 0, 0, *_ABSENT)
-        yield time_ns, "/imu", _IMU.pack(*header, 0, 0, 0, 1, *_ABSENT, *gyro, *values[:3], *_UNKNOWN)
+        time_ns, accel, gyro = origin_ns + _ns(t), row[:3].tolist(), row[3:].tolist()
+        stamp = classes["builtin_interfaces/msg/Time"](*divmod(time_ns, 10**9))
+        message = classes[_MESSAGE_TYPES["/imu"]](
+            header=classes["std_msgs/msg/Header"](stamp, frame_id="imu_link"),
+            orientation=classes["geometry_msgs/msg/Quaternion"](x=0, y=0, z=0, w=1),
+            orientation_covariance=_ABSENT,
+            angular_velocity=vector(*gyro or (0, 0, 0)),
+            angular_velocity_covariance=_UNKNOWN if gyro else _ABSENT,
+            linear_acceleration=vector(*accel),
+            linear_acceleration_covariance=_UNKNOWN,
+        )
+        yield time_ns, "/imu", message
 
 
-def _emg(table: Table, origin_ns: int) -> Iterator[Message]:
-    layout = struct.pack("<III4x", 0, 0, len(table.names))  # no dimensions, no offset, then the count
-    for t, row in zip(table.t, table.values.astype("<f8", copy=False), strict=True):
-        yield origin_ns + _ns(t), "/emg", layout + row.tobytes()
+def _emg(table: Table, origin_ns: int, classes: Classes) -> Iterator[Message]:
+    layout = classes["std_msgs/msg/MultiArrayLayout"](dim=[], data_offset=0)
+    for t, row in zip(table.t, np.ascontiguousarray(table.values, float), strict=True):
+        yield origin_ns + _ns(t), "/emg", classes[_MESSAGE_TYPES["/emg"]](layout, row)
 
 
-def _windows(windows: list[dict[str, Any]], origin_ns: int) -> Iterator[Message]:
+def _windows(windows: list[dict[str, Any]], origin_ns: int, classes: Classes) -> Iterator[Message]:
     for window in windows:
-        text = json.dumps(window).encode() + b"\0"
-        yield origin_ns + _ns(window["start_s"]), "/windows", struct.pack("<I", len(text)) + text
+        message = classes[_MESSAGE_TYPES["/windows"]](json.dumps(window))
+        yield origin_ns + _ns(window["start_s"]), "/windows", message

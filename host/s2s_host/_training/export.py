@@ -28,6 +28,7 @@ def check_output(out: Path, inputs: Sequence[Path], force: bool) -> None:
         require("pyarrow.parquet", "parquet", "Parquet")
     elif suffix == ".mcap":
         require("mcap.writer", "mcap", "MCAP")
+        require("rosbags.typesys", "mcap", "MCAP")
     files.check_targets([out], inputs, force)
 
 
