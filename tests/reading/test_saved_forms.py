@@ -106,3 +106,16 @@ def test_a_file_beyond_the_limit_is_refused(clean):
     with pytest.raises(ValueError, match="limit is 8 GiB"):
         load(clean)
     clean.unlink()
+
+
+def test_a_date_is_no_acceleration(tmp_path):
+    path = tmp_path / "a.csv"
+    path.write_text("".join(f"10:00:0{n},1,2,3\n" for n in range(5)))
+    with pytest.raises(ValueError, match="line 1: '10:00:00' in column 1 is not a number"):
+        load(path, accel_columns=("1", "2", "3"), accel_unit="g", rate_hz=1)
+
+
+def test_a_total_is_no_sample_when_its_column_is_not_read(tmp_path):
+    path = tmp_path / "a.csv"
+    path.write_text("note,t (s),ax (m/s2),ay (m/s2),az (m/s2)\n,0,1,2,3\n,1,4,5,6\nTotal,1,5,7,9\n")
+    assert load(path).imu_raw["accel"].tolist() == [[1, 2, 3], [4, 5, 6]]

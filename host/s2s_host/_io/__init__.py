@@ -12,7 +12,7 @@ from s2s_host._io.columns import matching_sensor
 from s2s_host._io.discovery import discover, emg_beside
 from s2s_host._io.foreign import read_foreign
 from s2s_host._io.formats import read_table
-from s2s_host._io.layouts import Layout, understand
+from s2s_host._io.layouts import Layout, find_layout
 from s2s_host._io.request import Overrides, Source, flag
 from s2s_host._io.signed import is_ours, read_signed
 from s2s_host._io.text import head_of
@@ -31,7 +31,7 @@ def read(source: Source, overrides: Overrides, segment: str | None = None) -> Re
     try:
         if ours:
             return read_signed(source.name, ours, overrides)
-        layouts = [understand(read_table(path)) for path in heads]
+        layouts = [find_layout(read_table(path)) for path in heads]
         if segment and not (source.sensor or overrides.sensor):
             source = Source(source.name, source.paths, _worn_on(segment, layouts))
         with np.errstate(over="ignore", invalid="ignore"):  # absurd values are the audit's to report

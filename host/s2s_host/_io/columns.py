@@ -3,8 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from s2s_host._io.layouts import Layout
-from s2s_host._io.names import MOTION, Column, file_role, segment_in, words_of
+from s2s_host._io.layouts import MOTION, Column, Layout, file_role, segment_in, words_of
 from s2s_host._io.request import UNITS, Overrides, flag
 
 
@@ -14,15 +13,13 @@ class Choice:
     columns: tuple[Column, ...]
 
 
-def column_named(layout: Layout, wanted: str) -> Column | None:
+def column_named(layout: Layout, name: str) -> Column | None:
     """By its name, with or without the unit, or else by its number from 1."""
-    for column in sorted(layout.columns, key=lambda column: words_of(column.name) != words_of(wanted)):
-        if words_of(wanted) in (words_of(column.name), words_of(re.split(r"[(\[]", column.name)[0])):
+    for column in sorted(layout.columns, key=lambda column: words_of(column.name) != words_of(name)):
+        if words_of(name) in (words_of(column.name), words_of(re.split(r"[(\[]", column.name)[0])):
             return column
     return (
-        layout.columns[int(wanted) - 1]
-        if wanted.isdecimal() and 0 < int(wanted) <= len(layout.columns)
-        else None
+        layout.columns[int(name) - 1] if name.isdecimal() and 0 < int(name) <= len(layout.columns) else None
     )
 
 
@@ -89,13 +86,17 @@ def _named(layouts: list[Layout], role: str, names: tuple[str, ...], chosen: dic
 
 
 def _accelerometer(layouts: list[Layout], wanted: str | None, notes: list[str]) -> tuple[Choice, str]:
-    holders = [one for one in layouts if one.triples("accel")] or [one for one in layouts if one.imus()]
+    holders = [layout for layout in layouts if layout.triples("accel")] or [
+        layout for layout in layouts if layout.imus()
+    ]
     # Sensor Logger on Android writes both, and only the total includes gravity.
-    holders = [one for one in holders if "totalacc" in one.table.path.name.lower()] or holders
+    holders = [layout for layout in holders if "totalacc" in layout.table.path.name.lower()] or holders
     if not holders:
-        raise ValueError("; ".join(f"{one.table.path}: {lacking(one)}" for one in layouts))
+        raise ValueError(
+            "; ".join(f"{layout.table.path}: {_why_no_accelerometer(layout)}" for layout in layouts)
+        )
     if len(holders) > 1:
-        files = " and ".join(str(one.table.path) for one in holders)
+        files = " and ".join(str(layout.table.path) for layout in holders)
         raise ValueError(f"{files} each hold an accelerometer, so they are separate recordings: give one")
     layout = holders[0]
     imus = layout.imus()
@@ -111,7 +112,7 @@ def _accelerometer(layouts: list[Layout], wanted: str | None, notes: list[str]) 
     return Choice(layout, (layout.triples("accel") or layout.triples("linear"))[sensor]), sensor
 
 
-def lacking(layout: Layout) -> str:
+def _why_no_accelerometer(layout: Layout) -> str:
     """Why this file is no recording by itself."""
     name_them = f"name x, y and z with {flag('accel_columns')}"
     if layout.tool == "OpenSignals":
@@ -133,7 +134,7 @@ def lacking(layout: Layout) -> str:
     return f"nothing says which columns are an accelerometer's ({listing(layout)}): {name_them}"
 
 
-def _speaks_of_a_gyro(layout: Layout) -> bool:
+def _mentions_gyro(layout: Layout) -> bool:
     """A gyro whose names we do not understand must not go missing without a word."""
     unknown = [
         c for c in layout.columns if not c.role and ("gyr" in c.name.lower() or c.unit in UNITS["gyro"])
@@ -154,7 +155,7 @@ def _partner(layouts: list[Layout], role: str, sensor: str, chosen: dict[str, Ch
         taken = [column for choice in chosen.values() if choice.layout is layout for column in choice.columns]
         if columns and not set(columns) & set(taken):
             found.append(Choice(layout, columns))
-        elif role == "gyro" and not columns and _speaks_of_a_gyro(layout) and len(layout.imus()) < 2:
+        elif role == "gyro" and not columns and _mentions_gyro(layout) and len(layout.imus()) < 2:
             raise ValueError(
                 f"{layout.table.path}: its gyro columns are not one x, y and z ({listing(layout)}). "
                 f"Name them, or none, with {flag('gyro_columns')}"

@@ -9,14 +9,12 @@ from pathlib import Path
 
 from s2s_host._io.columns import matching_sensor
 from s2s_host._io.formats import READERS, read_table
-from s2s_host._io.layouts import Layout, understand
-from s2s_host._io.names import file_role, segment_in, words_of
+from s2s_host._io.layouts import Layout, file_role, find_layout, segment_in, words_of
 from s2s_host._io.request import Source
 from s2s_host._io.signed import is_ours, shared_take
 from s2s_host._io.table import NoTable
 from s2s_host._io.text import head_of
 
-_SUFFIXES = {*READERS, ".s2s"}
 _OUR_RESULTS = (".cert", ".html")
 _OTHER_SENSORS = ("magnet", "orientation", "location", "compass", "barometer", "uncalibrated")
 _PARTS = ("gyro", "gravity", "emg")
@@ -100,7 +98,7 @@ def _walk(folder: Path, unlisted: list[Source]) -> Iterator[_File]:
 def _examine(file: _File, sensor: str | None) -> None:
     name, role = file.path.name.lower(), file_role(file.path.stem)[0]
     if not file.named and (
-        file.path.suffix.lower() not in _SUFFIXES or any(w in name for w in _OTHER_SENSORS)
+        file.path.suffix.lower() not in (*READERS, ".s2s") or any(w in name for w in _OTHER_SENSORS)
     ):
         file.is_recording = False
         return
@@ -108,7 +106,7 @@ def _examine(file: _File, sensor: str | None) -> None:
     try:
         if is_ours(head_of(file.path)):
             return
-        layout = understand(read_table(file.path))
+        layout = find_layout(read_table(file.path))
     except ValueError as error:
         # A partner that cannot be read must fail its recording, and not go missing from it.
         file.holds = {role or ""} & {"accel", *_PARTS}

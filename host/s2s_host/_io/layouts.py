@@ -1,15 +1,51 @@
-"""What each column of a table holds: from its header, and from the few tools whose headers do not say."""
+"""What each column of a table holds: from its name, its file's name, or the habits of the tool that wrote it.
+
+Letter case never matters.
+"""
 
 import json
 import re
+import unicodedata
 from collections import Counter
 from dataclasses import dataclass, field, replace
 
-from s2s_host._io.names import MOTION, Column, describe, file_role, segment_in, unit_of, words_of
+from s2s_host._core.names import segment_name
+from s2s_host._io.request import UNITS
 from s2s_host._io.table import NUMBER, Table
 
-Triple = tuple[Column, ...]
+# "linear" is acceleration that may lack gravity, and is used only when there is no other.
+MOTION = ("accel", "linear", "gravity", "gyro")
 
+_ACCEL = r"acc(?:elerometer|eleration|el|l)?"
+_ROLE_WORDS = {
+    "linear": rf"(?:user|linear|lin|free) ?{_ACCEL}",
+    "accel": rf"(?:total ?|accelerometer)?{_ACCEL}|g ?force|\bgf",
+    "gyro": r"gyr(?:oscope|o)?(?: ?rotation| ?rate)?|rotation ?rate|"
+    r"ang(?:ular)? ?(?:velocity|vel|rate|speed)|omega",
+    "gravity": r"grav(?:ity)?",
+}
+_LETTERS = {"a": "accel", "g": "gyro", "w": "gyro"}
+_DERIVED = re.compile(r"\b(bias|cov\w*|std|var|variance|offset|error|angle|drift)\b|angular ?acc")
+_TIME = re.compile(r"time|\b(t|ts|stamp|epoch?|elapsed|clock|zeit|temps|tiempo|tempo|(milli|micro|nano)s)\b")
+_COUNTER = re.compile(
+    r"(packet|sample|frame)? ?(counter|count|index|idx|number|num|no)|n?seq|sample|frame|packet"
+)
+_SPELLINGS = {
+    "m/s2": r"m/s(ec)?2|m/s/s|ms-?2|mps2|m/ss|mss",
+    "g": r"g|gs|g's",
+    "mg": r"mg|millig",
+    "rad/s": r"rad(ian)?s?(/s(ec(ond)?)?|s-1|ps|pers)|rads",
+    "deg/s": r"(deg(ree)?s?|°|o|\ufffd+)(/s(ec(ond)?)?|s-1|ps|pers)|dps|degs",
+    "mdeg/s": r"mdps|mdeg/s",
+    "s": r"s|secs?|seconds?(elapsed)?",
+    "ms": r"ms|msecs?|millis(econds?)?",
+    "us": r"[uμ]s|usecs?|micros(econds?)?",
+    "ns": r"ns|nsecs?|nanos(econds?)?",
+    "V": r"v|volts?",
+    "mV": r"mv",
+    "uV": r"[uμ]v",
+    "counts": r"counts?|lsb|adc",
+}
 _RATE = re.compile(
     r"(?:(?:update|output|sampl\w+|data)[ _]?(?:rate|freq\w*)|\bfs\b)"
     r"\W{0,9}(?:hz\W{0,9})?(\d+(?:[.,]\d+)?(?:e[-+]?\d+)?) *(k?)"
@@ -18,6 +54,89 @@ _PAMAP2_WIDTH = 54
 PLAIN = "plain columns, in SI units unless stated"
 _PAMAP2_IMUS = {"hand": 3, "chest": 20, "ankle": 37}  # each starts with its temperature
 _NOT_EMG = re.compile(r"label|class|marker|trigger|event|subject|gesture|\bid\b")
+
+
+@dataclass(frozen=True)
+class Column:
+    index: int
+    name: str
+    role: str | None = None  # one of MOTION, "emg", "time" or "counter"
+    axis: str | None = None  # with no role, a bare x, y or z
+    unit: str | None = None
+    sensor: str = ""  # what else the name says, which tells one IMU from another
+    rate_hz: float | None = None
+
+
+def words_of(text: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", text).lower()))
+
+
+def unit_of(text: str) -> str | None:
+    text = unicodedata.normalize("NFKC", text).lower().replace("\u2212", "-")
+    text = re.sub(r"[\s^*·._()\[\]]", "", text)
+    return next((unit for unit, spelling in _SPELLINGS.items() if re.fullmatch(spelling, text)), None)
+
+
+def _split_unit(name: str) -> tuple[str, str | None]:
+    for bracket in re.finditer(r"[(\[]([^()\[\]]*)[)\]]", name):
+        # A quotient that we do not know is still a unit, and must not be taken for none.
+        if unit := unit_of(bracket[1]) or (bracket[1] if "/" in bracket[1] else None):
+            return f"{name[: bracket.start()]} {name[bracket.end() :]}", unit
+    for gap in re.finditer(r"[\s_/,]+", name):
+        if gap.start() and (unit := unit_of(name[gap.end() :])):
+            return name[: gap.start()], unit
+    return name, None
+
+
+def parse_column(index: int, name: str) -> Column:
+    label, unit = _split_unit(name[:200])
+    words = words_of(label)
+    alone = unit_of(words)
+    if _TIME.search(words) or (words == "x" and unit == "s") or alone in UNITS["time"]:
+        suffix = unit_of(re.sub(r"^time(stamp)?", "", words))
+        return Column(index, name, "time", unit=unit or (suffix if suffix in UNITS["time"] else None))
+    if _COUNTER.fullmatch(words):
+        return Column(index, name, "counter")
+    role, axis, rest = (None, None, "") if _DERIVED.search(words) else _motion(words)
+    if axis and not role:
+        role = next((role for role in ("accel", "gyro") if unit in UNITS[role]), None)
+    if role == "gyro" and unit in UNITS["accel"]:
+        role = "gravity"  # as in "gx (m/s2)"
+    if axis and (role or not rest):
+        return Column(index, name, role, axis, unit, words_of(label.split(":")[0]) if ":" in label else rest)
+    return Column(index, name, "emg" if "emg" in words else None, unit=unit)
+
+
+def _motion(words: str) -> tuple[str | None, str | None, str]:
+    """The role, the axis and the words that remain."""
+    role = None
+    for candidate, pattern in _ROLE_WORDS.items():
+        if found := re.search(rf"(?:{pattern})(?=[xyz]?(?![a-z]))", words):
+            role, words = candidate, f"{words[: found.start()]} {words[found.end() :]}"
+            break
+    else:
+        if found := re.search(r"(?<![a-z])([agw]) ?(?=[xyz](?![a-z]))", words):
+            role, words = _LETTERS[found[1]], f"{words[: found.start()]} {words[found.end() :]}"
+    axis = re.search(r"(?<![a-z])([xyz])( ?axis)?(?![a-z])", words)
+    if not axis:
+        return None, None, words
+    return role, axis[1], " ".join(f"{words[: axis.start()]} {words[axis.end() :]}".split())
+
+
+def file_role(stem: str) -> tuple[str | None, str]:
+    """The sensor that a file's name speaks of, if just one, and the rest, which its partners share."""
+    words, roles = words_of(stem), []
+    for role, pattern in {**_ROLE_WORDS, "emg": r"s?emg", "imu": r"\bimu"}.items():
+        words, found = re.subn(rf"(?:{pattern})(?=(data|uncalibrated)?(?![a-z]))", " ", words)
+        roles += [role] if found and role != "imu" else []
+    return roles[0] if len(roles) == 1 else None, " ".join(words.split())
+
+
+def segment_in(text: str) -> str | None:
+    try:
+        return segment_name(text)
+    except ValueError:
+        return None
 
 
 @dataclass
@@ -33,7 +152,7 @@ class Layout:
     def having(self, role: str) -> list[Column]:
         return [column for column in self.columns if column.role == role]
 
-    def triples(self, role: str) -> dict[str, Triple]:
+    def triples(self, role: str) -> dict[str, tuple[Column, ...]]:
         """Each sensor's x, y and z. Names that repeat belong to further sensors."""
         found: dict[str, dict[str | None, Column]] = {}
         seen = Counter[tuple[str, str | None]]()
@@ -52,18 +171,19 @@ class Layout:
         return self.segments.get(sensor) or self.segments.get("") or segment_in(sensor)
 
 
-def understand(table: Table) -> Layout:
+def find_layout(table: Table) -> Layout:
     names = table.header or [""] * table.width
     layout = Layout(
-        table, [describe(n, name) if name else Column(n, f"column {n + 1}") for n, name in enumerate(names)]
+        table,
+        [parse_column(n, name) if name else Column(n, f"column {n + 1}") for n, name in enumerate(names)],
     )
-    above = table.preamble.lower()
-    rates = {float(hz.replace(",", ".")) * (1000 if kilo else 1) for hz, kilo in _RATE.findall(above)}
+    preamble = table.preamble.lower()
+    rates = {float(hz.replace(",", ".")) * (1000 if kilo else 1) for hz, kilo in _RATE.findall(preamble)}
     layout.rate_hz = rates.pop() if len(rates) == 1 and 0 < min(rates) < 1e9 else None
     _rows_below(layout)
     _by_file_name(layout)
-    for special in (_pamap2, _opensignals, _trigno, _emgworks, _xsens, _sensor_logger, _plain):
-        special(layout, above)
+    for recognise_tool in (_pamap2, _opensignals, _trigno, _emgworks, _xsens, _sensor_logger, _plain):
+        recognise_tool(layout, preamble)
     return layout
 
 
@@ -74,7 +194,7 @@ def _rows_below(layout: Layout) -> None:
             if rate := re.fullmatch(r"([1-9]\d{0,7}(?:[.,]\d+)?) *hz", cell.lower()):
                 layout.columns[column.index] = replace(column, rate_hz=float(rate[1].replace(",", ".")))
             elif not column.unit and (unit := unit_of(cell)):
-                named = describe(column.index, f"{column.name} ({unit})")
+                named = parse_column(column.index, f"{column.name} ({unit})")
                 layout.columns[column.index] = replace(named, name=column.name, rate_hz=column.rate_hz)
 
 
@@ -100,7 +220,7 @@ def _by_file_name(layout: Layout) -> None:
         layout.notes.append(f"{path.name} holds {role}, going by its name")
 
 
-def _pamap2(layout: Layout, above: str) -> None:
+def _pamap2(layout: Layout, preamble: str) -> None:
     table = layout.table
     if table.header or table.width != _PAMAP2_WIDTH or not all(row[1].isdigit() for row in table.sample):
         return
@@ -117,9 +237,9 @@ def _pamap2(layout: Layout, above: str) -> None:
     )
 
 
-def _opensignals(layout: Layout, above: str) -> None:
+def _opensignals(layout: Layout, preamble: str) -> None:
     """The header is a line of JSON, with an entry for each device, whose last columns are its sensors."""
-    if "opensignals" not in above:
+    if "opensignals" not in preamble:
         return
     columns: list[Column] = []
     try:
@@ -136,9 +256,9 @@ def _opensignals(layout: Layout, above: str) -> None:
     layout.table = replace(layout.table, header=[column.name for column in columns])
 
 
-def _trigno(layout: Layout, above: str) -> None:
+def _trigno(layout: Layout, preamble: str) -> None:
     """A row above the header names each sensor, over its first column."""
-    if "trigno discover" not in above:
+    if "trigno discover" not in preamble:
         return
     layout.tool = "Delsys Trigno Discover"
     for row in filter(None, layout.table.above):
@@ -150,10 +270,10 @@ def _trigno(layout: Layout, above: str) -> None:
             layout.columns[column.index] = replace(column, sensor=sensor)
 
 
-def _emgworks(layout: Layout, above: str) -> None:
+def _emgworks(layout: Layout, preamble: str) -> None:
     """A line above the header gives each channel's unit."""
     units = dict(
-        re.findall(r"label: (.{1,200}?) sampling frequency:.{1,200}? unit: (\S+) domain unit", above)
+        re.findall(r"label: (.{1,200}?) sampling frequency:.{1,200}? unit: (\S+) domain unit", preamble)
     )
     for column in layout.columns:
         if unit := units.get(column.name.lower()):
@@ -161,19 +281,19 @@ def _emgworks(layout: Layout, above: str) -> None:
             layout.columns[column.index] = replace(column, unit=unit_of(unit) or unit)
 
 
-def _xsens(layout: Layout, above: str) -> None:
+def _xsens(layout: Layout, preamble: str) -> None:
     """Two tools with the same column names, and different units."""
     if not {"packetcounter", "sampletimefine"} & {words_of(c.name).replace(" ", "") for c in layout.columns}:
         return
-    if re.search("movella|xsens dot|devicetag", above) and "//" not in above:
+    if re.search("movella|xsens dot|devicetag", preamble) and "//" not in preamble:
         layout.tool, layout.units = "Movella DOT", {"time": "us", "accel": "m/s2", "gyro": "deg/s"}
-        if tag := re.search(r"devicetag\W+([\w -]+)", above):
+        if tag := re.search(r"devicetag\W+([\w -]+)", preamble):
             layout.segments[""] = segment_in(tag[1])
-    elif "//" in above:
+    elif "//" in preamble:
         layout.tool, layout.units = "Xsens MT Manager", {"time": "0.1 ms", "accel": "m/s2", "gyro": "rad/s"}
 
 
-def _sensor_logger(layout: Layout, above: str) -> None:
+def _sensor_logger(layout: Layout, preamble: str) -> None:
     """Its watch and headphone files are in g, which their gravity columns show."""
     if {"time", "seconds elapsed"} <= {words_of(column.name) for column in layout.columns}:
         layout.tool, layout.units = "Sensor Logger", {"gyro": "rad/s"}
@@ -181,7 +301,7 @@ def _sensor_logger(layout: Layout, above: str) -> None:
             layout.units["accel"] = "m/s2"
 
 
-def _plain(layout: Layout, above: str) -> None:
+def _plain(layout: Layout, preamble: str) -> None:
     names = {column.name.lower() for column in layout.columns if column.role}
     axes = {"ax", "ay", "az", "gx", "gy", "gz"}
     path = layout.table.path

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from s2s_host._core.text import encoding_of
-from s2s_host._io.names import describe
+from s2s_host._io.layouts import parse_column
 from s2s_host._io.table import GROUPED, MISSING, NUMBER, Batch, NoTable, Table, date_seconds
 
 MAX_FILE_BYTES = 8 * 2**30
@@ -110,7 +110,9 @@ def _header(lines: list[str], is_data: list[bool], delimiter: str) -> tuple[int,
         if is_data[number] or not line.strip(f'{delimiter} "'):
             continue
         cells = _split(re.sub(r"\s+(?=[(\[])", "", line) if delimiter == " " else line, delimiter)
-        known = sum(bool(column.role or column.axis) for column in map(describe, range(len(cells)), cells))
+        known = sum(
+            bool(column.role or column.axis) for column in map(parse_column, range(len(cells)), cells)
+        )
         score = (known if known > 1 else 0, len(cells) == width)
         if score > best or (score == best == (0, True) and not any(is_data[:number])):
             best, found = score, (number, cells)
@@ -141,6 +143,8 @@ def _batches(
         lines = [line for line, text in enumerate(texts, first_line) if text.strip(blank)]
         if len(lines) < len(texts):
             texts = [texts[line - first_line] for line in lines]
+        if not lines:
+            continue
         batch = _parse(table, indices, delimiter, lines, texts)
         if batch is None:
             batch, remarks = _sift(table, indices, delimiter, lines, texts)
@@ -167,9 +171,8 @@ def _blocks(path: Path, encoding: str, skipped: int) -> Iterator[tuple[int, list
         raise ValueError(f"cannot read {path}: {error.strerror}") from None
 
 
-def _row_width(table: Table, delimiter: str) -> int:
+def _row_width(table: Table, first: list[str], delimiter: str) -> int:
     """The first row's, unless it fills cells that have no column. Many tools end a row with a delimiter."""
-    first = table.sample[0]
     return table.width if delimiter == " " or any(first[table.width :]) else len(first)
 
 
@@ -185,7 +188,7 @@ def _parse(
     block = "\n".join(["", *texts, ""])
     if table.decimal == ".," and delimiter != ",":
         block = block.replace(",", ".")
-    width = _row_width(table, delimiter)
+    width = _row_width(table, _split(texts[0], delimiter), delimiter)
     if width <= indices[-1] or _MAYBE_REMARK.search(block):
         return None
     types = {str(index): pa.string() if table.holds_dates(index) else pa.float64() for index in indices}
@@ -206,10 +209,10 @@ def _parse(
         )
     except pa.ArrowInvalid:
         return None
-    if len(parsed) != len(lines) or not lines:  # A stray quote has joined rows.
+    if len(parsed) != len(lines):  # A stray quote has joined rows.
         return None
     columns = {}
-    for index, cells in zip(indices, parsed.to_batches()[0].columns, strict=True):
+    for index, cells in zip(indices, parsed.combine_chunks().to_batches()[0].columns, strict=True):
         if cells.type == pa.string():
             columns[index] = cells.to_pylist()
         else:  # Going through a tensor spares the import of pandas that `to_numpy` would cause.
@@ -224,6 +227,7 @@ def _sift(
 ) -> tuple[Batch, list[int]]:
     """Parts a block that pyarrow refused into its rows, and the numbers of the lines that are remarks."""
     dates, width = list(filter(table.holds_dates, indices)), table.width
+    usual_width = _row_width(table, table.sample[0], delimiter)
     rows, remarks = {}, []
     for line, text in zip(lines, texts, strict=True):
         cells = _split(text.strip(_STRAY), delimiter)
@@ -232,9 +236,7 @@ def _sift(
         if _is_remark(cells, dates):
             remarks.append(line)
         # Where white space parts the cells, nothing shows which of them is missing.
-        elif (any(cells[width:]) and len(cells) != _row_width(table, delimiter)) or (
-            delimiter == " " and len(cells) < width
-        ):
+        elif (any(cells[width:]) and len(cells) != usual_width) or (delimiter == " " and len(cells) < width):
             raise ValueError(f"{table.path}, line {line}: there are {len(cells)} cells for {width} columns")
         else:
             rows[line] = [cells[index] if index < len(cells) else "" for index in indices]
