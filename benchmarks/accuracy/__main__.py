@@ -8,7 +8,8 @@ from functools import cached_property
 import numpy as np
 
 from benchmarks.accuracy import cases, chain, drift, held_out, judges, mounting, recordings, studies
-from s2s_host._core.names import limits
+from s2s_host._core.names import DOMAINS
+from s2s_host._core.verdict import SIGNED_TIERS
 from s2s_host._sim.faults import FAULTS
 from support.corpus import streams
 
@@ -179,11 +180,11 @@ class Benchmark:
                 judges.peer_certify(*judges.as_lists(case.signals), case.segment)["tier"] for case in group
             ]
             rows.append(
-                [f"{source} ({kind})", *map(ours.count, reversed(limits.TIERS[1:])), peers.count("GOLD")]
+                [f"{source} ({kind})", *map(ours.count, reversed(SIGNED_TIERS[1:])), peers.count("GOLD")]
             )
         table(
             "Sensors that nobody wears, windows",
-            ("Source", *reversed(limits.TIERS[1:]), "`s2s-certify` GOLD"),
+            ("Source", *reversed(SIGNED_TIERS[1:]), "`s2s-certify` GOLD"),
             rows,
         )
 
@@ -209,11 +210,11 @@ class Benchmark:
 
     def domains(self):
         counts = studies.domain_counts(self.real, map(judges.certify, self.real))
-        rows = [[label, *(counts[label, domain] for domain in limits.DOMAINS)] for label in limits.DOMAINS]
-        agreement = sum(counts[domain, domain] for domain in limits.DOMAINS) / counts.total()
+        rows = [[label, *(counts[label, domain] for domain in DOMAINS)] for label in DOMAINS]
+        agreement = sum(counts[domain, domain] for domain in DOMAINS) / counts.total()
         table(
             f"Domains: {percent(agreement)} % agree with the activity",
-            ("Model-labelled", *limits.DOMAINS),
+            ("Model-labelled", *DOMAINS),
             rows,
         )
 

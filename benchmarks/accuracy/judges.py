@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 import s2s_host
-from s2s_host._core.names import limits
 from s2s_host._core.raw import write
+from s2s_host._core.verdict import SIGNED_TIERS
 from s2s_host._sim.board import digitise
 from support.judging import on_micropython
 from support.micropython import runtime
@@ -29,7 +29,7 @@ def firmware(cases):
     runs = [Run("", case.setup, [digitise(case.signals, case.setup)]) for case in cases]
     with tempfile.TemporaryDirectory() as folder:
         verdicts = on_micropython(runtime("i386"), runs, Path(folder))
-    return np.array([limits.TIERS[verdict.tier] in ACCEPTED for (verdict,) in verdicts])
+    return np.array([SIGNED_TIERS[verdict.tier] in ACCEPTED for (verdict,) in verdicts])
 
 
 def as_lists(signals):

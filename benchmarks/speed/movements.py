@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.accuracy.cases import WINDOW_S, cut, has_sound_timestamps, is_moving
-from s2s_host._core.names import limits
 from s2s_host._core.signals import BoardSetup
 from s2s_host._io import read_signals
+from s2s_host._laws.v1 import limits
 from s2s_host._sim.board import board_windows
 from s2s_host._sim.body import simulate
 

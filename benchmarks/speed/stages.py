@@ -10,9 +10,9 @@ from nacl.signing import SigningKey
 
 from benchmarks.speed.movements import SETUP
 from benchmarks.speed.rig import CYCLES_PER_MS, BenchError, run_script
-from s2s_host._core.names import limits
 from s2s_host._core.signals import BoardVerdict
 from s2s_host._laws.agreement import Rejudge
+from s2s_host._laws.versions import CURRENT
 
 _MESSAGE_BYTES = 45  # a window's label and digest
 
@@ -33,11 +33,11 @@ def laws(uf2, files, runs, lock_heap=True):
         for name, run in runs.items()
         for number, window in enumerate(run)
     ]
-    reference, times_ms = Rejudge(limits.LAWS_VERSION, SETUP), {name: [] for name in runs}
+    reference, times_ms = Rejudge(CURRENT, SETUP), {name: [] for name in runs}
     locked_ms = []
     for (name, number, window, locked), answer in zip(cases, _judge(uf2, files, cases), strict=True):
         agreement = reference.check(number, window, BoardVerdict(*answer["verdict"]))
-        if agreement.state != "agrees":
+        if agreement.status != "verified":
             raise BenchError(f"the verdict on window {number} of {name} is wrong: {agreement.reason}")
         (locked_ms if locked else times_ms[name]).append(answer["cycles"] / CYCLES_PER_MS)
     found = {"worst_ms": max(map(max, times_ms.values())), "windows_ms": times_ms}

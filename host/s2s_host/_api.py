@@ -12,6 +12,7 @@ from s2s_host._core.names import domain_name, segment_name
 from s2s_host._core.raw import write
 from s2s_host._io import Overrides, read_one
 from s2s_host._laws.sequence import Sequence
+from s2s_host._laws.versions import CURRENT
 from s2s_host._trust.keys import parse_public_key
 
 
@@ -22,7 +23,7 @@ class PhysicsEngine:
     """
 
     def __init__(self) -> None:
-        self._sequence = Sequence()
+        self._sequence = Sequence(CURRENT)
 
     def certify(
         self,
@@ -36,7 +37,7 @@ class PhysicsEngine:
         segment = segment_name(segment)
         domain = None if domain is None else domain_name(domain)
         signals, origin_ns = raw.read(imu_raw, emg_raw)
-        return self._sequence.judge(signals, segment, domain, origin_ns / 1e9)
+        return self._sequence.judge(signals, segment, domain, origin_ns / 1e9).to_dict()
 
 
 def certify(

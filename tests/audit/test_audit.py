@@ -13,7 +13,7 @@ from support.auditing import arm, found, loaded, rows, with_nan
 
 
 def tiers(result):
-    return [window.result["tier"] for window in result.windows]
+    return [window.verdict.tier for window in result.windows]
 
 
 def rejected(result):
@@ -28,7 +28,7 @@ def test_a_sound_recording_is_judged_as_the_engine_judges_it():
     assert [window.start_s for window in result.windows] == pytest.approx(np.arange(10) * 2.56)
     for window in result.windows:
         expected = engine.certify(*raw.write(signals.between(window.start_s, window.stop_s)))
-        assert (window.result["tier"], window.result["laws_passed"]) == (
+        assert (window.verdict.tier, window.verdict.laws_that("passed")) == (
             expected["tier"],
             expected["laws_passed"],
         )

@@ -36,7 +36,7 @@ def test_a_breach_quarantines(nine_of_ten, terms, breach):
 
 
 def test_the_lowest_tier_decides_what_is_usable(nine_of_ten):
-    gold = sum(window.result["tier"] == "GOLD" for window in nine_of_ten.windows)
+    gold = sum(window.verdict.tier == "GOLD" for window in nine_of_ten.windows)
     assert 0 < gold < 9
     result = Contract("GOLD", min_usable_share=0.9).apply(nine_of_ten)
     assert (result.state, result.usable_s) == ("quarantined", pytest.approx(2.56 * gold))

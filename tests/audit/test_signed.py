@@ -42,7 +42,7 @@ def test_an_unknown_key_is_a_finding_and_no_more(take):
     trusted, unknown = audited(path, PUBLIC_KEY), audited(path)
     assert (trusted.state, trusted.findings) == ("ready", [])
     assert (unknown.state, list(found(unknown))) == ("ready", ["unknown-key"])
-    assert [w.result for w in unknown.windows] == [w.result for w in trusted.windows]
+    assert [w.verdict for w in unknown.windows] == [w.verdict for w in trusted.windows]
     assert unknown.usable_s == trusted.usable_s > 12
     assert Contract(signed=True).apply(trusted).state == "ready"
     assert Contract(signed=True).apply(unknown).state == "quarantined"
@@ -85,5 +85,7 @@ def test_a_take_that_was_cut_short_needs_review(take):
 def test_naming_another_segment_judges_the_signed_windows_again(take):
     path = take()
     signed, again = audited(path, PUBLIC_KEY), audited(path, PUBLIC_KEY, segment="ankle")
-    assert {window.result["segment"] for window in again.windows} == {"shank"}
-    assert [replace(w, result={}) for w in again.windows] == [replace(w, result={}) for w in signed.windows]
+    assert {window.verdict.segment for window in again.windows} == {"shank"}
+    assert [replace(w, verdict=None) for w in again.windows] == [
+        replace(w, verdict=None) for w in signed.windows
+    ]

@@ -21,8 +21,7 @@ ROM_TEXT = b"ets Jul 29 2019 12:21:46\r\n\r\nrst:0x1 (POWERON_RESET),boot:0x13\r
 
 
 def failed_checks(checked):
-    laws = checked.result["law_details"].values()
-    return {check["code"] for law in laws for check in law["checks"] if check["failed"]}
+    return set(checked.verdict.failed_codes())
 
 
 def test_report_01_a_fifo_overflow_is_a_gap_and_shifts_no_sample(tmp_path):
@@ -85,7 +84,7 @@ def test_report_05_a_slow_sensor_drained_in_batches_keeps_even_times(tmp_path, b
         assert np.abs(true_times_us(window) - claimed_times_us(window)).max() < 10_000
     run = run_board(tmp_path / "arm", 20, imu_rows=arm_rows(30)[::2], **plan)
     assert run.summary.ok and len(run.windows) >= 6
-    assert all("signal_integrity" in checked.result["laws_passed"] for checked in run.checked)
+    assert all("signal_integrity" in checked.verdict.laws_that("passed") for checked in run.checked)
 
 
 @pytest.mark.parametrize("port", ["rp2040", "esp32"])
@@ -104,7 +103,7 @@ def test_report_06_a_bus_that_stays_low_is_reported_again_and_again(tmp_path):
     run = run_board(tmp_path, 22, actions=[(4, "fail_read", None)])
     assert sum("SDA" in words for words in run.words) >= 4
     assert {window.imu_lost for window in run.windows[2:]} == {256}
-    assert {checked.result["tier"] for checked in run.checked[2:]} == {"REJECTED"}
+    assert {checked.verdict.tier for checked in run.checked[2:]} == {"REJECTED"}
     assert run.summary.ok and run.logged("repl") and not run.logged("reset")
 
 
@@ -119,7 +118,7 @@ def test_report_07_stuck_emg_is_saturation_and_hum_is_mains(tmp_path, kind):
     flags = [{code for code in failed_checks(checked) if code.startswith("emg")} for checked in run.checked]
     assert not flags[0] and not flags[1] and not flags[4]
     assert "emg_saturated" in flags[2] and "emg_hum" in flags[3]
-    assert [checked.result["tier"] for checked in run.checked[2:4]] == ["REJECTED"] * 2
+    assert [checked.verdict.tier for checked in run.checked[2:4]] == ["REJECTED"] * 2
 
 
 def test_report_08_a_stall_loses_what_the_callback_queue_cannot_hold(tmp_path):

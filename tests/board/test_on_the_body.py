@@ -14,7 +14,7 @@ def imu_only(port="rp2040"):
 
 def judged(run):
     """Each window's tier, and the time of its last sample."""
-    return [(checked.result["tier"], checked.window.start_us / 1e6 + 2.56) for checked in run.checked]
+    return [(checked.verdict.tier, checked.window.start_us / 1e6 + 2.56) for checked in run.checked]
 
 
 def lit_share(run, start_s, stop_s):

@@ -66,7 +66,7 @@ def test_replays_its_own_recording_count_for_count(cli, take):
     cli.run("demo", "--fast", "--replay", take[0], "--out", "again.s2s")
     for again, original in zip(windows_in(cli.folder / "again.s2s"), windows_in(take[0]), strict=True):
         np.testing.assert_equal(vars(again.window), vars(original.window))
-        assert again.verdict == original.verdict
+        assert again.signed == original.signed
 
 
 def test_a_fault_over_its_own_recording_changes_only_that_sensor(cli, take):

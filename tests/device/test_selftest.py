@@ -12,6 +12,7 @@ from nacl.signing import SigningKey
 
 from s2s_host._core.signals import BoardSetup, BoardVerdict, BoardWindow
 from s2s_host._laws.agreement import Rejudge
+from s2s_host._laws.versions import CURRENT
 from s2s_host._sim.runtime import load, source_dir
 from support.micropython import BUILD, MicroPython, runtime
 
@@ -91,10 +92,8 @@ def test_the_known_verdict_agrees_with_the_reference():
         emg=np.array(window.emg[: window.emg_count]).reshape(-1, 1),
         imu_rate_mhz=window.imu_rate_mhz,
     )
-    rejudge = Rejudge(
-        load("s2s.limits").LAWS_VERSION, BoardSetup(emg_channels=1, emg_rate_hz=setup.emg_rate_hz)
-    )
-    assert rejudge.check(0, samples, signed).state == "agrees"
+    rejudge = Rejudge(CURRENT, BoardSetup(emg_channels=1, emg_rate_hz=setup.emg_rate_hz))
+    assert rejudge.check(0, samples, signed).status == "verified"
 
 
 def test_single_precision_gives_the_same_table_of_sines():

@@ -67,8 +67,8 @@ def signed():
     return {
         "imu": np.vstack([event.window.imu for event in events]) * scales,
         "emg": np.vstack([event.window.emg for event in events]),
-        "tier": np.repeat([event.result["tier"] for event in events], 256),
-        "score": np.repeat([event.result["physical_law_score"] for event in events], 256),
+        "tier": np.repeat([event.verdict.tier for event in events], 256),
+        "score": np.repeat([event.verdict.score for event in events], 256),
     }
 
 

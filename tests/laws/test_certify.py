@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import s2s_host
-from s2s_host._core.names import limits
 from s2s_host._core.raw import write
-from s2s_host._laws.explain import FAILURES
+from s2s_host._laws.v1 import limits
+from s2s_host._laws.wording import FAILURES
 from s2s_host._sim.body import simulate
 
 EPOCH_NS = 1_798_000_000_123_456_789

@@ -6,12 +6,15 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from s2s_host._core.names import limits
+from s2s_host._core.names import SEGMENTS
 from s2s_host._core.signals import BoardSetup, BoardVerdict
-from s2s_host._laws import verdict
-from s2s_host._laws.agreement import Rejudge, UnknownLaws
-from s2s_host._laws.v1 import tolerances
+from s2s_host._core.verdict import SIGNED_TIERS
+from s2s_host._laws import grading
+from s2s_host._laws.agreement import Rejudge, as_signed
+from s2s_host._laws.lawset import limit_for
+from s2s_host._laws.v1 import limits, tolerances
 from s2s_host._laws.v1.measure import measure
+from s2s_host._laws.versions import CURRENT, UnknownLaws, laws_of
 from s2s_host._laws.window import from_board
 from s2s_host._sim import runtime
 from s2s_host._sim.wearable import fill_window
@@ -41,25 +44,27 @@ def on_cpython(run, checked):
 
 def tier_mismatches(run, verdicts):
     """Assert that every window agrees, and count those to which the reference alone gives another tier."""
-    rejudge, traces, mismatches = Rejudge(limits.LAWS_VERSION, run.setup), [], 0
+    rejudge, traces, mismatches = Rejudge(CURRENT, run.setup), [], 0
     for sequence, (window, signed) in enumerate(zip(run.windows, verdicts, strict=True)):
         agreement = rejudge.check(sequence, window, signed)
-        assert agreement.state == "agrees", f"{run.name}, window {sequence}: {agreement.reason}"
+        assert agreement.status == "verified", f"{run.name}, window {sequence}: {agreement.reason}"
         measured, trace = measure(from_board(run.setup, window), traces[-limits.MEMORY_WINDOWS :])
         traces.append(trace)
-        ours = verdict.judge(measured.rounded(), run.setup.segment, run.setup.domain)
-        if ours.tier != signed.tier:
+        ours = grading.judge(CURRENT, CURRENT.rounded(measured), run.setup.segment, run.setup.domain)
+        if ours.tier != SIGNED_TIERS[signed.tier]:
             mismatches += 1
             assert near_a_limit(measured.values, ours, run.setup), f"{run.name}, window {sequence}"
     return mismatches
 
 
 def near_a_limit(values, judged, setup):
-    conditions = [c for row in (*limits.CHECKS, *limits.EVIDENCE, *limits.DOMAIN_RULES) for c in row[-1]]
+    conditions = [c for row in (*limits.CHECKS, *limits.EVIDENCE, *limits.DOMAIN_RULES) for c in row.when]
     edges = [(name, edge) for name, *ends in (*conditions, *limits.RESTING) for edge in ends]
-    edges += [(reading.measurement, reading.limit) for reading in judged.readings]
-    edges.append(("coupling_permille", limits.COUPLING_LEAST_PERMILLE[judged.domain]))
-    scale = limits.BOUNCE_SCALE_PERCENT[limits.SEGMENTS.index(setup.segment)] / 100
+    edges += [(reading.measurement, reading.limit) for reading in judged.checks()]
+    edges.append(
+        ("coupling_permille", limit_for(limits.COUPLING_LEAST_PERMILLE, setup.segment, judged.domain))
+    )
+    scale = limits.BOUNCE_SCALE_PERCENT[SEGMENTS.index(setup.segment)] / 100
     edges = [(name, edge * scale if name == "bounce_mm_s2" else edge) for name, edge in edges if edge > 1]
     return any(
         abs(values[name] - edge) <= tolerances.allowance(name, values) + 0.5
@@ -110,13 +115,13 @@ def first_window(run):
 
 
 def state_of(run, window, signed):
-    return Rejudge(limits.LAWS_VERSION, run.setup).check(0, window, signed).state
+    return Rejudge(CURRENT, run.setup).check(0, window, signed).status
 
 
 def test_a_forged_tier_score_domain_or_outcome_disagrees(simulated_runs):
     run = simulated_runs[0]
     window, honest = first_window(run)
-    assert state_of(run, window, honest) == "agrees"
+    assert state_of(run, window, honest) == "verified"
     forgeries = [replace(honest, tier=tier) for tier in range(7) if tier != honest.tier]
     forgeries += [replace(honest, score=honest.score - 1), replace(honest, domain=(honest.domain + 1) % 6)]
     forgeries += [
@@ -124,8 +129,8 @@ def test_a_forged_tier_score_domain_or_outcome_disagrees(simulated_runs):
         replace(honest, memory=1),
         replace(honest, measurements=()),
     ]
-    assert {state_of(run, window, forged) for forged in forgeries} == {"disagrees"}
-    assert state_of(run, replace(window, imu_lost=1), honest) == "disagrees"
+    assert {state_of(run, window, forged) for forged in forgeries} == {"disagreeing"}
+    assert state_of(run, replace(window, imu_lost=1), honest) == "disagreeing"
 
 
 def test_measurements_bent_just_enough_to_pass_disagree(simulated_runs):
@@ -134,12 +139,12 @@ def test_measurements_bent_just_enough_to_pass_disagree(simulated_runs):
     for run in simulated_runs[1:22]:
         window, honest = first_window(run)
         values = dict(zip(limits.MEASUREMENTS, honest.measurements, strict=True))
-        failed = [r for r in verdict.judge(values, run.setup.segment, None).readings if r.failed]
+        failed = [r for r in grading.judge(CURRENT, values, run.setup.segment).checks() if r.failed]
         if failed:
             values |= {reading.measurement: reading.limit for reading in failed}
-            v = verdict.judge(values, run.setup.segment, None)
-            forged = BoardVerdict(v.tier, v.score, v.domain, 0, v.outcomes, tuple(values.values()))
-            tried, caught = tried + 1, caught + (state_of(run, window, forged) == "disagrees")
+            tier, score, domain, outcomes = as_signed(grading.judge(CURRENT, values, run.setup.segment))
+            forged = BoardVerdict(tier, score, domain, 0, outcomes, tuple(values.values()))
+            tried, caught = tried + 1, caught + (state_of(run, window, forged) == "disagreeing")
     assert caught == tried >= 17
 
 
@@ -150,23 +155,23 @@ def test_each_measurement_is_compared(simulated_runs, name):
     values = dict(zip(limits.MEASUREMENTS, honest.measurements, strict=True))
     values[name] += 100 + abs(values[name]) // 4 if name != "line_dhz" else 1000
     forged = replace(honest, measurements=tuple(values.values()))
-    reason = Rejudge(limits.LAWS_VERSION, run.setup).check(0, window, forged).reason
+    reason = Rejudge(CURRENT, run.setup).check(0, window, forged).reason
     assert reason.startswith(f"it signed {name} =")
 
 
 def test_a_late_join_is_unchecked_until_memory_is_refilled(simulated_runs):
     run = simulated_runs[0]
     verdicts = list(on_cpython(run, checked=False))
-    rejudge = Rejudge(limits.LAWS_VERSION, run.setup)
-    states = [rejudge.check(n, run.windows[n], verdicts[n]).state for n in range(1, 6)]
-    assert states == ["unchecked", "unchecked", "unchecked", "agrees", "agrees"]
+    rejudge = Rejudge(CURRENT, run.setup)
+    states = [rejudge.check(n, run.windows[n], verdicts[n]).status for n in range(1, 6)]
+    assert states == ["unchecked", "unchecked", "unchecked", "verified", "verified"]
 
 
 def test_unknown_laws_and_impossible_boards_are_refused():
-    with pytest.raises(UnknownLaws, match="upgrade"):
-        Rejudge(limits.LAWS_VERSION + 1, BoardSetup())
+    with pytest.raises(UnknownLaws, match="update"):
+        laws_of(CURRENT.version + 1)
     with pytest.raises(ValueError, match="IMU rate"):
-        Rejudge(limits.LAWS_VERSION, BoardSetup(imu_rate_mhz=80_000))
+        Rejudge(CURRENT, BoardSetup(imu_rate_mhz=80_000))
 
 
 def test_the_board_applies_its_calibration_and_the_host_holds_it_to_that(simulated_runs):
@@ -177,4 +182,7 @@ def test_the_board_applies_its_calibration_and_the_host_holds_it_to_that(simulat
     (_, before), (_, after) = first_window(plain), first_window(calibrated)
     at = limits.MEASUREMENTS.index("gravity_error_mm_s2")
     assert after.measurements[at] < before.measurements[at] - 500
-    assert (state_of(calibrated, weak, after), state_of(calibrated, weak, before)) == ("agrees", "disagrees")
+    assert (state_of(calibrated, weak, after), state_of(calibrated, weak, before)) == (
+        "verified",
+        "disagreeing",
+    )

@@ -4,8 +4,10 @@ from array import array
 
 import pytest
 
-from s2s_host._core.names import limits
+from s2s_host._core.names import DOMAINS, SEGMENTS
+from s2s_host._core.verdict import SIGNED_TIERS
 from s2s_host._laws import verdict
+from s2s_host._laws.v1 import limits
 from s2s_host._sim import runtime
 
 # A window that fails nothing, and gives no evidence either.
@@ -50,8 +52,8 @@ def fails(code, *arguments):
 
 @pytest.mark.parametrize(("code", "law", "name", "ideal", "listed", "when"), limits.CHECKS)
 def test_each_check_holds_at_its_limit_and_fails_past_it(code, law, name, ideal, listed, when):
-    for at, segment in enumerate(limits.SEGMENTS):
-        for number, domain in enumerate(limits.DOMAINS):
+    for at, segment in enumerate(SEGMENTS):
+        for number, domain in enumerate(DOMAINS):
             limit = verdict.limit_for(listed, at, number)
             past = meeting(when) | {name: limit + (1 if limit > ideal else -1)}
             assert not fails(code, past | {name: limit}, segment, domain)
@@ -63,9 +65,9 @@ def test_each_check_holds_at_its_limit_and_fails_past_it(code, law, name, ideal,
 
 
 @pytest.mark.parametrize(("law", "when"), [row for row in limits.EVIDENCE if row[1]])
-@pytest.mark.parametrize("domain", limits.DOMAINS)
+@pytest.mark.parametrize("domain", DOMAINS)
 def test_a_law_passes_on_just_enough_evidence(law, when, domain):
-    coupling = limits.COUPLING_LEAST_PERMILLE[limits.DOMAINS.index(domain)]
+    coupling = limits.COUPLING_LEAST_PERMILLE[DOMAINS.index(domain)]
     when = [(name, coupling if least == limits.COUPLING_LEAST else least, most) for name, least, most in when]
     for name, inside, outside in edges(when):
         assert judged(meeting(when) | {name: inside}, "forearm", domain).outcomes[law] == verdict.PASSED
@@ -73,21 +75,21 @@ def test_a_law_passes_on_just_enough_evidence(law, when, domain):
 
 
 @pytest.mark.parametrize(("domain", "when"), limits.DOMAIN_RULES[:-1])
-@pytest.mark.parametrize("segment", limits.SEGMENTS)
+@pytest.mark.parametrize("segment", SEGMENTS)
 def test_each_domain_rule(domain, when, segment):
-    scale = limits.BOUNCE_SCALE_PERCENT[limits.SEGMENTS.index(segment)]
+    scale = limits.BOUNCE_SCALE_PERCENT[SEGMENTS.index(segment)]
     values = meeting(when) | {"motion_permille": 1000}
     for name, inside, outside in edges(when):
         if name == "bounce_mm_s2":
             inside, outside = inside * scale // 100, inside * scale // 100 - 1
-        assert limits.DOMAINS[judged(values | {name: inside}, segment).domain] == domain
-        assert limits.DOMAINS[judged(values | {name: outside}, segment).domain] != domain
+        assert DOMAINS[judged(values | {name: inside}, segment).domain] == domain
+        assert DOMAINS[judged(values | {name: outside}, segment).domain] != domain
 
 
 def test_a_tier_needs_its_evidence():
     moving = meeting(limits.MOVING)
     rigid, coupled = {"unexplained_permille": 500}, {"coupling_permille": 400, "synchrony_percent": 300}
     tiers = [
-        limits.TIERS[judged(moving | evidence).tier] for evidence in ({}, rigid, coupled, rigid | coupled)
+        SIGNED_TIERS[judged(moving | evidence).tier] for evidence in ({}, rigid, coupled, rigid | coupled)
     ]
     assert tiers == ["BRONZE", "SILVER", "SILVER", "GOLD"]

@@ -129,7 +129,7 @@ def test_an_hour_is_small_and_keeps_one_sample_and_one_window_in_view(short, tmp
     emg = Emg(np.arange(3_600_000) / 1000, rng.normal(size=(3_600_000, 1)))
     signals = Signals(np.arange(360_000) / 100, accel, gyro, emg)
     good, bad = (
-        next(w.result for w in short.windows if (w.result["tier"] == "REJECTED") == rejected)
+        next(w.verdict for w in short.windows if (w.verdict.tier == "REJECTED") == rejected)
         for rejected in (False, True)
     )
     windows = [Window(n * 2.56, (n + 1) * 2.56, bad if n == 703 else good) for n in range(1406)]
@@ -178,7 +178,7 @@ def test_each_tier_has_a_named_row_of_its_own(short, tmp_path, visit):
     rows = page.locator(".lane i:not(.again)").evaluate_all(
         "blocks => blocks.map(block => [block.className, block.parentNode.previousElementSibling.innerText])"
     )
-    assert {tier for tier, _ in rows} == {span.result["tier"] for span in short.windows}
+    assert {tier for tier, _ in rows} == {span.verdict.tier for span in short.windows}
     assert all(label.upper() == tier for tier, label in rows)
 
 

@@ -40,7 +40,7 @@ def test_a_normal_take_is_ok_and_gives_back_what_was_sampled(session, algorithm)
     for event, sent in zip(session.windows, windows(3), strict=True):
         np.testing.assert_equal(vars(event.window), vars(sent))
         assert event.authentic and event.key_name == "arm"
-        assert event.verdict.measurements == (sent.imu[0, 0], sent.imu[-1, -1], -5)
+        assert event.signed.measurements == (sent.imu[0, 0], sent.imu[-1, -1], -5)
         assert event.signed_after_utc_ms * 10**6 <= event.received.utc_ns
     assert set(session.sent) <= {0x0A, *range(0x20, 0x7F)}
 

@@ -2,12 +2,15 @@
 
 import hashlib
 import hmac
-from types import SimpleNamespace
 
 import numpy as np
 from nacl.signing import SigningKey
 
+from s2s_host._core.provenance import Status
 from s2s_host._core.signals import BoardSetup, BoardWindow
+from s2s_host._core.verdict import Verdict
+from s2s_host._laws.agreement import Agreement
+from s2s_host._laws.versions import UnknownLaws
 from s2s_host._sim.wearable import Wearable
 from s2s_host._stream.events import WindowChecked
 from s2s_host._stream.frames import Deframer, Frame, Kind
@@ -43,15 +46,15 @@ class FakeRejudge:
 
     def __init__(self, laws_version, setup):
         if laws_version != VERSION:
-            raise LookupError(laws_version)
+            raise UnknownLaws(laws_version)
         self._previous = None
 
     def check(self, sequence, window, verdict):
-        state = "unchecked" if verdict.memory and self._previous != sequence - 1 else "agrees"
+        state = "unchecked" if verdict.memory and self._previous != sequence - 1 else "verified"
         self._previous = sequence
         if verdict.score != 90 or verdict.measurements[:2] != (window.imu[0, 0], window.imu[-1, -1]):
-            state = "disagrees"
-        return SimpleNamespace(state=state, reason=f"it {state}", result={"tier": "GOLD"})
+            state = "disagreeing"
+        return Agreement(Status(state), f"it is {state}", Verdict("GOLD", 90, "SOCIAL", "forearm", {}))
 
 
 def windows(count, setup=SETUP):

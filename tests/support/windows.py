@@ -5,7 +5,7 @@ from itertools import islice
 
 import numpy as np
 
-from s2s_host._core.names import limits, segment_name
+from s2s_host._core.names import DOMAINS, SEGMENTS, segment_name
 from s2s_host._core.signals import LOST, BoardSetup, BoardWindow
 from s2s_host._io import read_signals
 from s2s_host._sim.board import board_windows, setup_for
@@ -60,8 +60,8 @@ def random_setup(rng):
         emg_channels=int(rng.integers(4 if emg_rate_hz < 2000 else 2)),
         emg_rate_hz=emg_rate_hz,
         emg_kind=str(rng.choice(["raw", "envelope"])),
-        segment=str(rng.choice(limits.SEGMENTS)),
-        domain=rng.choice([None, None, None, *limits.DOMAINS]),
+        segment=str(rng.choice(SEGMENTS)),
+        domain=rng.choice([None, None, None, *DOMAINS]),
         calibration=_random_calibration(rng) if rng.uniform() < 0.4 else None,
     )
 

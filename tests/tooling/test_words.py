@@ -1,12 +1,6 @@
 import pytest
 
-from s2s_host._core.names import limits
-from s2s_host._core.verdict import TIERS
 from s2s_host._core.words import duration, stated
-
-
-def test_the_hosts_tiers_are_the_firmwares():
-    assert TIERS[::-1] == limits.TIERS
 
 
 @pytest.mark.parametrize(

@@ -43,7 +43,7 @@ def test_items_are_the_windows_and_verdicts_of_check(tmp_path):
     batch = whole(WindowDataset(path, min_tier=None, resample_hz=100))
     assert batch["start_s"].tolist() == [span.start_s for span in spans]
     for ours, theirs in (("tier", "tier"), ("domain", "domain"), ("score", "physical_law_score")):
-        assert list(batch[ours]) == [span.result[theirs] for span in spans]
+        assert list(batch[ours]) == [span.verdict.to_dict()[theirs] for span in spans]
     torch.testing.assert_close(batch["weight"], batch["score"] / 100)
     assert batch["imu"].dtype == torch.float32 and batch["imu_mask"].all() and "label" not in batch
     np.testing.assert_allclose(batch["imu"].view(-1, 6), np.hstack((signals.accel, signals.gyro)), atol=1e-5)

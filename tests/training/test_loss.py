@@ -8,7 +8,7 @@ import torch
 
 from benchmarks.training import studies
 from benchmarks.training.studies import JERK, RIGID, simulated
-from s2s_host._core.names import limits
+from s2s_host._laws.v1 import limits
 from s2s_host._training.loss import physics_loss
 
 PRECISIONS = [(torch.float64, 1e-7), (torch.float32, 5e-4)]

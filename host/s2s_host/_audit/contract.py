@@ -9,10 +9,10 @@ from typing import Any
 
 from s2s_host._audit.recording import READY_SHARE, is_usable, with_findings
 from s2s_host._audit.result import Audit
-from s2s_host._core.names import limits
 from s2s_host._core.recording import Finding, Window
 from s2s_host._core.verdict import USABLE_TIERS
 from s2s_host._core.words import counted
+from s2s_host._laws.v1 import limits
 
 VERSION = 1
 _RATE_SLACK = 0.99  # no clock keeps its nominal rate exactly
@@ -29,7 +29,7 @@ class Contract:
     signed: bool = False
 
     def accepts(self, window: Window) -> bool:
-        passed = window.result["laws_passed"]
+        passed = window.verdict.laws_that("passed")
         return is_usable(window, self.min_tier) and all(law in passed for law in self.required_laws)
 
     def apply(self, audit: Audit) -> Audit:

@@ -6,11 +6,12 @@ import numpy as np
 
 from s2s_host._audit import timing, wiring
 from s2s_host._audit.stretches import Stretch, stretches
-from s2s_host._core.names import limits
+from s2s_host._core.names import DOMAINS
 from s2s_host._core.recording import Finding, Window
 from s2s_host._core.signals import GRAVITY, Signals
-from s2s_host._laws import verdict
+from s2s_host._laws import grading
 from s2s_host._laws.maths import centred, length, resample, rms
+from s2s_host._laws.versions import CURRENT
 
 
 def diagnose(signals: Signals, windows: list[Window], segment: str, domain: str | None) -> list[Finding]:
@@ -89,7 +90,7 @@ def _sway(stretch: Stretch) -> float:
 def not_worn_findings(stretches: list[Stretch], windows: list[Window]) -> list[Finding]:
     if len(stretches) < _LEAST_WINDOWS:
         return []
-    beating = np.mean(["ballistocardiography" in span.result["laws_passed"] for span in windows])
+    beating = np.mean(["ballistocardiography" in span.verdict.laws_that("passed") for span in windows])
     inert = [s.values["motion_permille"] < 30 and _sway(s) < 1.6 for s in stretches]
     if beating > 0.1 or np.mean(inert) < 0.75:
         return []
@@ -104,8 +105,8 @@ def contradicted_label(stretches: list[Stretch], segment: str, named: str) -> li
     if len(stretches) < _LEAST_WINDOWS:
         return []
     values = ({name: round(value) for name, value in stretch.values.items()} for stretch in stretches)
-    seen = Counter(limits.DOMAINS[verdict.classify(each, segment)] for each in values)
-    expected = sum(seen[name] for name in _EXPECTED.get(named, limits.DOMAINS)) / len(stretches)
+    seen = Counter(grading.classify(CURRENT, each, segment) for each in values)
+    expected = sum(seen[name] for name in _EXPECTED.get(named, DOMAINS)) / len(stretches)
     unexpected = sum(seen[name] for name in _UNEXPECTED.get(named, ())) / len(stretches)
     if expected >= 0.1 and unexpected <= 0.5:
         return []

@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from s2s_host._audit.stretches import grams, spread, without_lever
-from s2s_host._core.names import limits
 from s2s_host._core.recording import Window, is_forged
 from s2s_host._core.signals import GRAVITY, Floats, Signals
 from s2s_host._laws.maths import resample
+from s2s_host._laws.v1 import limits
 
 _MOST_RESTS, _MOST_FITS, _FITS_TO_START = 600, 120, 10  # these bound the work on a day's data
 _STILL_M_S2, _STILL_RAD_S = 0.12, 0.02  # standard deviations, on the liveliest axis
@@ -77,7 +77,7 @@ def of_one_sensor(windows: list[Window]) -> list[Window]:
 
 def readings(signals: Signals, windows: list[Window]) -> Readings:
     signals = replace(signals, emg=None)
-    sound = [window for window in windows if "signal_integrity" not in window.result["laws_failed"]]
+    sound = [window for window in windows if "signal_integrity" not in window.verdict.laws_that("failed")]
     rests = [rest for window in sound if (rest := _rest(signals, window))]
     return Readings(spread(rests, _MOST_RESTS), _fits(signals, sound))
 

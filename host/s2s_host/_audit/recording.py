@@ -19,8 +19,9 @@ from s2s_host._core.recording import STATES, Finding, Recording, State, Window, 
 from s2s_host._core.signals import Emg, Floats, Signals
 from s2s_host._core.verdict import at_least
 from s2s_host._core.words import counted, duration, moments
-from s2s_host._laws.explain import FAILURES
 from s2s_host._laws.sequence import WINDOW_S, Sequence
+from s2s_host._laws.versions import CURRENT
+from s2s_host._laws.wording import FAILURES
 
 READY_SHARE, QUARANTINE_SHARE = 0.8, 0.5
 
@@ -90,7 +91,7 @@ def is_spoilt(findings: Iterable[Finding]) -> bool:
 
 
 def is_usable(window: Window, lowest_tier: str = "BRONZE") -> bool:
-    return window.result["tier"] in at_least(lowest_tier) and not is_forged(window) and not window.marks
+    return window.verdict.tier in at_least(lowest_tier) and not is_forged(window) and not window.marks
 
 
 def with_findings(audit: Audit, more: list[Finding], usable: Callable[[Window], bool] = is_usable) -> Audit:
@@ -112,19 +113,14 @@ def _judged(
     # The board judged them for another segment or domain than the user names.
     edges = [(window.start_s, window.stop_s) for window in signed]
     again = judge(loaded.signals, steady, edges, segment, domain)
-    return [replace(window, result=new.result) for window, new in zip(signed, again, strict=True)]
-
-
-def _failed_checks(window: Window) -> Iterator[str]:
-    for law in window.result["laws_failed"]:
-        yield from (check["code"] for check in window.result["law_details"][law]["checks"] if check["failed"])
+    return [replace(window, verdict=new.verdict) for window, new in zip(signed, again, strict=True)]
 
 
 def _repeated_failures(windows: list[Window], causes: list[Finding]) -> Iterator[Finding]:
     explained = {code for cause in causes for code in _EXPLAINS.get(cause.code, ())}
     starts: dict[str, list[float]] = {}
     for window in windows:
-        for code in _failed_checks(window):
+        for code in window.verdict.failed_codes():
             starts.setdefault(code, []).append(window.start_s)
     # One failure is a stray, unless it alone keeps a short recording from being ready.
     for code, times_s in sorted(starts.items(), key=lambda item: -len(item[1])):
@@ -162,11 +158,11 @@ def _shortfalls(windows: list[Window], findings: list[Finding]) -> Iterator[Find
 
 
 def _why_unusable(window: Window) -> str:
-    if code := next(_failed_checks(window), None):
-        return FAILURES[code][0]
+    if codes := window.verdict.failed_codes():
+        return FAILURES[codes[0]][0]
     if is_forged(window):
         return f"the window is {window.status}"
-    return str(window.result["law_details"]["signal_integrity"]["reason"])
+    return window.verdict.laws["signal_integrity"].reason
 
 
 def _holes(windows: list[Window]) -> Iterator[tuple[float, float]]:
@@ -224,7 +220,7 @@ def judge(
     domain: str | None,
 ) -> list[Window]:
     """Rows are found on the steady clocks and judged on their own, so a step back rejects its window."""
-    sequence, spans = Sequence(), []
+    sequence, spans = Sequence(CURRENT), []
     for start_s, stop_s in edges:
         rows, emg = _rows(steady.t, start_s, stop_s), None
         if signals.emg is not None and steady.emg is not None:

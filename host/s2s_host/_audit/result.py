@@ -31,7 +31,7 @@ class Audit:
 def overview(audit: Audit) -> dict[str, Any]:
     """Everything but the windows."""
     windows = audit.windows
-    tiers = Counter(window.result["tier"] for window in windows)
+    tiers = Counter(window.verdict.tier for window in windows)
     seconds = max(window.stop_s for window in windows) - windows[0].start_s if windows else 0.0
     return {
         "name": audit.loaded.name,
@@ -49,7 +49,11 @@ def overview(audit: Audit) -> dict[str, Any]:
 def window_json(window: Window) -> dict[str, Any]:
     status = None if window.status is None else window.status.value
     times = {"start_s": round(window.start_s, 6), "stop_s": round(window.stop_s, 6)}
-    return times | {"authenticity": status, "marks": [mark.number for mark in window.marks]} | window.result
+    return (
+        times
+        | {"authenticity": status, "marks": [mark.number for mark in window.marks]}
+        | window.verdict.to_dict()
+    )
 
 
 def owners(audit: Audit) -> tuple[Owners, Owners]:

@@ -6,11 +6,10 @@ from typing import TypeVar
 
 import numpy as np
 
-from s2s_host._core.names import limits
 from s2s_host._core.recording import Window
 from s2s_host._core.signals import Floats, Signals
 from s2s_host._laws.maths import Values, resample
-from s2s_host._laws.v1 import motion
+from s2s_host._laws.v1 import limits, motion
 from s2s_host._laws.v1.rigid import cross_matrices, orientations
 from s2s_host._laws.window import EvenSamples, from_signals
 
@@ -37,8 +36,8 @@ def spread(items: list[_Item], most: int) -> list[_Item]:
 
 
 def _measurable(span: Window) -> bool:
-    checks = span.result["law_details"]["signal_integrity"]["checks"]
-    return bool(checks) and not any(check["failed"] and check["code"] in _UNMEASURABLE for check in checks)
+    checks = span.verdict.laws["signal_integrity"].checks
+    return bool(checks) and not any(check.failed and check.code in _UNMEASURABLE for check in checks)
 
 
 def _stretch(signals: Signals, start_s: float, stop_s: float) -> Stretch | None:

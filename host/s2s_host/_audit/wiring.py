@@ -10,9 +10,9 @@ from itertools import permutations, product
 import numpy as np
 
 from s2s_host._audit.stretches import Stretch, grams, spread, without_lever
-from s2s_host._core.names import limits
 from s2s_host._core.recording import Finding
 from s2s_host._core.signals import GRAVITY, Floats
+from s2s_host._laws.v1 import limits
 
 _SAME = np.eye(3)
 _AXES = np.array(

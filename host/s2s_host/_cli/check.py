@@ -18,10 +18,11 @@ from s2s_host._audit.workers import Failure, audit_all
 from s2s_host._cli.options import reading_options
 from s2s_host._cli.output import FAILED, OK, UNUSABLE, json_option, note, progress, refusing, say
 from s2s_host._core.files import digest
-from s2s_host._core.names import domain_name, limits, segment_name
+from s2s_host._core.names import domain_name, segment_name
 from s2s_host._core.recording import STATES, Reading
 from s2s_host._core.words import counted, listed
 from s2s_host._io import Overrides, Source, discover
+from s2s_host._laws.versions import CURRENT
 from s2s_host._trust import certificate
 from s2s_host._trust.store import Entry, KeyStore
 
@@ -128,7 +129,7 @@ def _summarise(
     if not signing:
         return _Checked(recording, {}, {}, pipeline.kept(audit))
     verdicts = {
-        "laws_version": limits.LAWS_VERSION,
+        "laws_version": CURRENT.version,
         "domain": domain or audit.loaded.domain,
         "contract": asdict(contract) if contract else None,
         "chain": recording["chain"],  # shows which sensors it was judged against, if any

@@ -16,7 +16,6 @@ from s2s_host._cli.output import json_option, note, refusing
 from s2s_host._cli.views import Display, Update, choose_view
 from s2s_host._core.extras import MissingExtra
 from s2s_host._stream.events import WindowChecked
-from s2s_host._stream.judging import load_reference
 from s2s_host._stream.listen import (
     HostClock,
     Link,
@@ -93,8 +92,6 @@ def run_take(
     `out` is a file for one board, and a folder for several. `extra` goes into the JSON result.
     """
     several, ports = len(links) > 1, [link.port.name for link in links]
-    if several:
-        load_reference()  # now, since a pause for it would blur the first round trips
     with _catching_signals() as signals:
         with refusing(RecordingError):
             recorders = begin(links, trust, out) if several else [Recorder(links[0], trust, out)]

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from enum import IntEnum
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import click
 from rich.console import Console, Group, RenderableType
@@ -24,6 +24,7 @@ from s2s_host._cli.outcome import describe_key
 from s2s_host._cli.output import discard, note, printable, say
 from s2s_host._core.provenance import Code, Status, Summary
 from s2s_host._core.signals import BoardSetup, BoardWindow
+from s2s_host._core.verdict import Verdict
 from s2s_host._core.words import counted, listed
 from s2s_host._stream.events import Notice, StreamStarted, WindowChecked
 from s2s_host._stream.listen import LinkNews, News
@@ -147,16 +148,16 @@ def sample_losses(window: BoardWindow) -> dict[str, int]:
 def _describe_window(event: WindowChecked) -> str:
     line = f"window {'?' if event.sequence is None else event.sequence:<4} {event.status.value:11}"
     remarks = [event.reason.replace(f"window {event.sequence} ", "it ", 1)] if event.reason else []
-    if event.result:
-        line += f" {event.result['tier']:10} {event.result['physical_law_score']:3}"
-        remarks += _failures(event.result)
+    if event.verdict:
+        line += f" {event.verdict.tier:10} {event.verdict.score:3}"
+        remarks += _failures(event.verdict)
     if event.window:
         remarks += [f"{count} {what}" for what, count in sample_losses(event.window).items() if count]
     return f"{line}  {'; '.join(remarks)}".rstrip()
 
 
-def _failures(result: dict[str, Any]) -> list[str]:
-    return [f"{law} failed: {result['law_details'][law]['reason']}" for law in result["laws_failed"]]
+def _failures(verdict: Verdict) -> list[str]:
+    return [f"{law} failed: {verdict.laws[law].reason}" for law in verdict.laws_that("failed")]
 
 
 TIER_COLOURS = {
@@ -200,7 +201,7 @@ class _BoardState:
         if isinstance(item, WindowChecked):
             repeated = self.window is not None and self.window.status is item.status
             self.window, self.bound_s, self.trouble = item, bound_s, ""
-            self.tiers.append(item.result["tier"] if item.result and item.status.accepted else "?")
+            self.tiers.append(item.verdict.tier if item.verdict and item.status.accepted else "?")
             if item.window:
                 self.losses.update(sample_losses(item.window))
             return not item.status.accepted and not repeated
@@ -299,8 +300,8 @@ class DetailView(PanelView):
         parts: list[RenderableType] = []
         if board.trouble:
             parts.append(self._text(board.trouble, "bold yellow"))
-        if event and event.result:
-            parts += [self._verdict(event, event.result), Text(), self._laws(event.result, detail), Text()]
+        if event and event.verdict:
+            parts += [self._verdict(event, event.verdict), Text(), self._laws(event.verdict, detail), Text()]
         elif not event and not board.trouble:
             parts.append(
                 Text("No window came." if self._closed else "Waiting for the first window...", "dim")
@@ -310,14 +311,14 @@ class DetailView(PanelView):
         border = "dim" if not event or event.status.accepted else "red"
         return self._framed(Group(*parts), elapsed_s, border)
 
-    def _verdict(self, event: WindowChecked, result: dict[str, Any]) -> Text:
-        tier, score = result["tier"], result["physical_law_score"]
+    def _verdict(self, event: WindowChecked, verdict: Verdict) -> Text:
+        tier, score = verdict.tier, verdict.score
         stale = bool(self._boards[0].trouble)
         # A verdict that is stale, or only a claim, must not look like a good one.
         colour = TIER_COLOURS.get(tier, "dim") if event.status.accepted and not stale else "dim"
         full, empty = "█░" if self._unicode else "#."
         cells = min(round(score * _BAR_CELLS / 100), _BAR_CELLS)
-        domain = str(result["domain"]).lower().replace("_", " ")
+        domain = str(verdict.domain).lower().replace("_", " ")
         claim = "" if event.status.accepted else ", only a claim"
         if event.status is Status.DISAGREEING:
             claim = ", as the reference judges it"
@@ -329,21 +330,21 @@ class DetailView(PanelView):
             self._text(f"  window {event.sequence}, {domain}{claim}"),
         )
 
-    def _laws(self, result: dict[str, Any], detail: _Detail) -> Table:
+    def _laws(self, verdict: Verdict, detail: _Detail) -> Table:
         table = Table.grid(padding=(0, 2))
         table.add_column(no_wrap=True)
         table.add_column(no_wrap=True)
         table.add_column(overflow="fold")
-        for law, details in result["law_details"].items():
-            word, style = _OUTCOMES[details["outcome"]]
-            failed = details["outcome"] == "failed"
+        for law, details in verdict.laws.items():
+            word, style = _OUTCOMES[details.outcome]
+            failed = details.outcome == "failed"
             if not failed and detail in (_Detail.FAILURES_WITH_ADVICE, _Detail.FAILURES):
                 continue
-            reason = self._text(details["reason"], "red" if failed else "dim")
+            reason = self._text(details.reason, "red" if failed else "dim")
             if not failed or detail is _Detail.ONE_LINE_EACH:  # so that the panel holds still
                 reason.no_wrap, reason.overflow = True, "ellipsis" if self._unicode else "crop"
-            elif details["advice"] and detail >= _Detail.FAILURES_WITH_ADVICE:
-                reason = Text("\n").join([reason, self._text(details["advice"], "default")])
+            elif details.advice and detail >= _Detail.FAILURES_WITH_ADVICE:
+                reason = Text("\n").join([reason, self._text(details.advice, "default")])
             table.add_row(Text(word, style), self._text(law), reason)
         return table
 
@@ -409,7 +410,7 @@ class RowsView(PanelView):
                 self._text("" if board.bound_s is None else f"±{1000 * board.bound_s:.1f} ms"),
                 board.history(_ROW_HISTORY),
             )
-            failed = board.window.result["laws_failed"] if board.window and board.window.result else []
+            failed = board.window.verdict.laws_that("failed") if board.window and board.window.verdict else []
             if remark := board.trouble or (failed and f"failed {', '.join(failed)}"):
                 remarks.append(self._text(f"[{number}] {remark}", "yellow" if board.trouble else "red"))
         return self._framed(Group(table, *remarks), elapsed_s, "dim")
@@ -418,7 +419,7 @@ class RowsView(PanelView):
         event = board.window
         if board.trouble or not event:
             return Text("no data" if board.trouble or self._closed else "waiting", "yellow")
-        if not (event.status.accepted and event.result):
+        if not (event.status.accepted and event.verdict):
             return Text(event.status.value.upper(), "bold red")
-        tier, score = event.result["tier"], event.result["physical_law_score"]
+        tier, score = event.verdict.tier, event.verdict.score
         return Text(f"{tier:8} {score:3}", f"bold {TIER_COLOURS.get(tier, 'dim')}")

@@ -1,10 +1,9 @@
-"""The firmware's limits, and the names that users give to segments and domains."""
+"""Body segments and domains of movement, and the names that users give them."""
 
 import re
 
-from s2s_host._sim.runtime import load
-
-limits = load("s2s.limits")
+SEGMENTS = ("finger", "hand", "forearm", "upper_arm", "head", "torso", "thigh", "shank", "foot")
+DOMAINS = ("PRECISION", "DAILY_LIVING", "SOCIAL", "POWER", "LOCOMOTION", "SPORT")  # a board signs the place
 
 _ALIASES = {
     "thumb": "finger",
@@ -45,13 +44,13 @@ def segment_name(text: str) -> str:
     """The segment that `text` names, such as "forearm" for "Left wrist"."""
     name = re.sub(r"^(left|right|l|r)_|_(left|right|l|r)$", "", _words(text))
     name = _ALIASES.get(name, name)
-    if name not in limits.SEGMENTS:
-        raise ValueError(f"unknown segment {text!r}: use one of {', '.join(limits.SEGMENTS)}")
+    if name not in SEGMENTS:
+        raise ValueError(f"unknown segment {text!r}: use one of {', '.join(SEGMENTS)}")
     return name
 
 
 def domain_name(text: str) -> str:
     name = _words(text).upper()
-    if name not in limits.DOMAINS:
-        raise ValueError(f"unknown domain {text!r}: use one of {', '.join(limits.DOMAINS)}")
+    if name not in DOMAINS:
+        raise ValueError(f"unknown domain {text!r}: use one of {', '.join(DOMAINS)}")
     return name

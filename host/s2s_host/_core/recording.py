@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from s2s_host._core.provenance import Header, Status, Summary
 from s2s_host._core.signals import Signals
+from s2s_host._core.verdict import Verdict
 from s2s_host._trust.quarantine import Mark
 
 State = Literal["ready", "review", "quarantined"]
@@ -44,7 +45,7 @@ class Window:
 
     start_s: float
     stop_s: float
-    result: dict[str, Any]  # as certify() returns
+    verdict: Verdict
     status: Status | None = None  # None for another tool's file, which nobody signed
     header: Header | None = None
     sequence: int | None = None

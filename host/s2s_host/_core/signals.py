@@ -58,6 +58,15 @@ class BoardSetup:
     domain: str | None = None
     calibration: tuple[int, ...] | None = None
 
+    @property
+    def si_per_count(self) -> Floats:
+        """For each of the six axes. The gyro's are 0 if there is none."""
+        return np.repeat(np.array((self.accel_scale, self.gyro_scale), float), 3) / 1e9
+
+    def to_si(self, counts: Counts | Floats) -> Floats:
+        """Rows of six counts as calibrated acceleration in m/s² and angular rate in rad/s."""
+        return self.calibrated(counts.astype(float) * self.si_per_count)
+
     def calibrated(self, imu: Floats) -> Floats:
         """Correct rows of acceleration and angular rate, in SI units."""
         if self.calibration is None:

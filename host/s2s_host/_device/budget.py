@@ -3,7 +3,7 @@
 import math
 
 from s2s_host._device.boards import Board, UnusableBoard
-from s2s_host._sim.runtime import load
+from s2s_host._laws.versions import CURRENT
 from s2s_host._trust.keys import ED25519
 
 # A UART sends ten bits a byte. The USB figure is under the slowest that users report for an RP2040.
@@ -23,10 +23,9 @@ _WINDOWS = 2  # one being filled, and one being judged
 
 def frame_bytes(board: Board, algorithm: str = ED25519) -> int:
     """The most that one window takes on the wire, at the nominal rates."""
-    limits = load("s2s.limits")
     rows = board.setup().imu_samples
     emg_rows = math.ceil(rows * board.emg.rate_hz / board.imu.rate_hz)
-    verdict = len(limits.LAWS) + 4 * len(limits.MEASUREMENTS)
+    verdict = len(CURRENT.laws) + 4 * len(CURRENT.measurements)
     signature = 64 if algorithm == ED25519 else 32
     payload: int = _FIELD_BYTES + verdict + 12 * rows + 2 * board.emg.channels * emg_rows + signature
     return payload + payload // 254 + 3

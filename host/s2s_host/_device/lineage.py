@@ -1,20 +1,18 @@
 """What exactly produced a window: its signed header, held against what this host knows."""
 
-import hashlib
 import json
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Any
 
 from s2s_host._audit.result import window_json
 from s2s_host._audit.trust import authenticity, marked
-from s2s_host._core.names import limits
 from s2s_host._core.provenance import Header
 from s2s_host._core.recording import Recording, Window, is_forged
 from s2s_host._device.flashes import FlashLog
+from s2s_host._laws.versions import RELEASED
 from s2s_host._trust.quarantine import utc_text
 from s2s_host._trust.store import KeyStore
 
@@ -90,14 +88,14 @@ def _stream(header: Header, windows: list[Window], keys: Sequence[bytes]) -> dic
     fields = json.loads(json.dumps(header.fields), parse_constant=str)
     first, last = windows[0], windows[-1]
     device, key = _signer(header, keys)
-    ours = hashlib.sha256(Path(str(limits.__file__)).read_bytes()).hexdigest()
+    laws = RELEASED.get(header.laws_version)
     return {
         "stream_id": header.stream_id.hex(),
         "start_s": round(first.start_s, 6),
         "stop_s": round(last.stop_s, 6),
         "start_utc": _utc(first.utc_s[0]) if first.utc_s else None,
         "windows": len(windows),
-        "tiers": dict(Counter(window.result["tier"] for window in windows)),
+        "tiers": dict(Counter(window.verdict.tier for window in windows)),
         "device": device,
         "key": key,
         "board": fields.get("board"),
@@ -107,7 +105,7 @@ def _stream(header: Header, windows: list[Window], keys: Sequence[bytes]) -> dic
         "firmware": _firmware(header, fields.get("firmware_sha256")),
         "limits": {
             "sha256": fields.get("limits_sha256"),
-            "same_as_host": fields.get("limits_sha256") == ours,
+            "same_as_host": bool(laws and fields.get("limits_sha256") in laws.limits_digests),
         },
         "laws_version": header.laws_version,
         "calibration": fields.get("calibration"),

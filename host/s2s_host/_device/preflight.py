@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -14,10 +14,11 @@ from s2s_host._audit.mounting import fit_lever, swings
 from s2s_host._core.provenance import Code, Header, Status
 from s2s_host._core.recording import Window
 from s2s_host._core.signals import GRAVITY, LOST, BoardSetup, BoardWindow, Emg, Floats, Signals
+from s2s_host._core.verdict import CheckResult
 from s2s_host._core.words import counted
 from s2s_host._device.flashes import Flash
 from s2s_host._device.trial import LIMIT_S, REST_WINDOWS, WINDOWS, Heard, Trial
-from s2s_host._laws.explain import FAILURES
+from s2s_host._laws.wording import FAILURES
 from s2s_host._stream.events import StreamStarted
 from s2s_host._trust.quarantine import Mark
 
@@ -323,7 +324,7 @@ class Sensors:
             return _NO_EMG
         if self._setup.emg_rate_hz < 130:
             return not_checked("the EMG is sampled too slowly to show mains hum")
-        shares = [check["value"] for check in self._law_checks() if check["code"] in _HUM]
+        shares = [check.to_dict()["value"] for check in self._law_checks() if check.code in _HUM]
         if not shares:
             return not_checked("no EMG could be measured")
         return self._broken(_HUM) or passed(f"mains hum is at most {max(shares):.0f} % of the EMG's power")
@@ -360,15 +361,14 @@ class Sensors:
 
     def _spans(self) -> list[Window]:
         seconds = self._window_s
-        return [Window(one.place * seconds, (one.place + 1) * seconds, one.result) for one in self._movement]
+        return [Window(one.place * seconds, (one.place + 1) * seconds, one.verdict) for one in self._movement]
 
-    def _law_checks(self) -> list[dict[str, Any]]:
-        laws = (law for one in self._heard for law in one.result["law_details"].values())
-        return [check for law in laws for check in law["checks"]]
+    def _law_checks(self) -> list[CheckResult]:
+        return [check for one in self._heard for check in one.verdict.checks()]
 
     def _broken(self, codes: Collection[str]) -> Outcome | None:
         """The commonest failure among these checks of the laws."""
-        counts = Counter(c["code"] for c in self._law_checks() if c["failed"] and c["code"] in codes)
+        counts = Counter(c.code for c in self._law_checks() if c.failed and c.code in codes)
         if not counts:
             return None
         code, count = counts.most_common(1)[0]
@@ -377,7 +377,7 @@ class Sensors:
         return outcome(f"{what}, in {count} of {len(self._heard)} windows", advice)
 
     def _passes(self, law: str) -> int:
-        return sum(law in one.result["laws_passed"] for one in self._movement)
+        return sum(law in one.verdict.laws_that("passed") for one in self._movement)
 
     def _is_still(self, one: Heard) -> bool:
         signals = self._signals([one])

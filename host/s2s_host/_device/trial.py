@@ -4,10 +4,10 @@ import secrets
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 from s2s_host._core.provenance import Code
 from s2s_host._core.signals import BoardSetup, BoardWindow
+from s2s_host._core.verdict import Verdict
 from s2s_host._device.flashes import Flash
 from s2s_host._sim import runtime
 from s2s_host._sim.board import board_windows
@@ -40,7 +40,7 @@ class Heard:
 
     place: int  # 0 for the first that answered our challenge
     window: BoardWindow
-    result: dict[str, Any]
+    verdict: Verdict
 
 
 @dataclass
@@ -89,8 +89,8 @@ class Trial:
         if place < self.places or self.started is None or event.header != self.started.header:
             return
         self.places = min(place + 1, WINDOWS)
-        if event.result and place < WINDOWS:
-            self.heard.append(Heard(place, event.window, event.result))
+        if event.verdict and place < WINDOWS:
+            self.heard.append(Heard(place, event.window, event.verdict))
 
 
 def conduct(

@@ -9,6 +9,7 @@ import numpy as np
 from s2s_host._core.provenance import Code, Header, Summary
 from s2s_host._core.recording import Reading, Recording, Signed, Window
 from s2s_host._core.signals import LOST, BoardWindow, Emg, Floats, Signals
+from s2s_host._core.verdict import Verdict
 from s2s_host._io.request import Overrides
 from s2s_host._stream.events import WindowChecked
 from s2s_host._stream.recording import MAGIC, read_events, read_member
@@ -24,6 +25,7 @@ class _Placed:
     event: WindowChecked
     header: Header
     window: BoardWindow
+    verdict: Verdict
     start_s: float = 0.0
     stop_s: float = 0.0
 
@@ -45,10 +47,10 @@ def read_signed(name: str, path: Path, overrides: Overrides) -> Recording:
     for event in read_events(path, verifier):
         if not isinstance(event, WindowChecked):
             continue
-        if event.header and event.window and event.result and event.sequence is not None:
+        if event.header and event.window and event.verdict and event.sequence is not None:
             boot = boots.setdefault(event.header.stream_id, {})
             if event.sequence not in boot:
-                boot[event.sequence] = _Placed(event, event.header, event.window)
+                boot[event.sequence] = _Placed(event, event.header, event.window, event.verdict)
                 continue
         left_out += 1
     summary = verifier.summary()
@@ -77,7 +79,7 @@ def read_signed(name: str, path: Path, overrides: Overrides) -> Recording:
         Window(
             p.start_s - first_s,
             p.stop_s - first_s,
-            p.event.result or {},
+            p.verdict,
             p.event.status,
             p.header,
             p.event.sequence,
@@ -157,8 +159,9 @@ def _imu(placed: list[_Placed]) -> tuple[Floats, Floats]:
         counts, setup = one.window.imu, one.header.setup
         rows = np.flatnonzero(counts[:, 0] != LOST)
         t[at : at + len(rows)] = one.start_s + rows * ((one.stop_s - one.start_s) / len(counts))
-        scales = np.repeat((setup.accel_scale, setup.gyro_scale or np.nan), 3) / 1e9
-        imu[at : at + len(rows)] = setup.calibrated(counts[rows] * scales)
+        imu[at : at + len(rows)] = setup.to_si(counts[rows])
+        if not setup.gyro_scale:
+            imu[at : at + len(rows), 3:] = np.nan
         at += len(rows)
     return t[:at], imu[:at]
 

@@ -7,9 +7,10 @@ from itertools import pairwise
 import numpy as np
 
 from s2s_host._core.signals import Emg, Signals
-from s2s_host._laws import explain, verdict
-from s2s_host._laws.v1.measure import MEMORY_POINTS, Trace, measure
-from s2s_host._laws.window import from_signals, missing_share
+from s2s_host._core.verdict import Verdict
+from s2s_host._laws import grading
+from s2s_host._laws.lawset import LawSet, Trace
+from s2s_host._laws.window import POINTS, from_signals, missing_share
 
 WINDOW_S = 2.56
 _LEAST_RATE_HZ = 24  # a nominal 25 Hz may run 4 % slow
@@ -59,22 +60,23 @@ def _parts(signals: Signals, count: int) -> Iterator[Signals]:
 class Sequence:
     """Remembers the last 8 s, for as long as each window starts where the one before it ended."""
 
-    def __init__(self) -> None:
+    def __init__(self, laws: LawSet) -> None:
+        self._laws = laws
         self._traces: list[Trace] = []
         self._end_s = 0.0
         self._segment = ""
 
     def judge(
         self, signals: Signals, segment: str, domain: str | None = None, origin_s: float = 0.0
-    ) -> explain.Result:
-        traces, self._traces = self._traces, []
+    ) -> Verdict:
+        laws, traces, self._traces = self._laws, self._traces, []
         if count := _bad_values(signals):
-            return explain.unusable("bad_values", count, segment)
+            return grading.unusable(laws, "bad_values", count, segment)
         if count := _clock_steps(signals):
-            return explain.unusable("clock", count, segment)
+            return grading.unusable(laws, "clock", count, segment)
         t = signals.t
         if reason := _too_little(t):
-            return explain.unverified(reason, segment)
+            return grading.unverified(laws, reason, segment)
         if segment == self._segment and -0.02 <= origin_s + t[0] - self._end_s <= _LONGEST_PAUSE_S:
             self._traces = traces
         self._end_s, self._segment = origin_s + float(t[-1]), segment
@@ -85,17 +87,16 @@ class Sequence:
         judged = []
         for part in _parts(signals, count) if count > 1 else [signals]:
             if part.t[-1] - part.t[0] < _LEAST_S:
-                return explain.unusable("clock", 1, segment)
+                return grading.unusable(laws, "clock", 1, segment)
             window = from_signals(part)
-            measured, trace = measure(
-                replace(window, lost=lost) if lost > window.lost else window, self._traces
+            measured, trace = laws.measure(
+                replace(window, lost=lost) if lost > window.lost else window, self._traces, None
             )
             self._remember(trace)
-            values = measured.rounded()
-            judged.append((verdict.judge(values, segment, domain), values))
-        return explain.result(judged, segment)
+            judged.append(grading.judge(laws, laws.rounded(measured), segment, domain))
+        return grading.merged(laws, judged)
 
     def _remember(self, trace: Trace) -> None:
         self._traces.append(trace)
-        while sum(kept.points for kept in self._traces[1:]) >= 0.9 * MEMORY_POINTS:
+        while sum(kept.points for kept in self._traces[1:]) >= 0.9 * self._laws.memory_windows * POINTS:
             del self._traces[0]

@@ -122,13 +122,12 @@ def from_board(setup: BoardSetup, window: BoardWindow) -> EvenSamples:
     if len(kept):
         # Gaps are filled with whole counts, as they are on the board, because some laws compare samples.
         rows = np.floor(_fill(kept.astype(float), window.imu[kept].T.astype(float), count) + 1e-6)
-    scales = np.repeat((setup.accel_scale, setup.gyro_scale), 3)[:, None] * 1e-9
     emg = None
     if setup.emg_channels:
         values, lost = _hold(window.emg) if len(window.emg) >= POINTS else (np.zeros((0, 0)), 1.0)
         edges = (np.arange(POINTS + 1) * len(window.emg) // POINTS).astype(float)
         emg = EmgBlock(values[: 0 if lost == 1 else None], setup.emg_rate_hz, setup.emg_kind, lost, edges)
-    imu = np.multiply(rows, scales, order="C")
+    imu = np.multiply(rows, setup.si_per_count[:, None], order="C")
     lost = 1 - len(kept) / count
     slack = setup.imu_rate_mhz // 10
     rate_mhz = min(max(window.imu_rate_mhz, setup.imu_rate_mhz - slack), setup.imu_rate_mhz + slack)

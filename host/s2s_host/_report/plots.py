@@ -43,7 +43,7 @@ class Timeline:
 
 def lane_of(span: Window) -> str:
     """A window that the audit holds to be forged earns no tier."""
-    return UNTRUSTED if is_forged(span) else str(span.result["tier"])
+    return UNTRUSTED if is_forged(span) else str(span.verdict.tier)
 
 
 def whole_axis(audit: Audit, columns: int) -> Axis:
@@ -115,11 +115,11 @@ class Law:
 
 
 def laws(windows: list[Window], axis: Axis) -> list[Law]:
-    return [_law(name, windows, axis) for name in windows[0].result["law_details"]] if windows else []
+    return [_law(name, windows, axis) for name in windows[0].verdict.laws] if windows else []
 
 
 def _law(name: str, windows: list[Window], axis: Axis) -> Law:
-    details = [span.result["law_details"][name] for span in windows]
+    details = [span.verdict.laws[name].to_dict() for span in windows]
     counts = Counter(detail["outcome"] for detail in details)
     outcome = next(outcome for outcome in ("failed", "passed", "skipped") if counts[outcome])
     readings: dict[str, _Readings] = defaultdict(list)

@@ -1,11 +1,10 @@
 """What the verifier tells its consumers."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 from s2s_host._core.provenance import Code, Header, Problem, Status, Summary
 from s2s_host._core.signals import BoardVerdict, BoardWindow
-from s2s_host._core.verdict import TIERS
+from s2s_host._core.verdict import TIERS, Verdict
 from s2s_host._stream.messages import HostTime
 
 
@@ -27,8 +26,8 @@ class WindowChecked:
     sequence: int | None = None  # None if the frame is unreadable
     header: Header | None = None
     window: BoardWindow | None = None  # None without a header, or when the signature fails
-    verdict: BoardVerdict | None = None
-    result: dict[str, Any] | None = None  # as certify() returns: the signed verdict, or ours if they disagree
+    signed: BoardVerdict | None = None  # the verdict as the board signed it
+    verdict: Verdict | None = None  # the same, or the reference's own if they disagree
     authentic: bool = False  # an enrolled, unrevoked key signed exactly these bytes
     key_name: str | None = None
     received: HostTime | None = None  # when its last byte reached the host
@@ -102,8 +101,8 @@ class Tally:
         self._windows[_COUNTED_AS.get(event.status, event.status.value)] += 1
         if not event.status.accepted:
             self._add_problem(event.status.value, event.reason, 1)
-        elif event.result is not None:
-            self._tiers[event.result["tier"]] += 1
+        elif event.verdict is not None:
+            self._tiers[event.verdict.tier] += 1
 
     def _add_notice(self, notice: Notice) -> None:
         if notice.code in (Code.SKIPPED, Code.LINE_DAMAGE):

@@ -101,8 +101,8 @@ class Publisher:
             self._push(event)
 
     def _push(self, event: WindowChecked) -> None:
-        header, window, result = event.header, event.window, event.result
-        assert header and window and result
+        header, window, verdict = event.header, event.window, event.verdict
+        assert header and window and verdict
         self._open(header)
         setup, imu_s = header.setup, _imu_times(header, window)
         clock = self._clocks[header.stream_id]
@@ -117,10 +117,10 @@ class Publisher:
 
         marker = {
             "sequence": event.sequence,
-            "tier": result["tier"],
-            "score": result["physical_law_score"],
+            "tier": verdict.tier,
+            "score": verdict.score,
             "authenticity": event.status.value,
-            "laws_failed": result["laws_failed"],
+            "laws_failed": verdict.laws_that("failed"),
             "stream_id": header.stream_id.hex(),
         }
         self._outlets["windows"].push_sample([json.dumps(marker)], stamps(imu_s[:1])[0])

@@ -147,9 +147,9 @@ def _describe(audit: Audit, span: JudgedWindow) -> Window:
         start_s=float(span.start_s),
         stop_s=float(span.stop_s),
         segment=audit.segment,
-        score=span.result["physical_law_score"],
-        tier=span.result["tier"],
-        domain=span.result["domain"] or "",
+        score=span.verdict.score,
+        tier=span.verdict.tier,
+        domain=span.verdict.domain or "",
     )
 
 

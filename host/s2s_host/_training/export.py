@@ -13,7 +13,7 @@ from s2s_host._core.files import digest
 from s2s_host._core.provenance import Header
 from s2s_host._io import ros
 from s2s_host._io import writers as tables
-from s2s_host._sim import runtime
+from s2s_host._laws.versions import CURRENT
 from s2s_host._training.selection import Selection
 
 _FORMATS = (".csv", ".npz", ".parquet", ".mcap")
@@ -78,7 +78,6 @@ _FROM_HEADER = (
 def describe(selection: Selection) -> dict[str, Any]:
     audit, loaded = selection.audit, selection.audit.loaded
     headers = {h.stream_id: h for number in selection.kept if (h := audit.windows[number].header)}
-    limits = runtime.load("s2s.limits")
     units = {"t": "s", "accel": "m/s^2"}
     if loaded.signals.gyro is not None:
         units["gyro"] = "rad/s"
@@ -92,7 +91,7 @@ def describe(selection: Selection) -> dict[str, Any]:
         "signed": loaded.signed is not None,
         "verification": loaded.signed.summary.to_json() if loaded.signed else None,
         "streams": [_stream(header) for header in headers.values()],
-        "host": {"laws_version": limits.LAWS_VERSION, "limits_sha256": digest(Path(str(limits.__file__)))},
+        "host": {"laws_version": CURRENT.version, "limits_sha256": CURRENT.limits_digests[-1]},
         "reading": asdict(loaded.reading),
         "origin_ns": loaded.origin_ns,
         "units": units,
@@ -125,7 +124,7 @@ def _window(selection: Selection, number: int, streams: list[bytes]) -> dict[str
         "score": int(selection.scores[number]),
         "tier": str(selection.tiers[number]),
         "authenticity": str(selection.authenticity[number]),
-        "laws_failed": span.result["laws_failed"],
+        "laws_failed": span.verdict.laws_that("failed"),
         "stream": streams.index(span.header.stream_id) if span.header else None,
         "sequence": span.sequence,
     }

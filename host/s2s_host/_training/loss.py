@@ -10,28 +10,23 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from s2s_host._core.names import domain_name, limits, segment_name
+from s2s_host._core.names import SEGMENTS, domain_name, segment_name
 from s2s_host._core.signals import Floats, Signals
+from s2s_host._laws.lawset import Condition, limit_for
 from s2s_host._laws.sequence import WINDOW_S
+from s2s_host._laws.v1 import limits
+from s2s_host._laws.v1.limits import JERK, RIGID
 from s2s_host._laws.v1.rigid import detrender
-from s2s_host._laws.verdict import Condition, limit_for
 from s2s_host._laws.window import from_signals
 
 Values = dict[str, Tensor]  # measurements by name, one value for each window
 
-JERK, RIGID = "jerk_bounds", "rigid_body_kinematics"
 
 _AIM = 0.9  # of each limit, so that descent ends inside it and not on it
 _RATES_HZ = (25, 10_000)
 _LEAST_S = next(least for name, least, _ in limits.MOVING if name == "gyro_ms") / 1000
 # The fit takes out gravity whatever its size, so without `gravity` a model could trade one law for another.
-_CHECKS = [check for check in limits.CHECKS if check[0] in ("gravity", "negated", "swapped")]
-_MOST_UNEXPLAINED = next(
-    most
-    for law, when in limits.EVIDENCE
-    for name, _, most in when
-    if (limits.LAWS[law], name) == (RIGID, "unexplained_permille")
-)
+_CHECKS = [check for check in limits.CHECKS if check.code in ("gravity", "negated", "swapped")]
 
 
 def physics_loss(
@@ -53,7 +48,7 @@ def physics_loss(
     if not chosen or not chosen <= {JERK, RIGID}:
         raise ValueError(f"laws must name {JERK}, {RIGID} or both, not {laws!r}")
     _check(imu, rate_hz)
-    segment_at = limits.SEGMENTS.index(segment_name(segment))
+    segment = segment_name(segment)
     domain = None if domain is None else domain_name(domain)
     count = imu.shape[-2]
     # Half precision cannot integrate an acceleration.
@@ -63,7 +58,7 @@ def physics_loss(
         # As `certify` does, judge a long window in parts.
         parts = max(1, min(round((count - 1) / rate_hz / WINDOW_S), count // 45))
         losses = [
-            _loss(windows[:, first:stop], float(rate_hz), segment_at, domain, chosen)
+            _loss(windows[:, first:stop], float(rate_hz), segment, domain, chosen)
             for first, stop in pairwise(count * part // parts for part in range(parts + 1))
         ]
     # The percentile would pass over a NaN, and hide that a model has diverged.
@@ -81,7 +76,7 @@ def _check(imu: object, rate_hz: object) -> None:
         raise ValueError(f"the laws need {_LEAST_S} s, and {imu.shape[-2]} samples are {seconds:.3g} s")
 
 
-def _loss(imu: Tensor, rate_hz: float, segment: int, domain: str | None, laws: set[str]) -> Tensor:
+def _loss(imu: Tensor, rate_hz: float, segment: str, domain: str | None, laws: set[str]) -> Tensor:
     points, point_hz = to_points(imu, rate_hz)
     values = _motion_measurements(points)
     # A gyro of zeros is how a dataset's item says that there is none.
@@ -92,9 +87,9 @@ def _loss(imu: Tensor, rate_hz: float, segment: int, domain: str | None, laws: s
         loss = loss + excess[:, -1] + excess.mean(1)  # the percentile alone would move one sample at a time
     if RIGID in laws:
         values |= _rigid_measurements(points, point_hz, values["accel_rms_mm_s2"])
-        excess = _excess(values["unexplained_permille"], _MOST_UNEXPLAINED)
-        for _, _, name, _, listed, _ in _CHECKS:
-            excess = excess + _excess(values[name], limit_for(listed, segment, 0))
+        excess = _excess(values["unexplained_permille"], limits.RIGID_FIT.most)
+        for check in _CHECKS:  # none of whose limits depends on the domain
+            excess = excess + _excess(values[check.measurement], limit_for(check.limit, segment, "SPORT"))
         loss = loss + excess * _holds(limits.MOVING, values)
     return loss
 
@@ -113,18 +108,19 @@ def _holds(conditions: Iterable[Condition], values: Values) -> Tensor:
     return holds
 
 
-def _jerk_limits(values: Values, segment: int, domain: str | None) -> Tensor:
-    bounce = (values["bounce_mm_s2"].detach().round() * 100 / limits.BOUNCE_SCALE_PERCENT[segment]).floor()
+def _jerk_limits(values: Values, segment: str, domain: str | None) -> Tensor:
+    percent = limits.BOUNCE_SCALE_PERCENT[SEGMENTS.index(segment)]
+    bounce = (values["bounce_mm_s2"].detach().round() * 100 / percent).floor()
     chosen = torch.zeros_like(bounce)
     for name, when in reversed(((domain, ()),) if domain else limits.DOMAIN_RULES):
-        limit = limit_for(limits.JERK_LIMIT, segment, limits.DOMAINS.index(name))
+        limit = limit_for(limits.JERK_LIMIT_M_S3, segment, name)
         chosen = chosen.masked_fill(_holds(when, values | {"bounce_mm_s2": bounce}), limit)
     return chosen
 
 
 # The reference's motion and rigid-body measurements, batched and differentiable, under the same names.
 #
-# Tensors are (windows, time, axes). `_reference/motion.py` and `_reference/rigid.py` explain the formulas.
+# Tensors are (windows, time, axes). `_laws/v1/motion.py` and `rigid.py` explain the formulas.
 
 
 _TINY = 1e-12  # under a square root, whose slope at zero is infinite

@@ -51,8 +51,8 @@ class Selection:
 
 def select(audit: Audit, min_tier: str | None, include_unverified: bool) -> Selection:
     windows, signals, signed = audit.windows, audit.loaded.signals, audit.loaded.signed
-    tiers = np.array([*(span.result["tier"] for span in windows), "UNVERIFIED"])
-    scores = np.array([*(span.result["physical_law_score"] for span in windows), 0], np.int16)
+    tiers = np.array([*(span.verdict.tier for span in windows), "UNVERIFIED"])
+    scores = np.array([*(span.verdict.score for span in windows), 0], np.int16)
     authenticity = np.array([*(str(span.status or UNSIGNED) for span in windows), UNSIGNED])
     allowed = np.array([*(include_unverified or not s.status or s.status.accepted for s in windows), True])
     good = np.isin(tiers, at_least(min_tier)) if min_tier else np.ones(len(tiers), bool)

@@ -6,9 +6,9 @@ function of the high-passed angular rate and acceleration: now, but not a fifth 
 
 import numpy as np
 
-from s2s_host._core.names import limits
 from s2s_host._core.signals import Floats
 from s2s_host._laws.maths import Values, fine_detail
+from s2s_host._laws.v1 import limits
 
 
 def whitened_detail(points: Floats) -> tuple[Floats, Floats]:

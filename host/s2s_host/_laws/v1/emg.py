@@ -4,9 +4,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from s2s_host._core.names import limits
 from s2s_host._core.signals import Floats
 from s2s_host._laws.maths import Values, centred
+from s2s_host._laws.v1 import limits
 from s2s_host._laws.v1.integrity import longest_run, pile_up
 from s2s_host._laws.window import EmgBlock
 

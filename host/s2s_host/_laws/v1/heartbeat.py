@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from s2s_host._core.names import limits
 from s2s_host._core.signals import Floats
 from s2s_host._laws.maths import Choice, centred, fine_detail, length, rise
+from s2s_host._laws.v1 import limits
 
 _LAGS = np.arange(limits.PULSE_POINTS[0], limits.PULSE_POINTS[1] + 1)
 _FLOORS = np.array([[1 / 256], [1 / 1024]])  # m/s² and rad/s

@@ -5,9 +5,9 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from s2s_host._core.names import limits
 from s2s_host._core.signals import Floats
 from s2s_host._laws.maths import Values, centred, rms
+from s2s_host._laws.v1 import limits
 from s2s_host._laws.window import EvenSamples
 
 _CLIP_RANGE = np.repeat((limits.CLIP_RANGE_MM_S2, limits.CLIP_RANGE_MRAD_S), 3) / 1000 - 1e-9

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from s2s_host._core.names import limits
 from s2s_host._core.signals import Floats
 from s2s_host._laws.maths import Choice, bin_means, centred, length, rise, slope
+from s2s_host._laws.v1 import limits
 from s2s_host._laws.window import EmgBlock
 
 _REACH = limits.LEAD_POINTS
@@ -64,4 +64,4 @@ def match_and_margin(curves: Floats) -> tuple[float, float]:
 
 
 def lead_ms(curves: Floats, point_hz: float) -> Choice:
-    return Choice(np.arange(-_REACH, _REACH + 1) * (1000 / point_hz), curves.max(0))
+    return Choice(np.arange(-_REACH, _REACH + 1, dtype=float) * (1000 / point_hz), curves.max(0))

@@ -1,15 +1,14 @@
 """Takes every measurement of a window, and remembers what later windows will need."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
-from s2s_host._core.names import limits
 from s2s_host._core.signals import Floats
-from s2s_host._laws.maths import Choice, Values, resample
-from s2s_host._laws.v1 import coupling, emg, heartbeat, integrity, lead, motion, rigid, spectrum
-from s2s_host._laws.verdict import holds
+from s2s_host._laws.lawset import Measured, holds
+from s2s_host._laws.maths import resample
+from s2s_host._laws.v1 import coupling, emg, heartbeat, integrity, lead, limits, motion, rigid, spectrum
 from s2s_host._laws.window import POINTS, EvenSamples
 
 MEMORY_POINTS = limits.MEMORY_WINDOWS * POINTS
@@ -23,17 +22,6 @@ class Trace:
     points: int
     correlations: Floats | None  # of EMG with motion
     envelope: Floats | None  # of fine vibration, if the body was at rest
-
-
-@dataclass
-class Measured:
-    values: Values
-    choices: dict[str, Choice] = field(default_factory=dict)
-
-    def rounded(self) -> dict[str, int]:
-        values = self.values | {name: choice.best for name, choice in self.choices.items()}
-        taken = {name: limits.ANY if value > limits.ANY else round(value) for name, value in values.items()}
-        return dict.fromkeys(limits.MEASUREMENTS, 0) | taken
 
 
 def measure(
@@ -82,3 +70,15 @@ def _recall(measured: Measured, traces: Sequence[Trace], point_hz: float) -> Non
     if holds(limits.RESTED, values):
         choice = measured.choices["heart_rate_bpm"] = heartbeat.rate_bpm(np.concatenate(rest), point_hz)
         values["pulse_permille"] = 1000 * float(choice.scores.max())
+
+
+def estimates(law: str, passed: bool, values: Mapping[str, int]) -> dict[str, float | None]:
+    """What a law found out besides its outcome. None where the evidence is too weak to name a figure."""
+    if law == limits.RESONANCE:
+        return {"tremor_hz": values["tremor_dhz"] / 10 if passed else None}
+    if law == limits.LEAD:
+        clear = values["emg_match_permille"] >= limits.LEAD_MATCH_PERMILLE
+        return {"lead_ms": values["emg_lead_ms"] if clear else None}
+    if law == limits.HEARTBEAT:
+        return {"heart_rate_bpm": values["heart_rate_bpm"] if passed else None}
+    return {}

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from s2s_host._core.names import limits
 from s2s_host._core.signals import Floats
 from s2s_host._laws.maths import Values, centred, length, rms, slope
+from s2s_host._laws.v1 import limits
 
 _GRAVITY = limits.GRAVITY_MM_S2 / 1000
 

@@ -9,9 +9,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from s2s_host._core.names import limits
 from s2s_host._core.signals import Floats
 from s2s_host._laws.maths import Values
+from s2s_host._laws.v1 import limits
 
 _SAME = np.eye(3)
 _WIRINGS = np.array([_SAME, -_SAME, _SAME[[1, 0, 2]], _SAME[[2, 1, 0]], _SAME[[0, 2, 1]]])

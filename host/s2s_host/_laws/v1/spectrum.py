@@ -4,9 +4,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from s2s_host._core.names import limits
 from s2s_host._core.signals import Floats
 from s2s_host._laws.maths import Choice, Values, centred, resample
+from s2s_host._laws.v1 import limits
 from s2s_host._laws.window import EvenSamples
 
 _SIZE = 256

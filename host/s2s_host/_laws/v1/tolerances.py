@@ -1,10 +1,13 @@
-"""How far a board's fixed point may lie from the reference.
+"""How far a board's fixed point may lie from the reference, and the set-ups for which that holds.
 
-Each is a few times the largest difference seen in the differential tests, and small beside the limit
-that reads the measurement.
+Each allowance is a few times the largest difference seen in the differential tests, and small beside the
+limit that reads the measurement.
 """
 
 from collections.abc import Mapping
+
+from s2s_host._core.names import DOMAINS, SEGMENTS
+from s2s_host._core.signals import BoardSetup
 
 # name: (absolute, share of the reference's value). A measurement not listed must be within 1.
 MEASUREMENTS: dict[str, tuple[float, float]] = {
@@ -53,3 +56,30 @@ def allowance(name: str, values: Mapping[str, float]) -> float:
     """For the measurement `name` among the reference's `values`."""
     absolute, share = MEASUREMENTS.get(name, (1, 0))
     return absolute + share * abs(values[name]) + REMAINDERS.get(name, 0) * values["accel_rms_mm_s2"]
+
+
+def check_setup(setup: BoardSetup) -> None:
+    """Refuses a set-up that this version's fixed point is not made for."""
+    point_mhz = setup.imu_rate_mhz * 128 // max(setup.imu_samples, 1)
+    if not (48_000 <= point_mhz <= 62_500 and 0 < setup.imu_samples <= 2560):
+        raise ValueError("the IMU rate must be 48 to 1000 Hz, and at or just above a multiple of 50")
+    if not 590_000 <= setup.accel_scale <= 9_600_000:
+        raise ValueError("the accelerometer's range must be 2 to 32 g")
+    if setup.gyro_scale and not 60_000 <= setup.gyro_scale <= 1_230_000:
+        raise ValueError("the gyro's range must be 125 to 2300 deg/s")
+    if not 0 <= setup.emg_channels <= 3 or setup.emg_kind not in ("raw", "envelope"):
+        raise ValueError("EMG must have 0 to 3 channels, raw or envelope")
+    if setup.emg_channels and (setup.emg_rate_hz % 10 or not 100 <= setup.emg_rate_hz <= 2000):
+        raise ValueError("the EMG rate must be 100 to 2000 Hz, in steps of 10")
+    if setup.segment not in SEGMENTS:
+        raise ValueError("unknown segment " + repr(setup.segment))
+    if setup.domain is not None and setup.domain not in DOMAINS:
+        raise ValueError("unknown domain " + repr(setup.domain))
+    terms = setup.calibration
+    if terms is not None and not (
+        len(terms) == 9
+        and all(900_000 <= gain <= 1_100_000 for gain in terms[:3])
+        and all(abs(offset) <= 2000 for offset in terms[3:6])
+        and all(abs(bias) <= 500 for bias in terms[6:])
+    ):
+        raise ValueError("a calibration may correct up to 10 %, 2 m/s2 and 0.5 rad/s")

@@ -1,0 +1,121 @@
+"""From whole-number measurements to outcomes, tier and score, by the tables of a LawSet."""
+
+from collections.abc import Mapping, Sequence
+from functools import cache
+
+from s2s_host._core.names import SEGMENTS
+from s2s_host._core.verdict import OUTCOMES, CheckResult, LawResult, Verdict
+from s2s_host._laws import wording
+from s2s_host._laws.lawset import Check, Condition, LawSet, holds, limit_for
+
+
+def classify(laws: LawSet, values: Mapping[str, int], segment: str) -> str:
+    """The domain of the motion."""
+    bounce = values["bounce_mm_s2"] * 100 // laws.bounce_percent[SEGMENTS.index(segment)]
+    scaled = {**values, "bounce_mm_s2": bounce}
+    return next(
+        (name for name, when in laws.domain_rules if holds(when, scaled)), laws.domain_rules[-1].domain
+    )
+
+
+def judge(laws: LawSet, values: Mapping[str, int], segment: str, domain: str | None = None) -> Verdict:
+    domain = domain or classify(laws, values, segment)
+    results = {}
+    for law, checks, evidence in _rules(laws, segment, domain):
+        applied = [_held(check, limit, values) for check, limit in checks if holds(check.when, values)]
+        results[law] = _law_result(laws, law, applied, any(holds(when, values) for when in evidence), values)
+    return _graded(laws, results, _worst_strain(results), domain, segment)
+
+
+def merged(laws: LawSet, parts: Sequence[Verdict]) -> Verdict:
+    """One verdict for the parts of a window. A failure in any part counts, and otherwise a pass in any."""
+    if len(parts) == 1:
+        return parts[0]
+    results = {
+        law: max((part.laws[law] for part in reversed(parts)), key=lambda one: OUTCOMES.index(one.outcome))
+        for law in laws.laws
+    }
+    domains = [part.domain for part in parts]
+    strain = max(_worst_strain(part.laws) for part in parts)
+    return _graded(laws, results, strain, max(domains, key=domains.count), parts[0].segment)
+
+
+def unverified(laws: LawSet, reason: str, segment: str) -> Verdict:
+    """A window in which nothing could be judged."""
+    nothing = dict.fromkeys(laws.measurements, 0)
+    results = {
+        law: LawResult("skipped", reason, estimates=laws.estimates(law, False, nothing)) for law in laws.laws
+    }
+    return Verdict("UNVERIFIED", 0, None, segment, results)
+
+
+def unusable(laws: LawSet, code: str, count: int, segment: str) -> Verdict:
+    """A window that fails the check `code` in `count` places, and cannot be measured further."""
+    check = next(check for check in laws.checks if check.code == code)
+    failed = CheckResult(code, check.measurement, count, 0, True, 0, True)
+    results = dict(unverified(laws, "the samples cannot be measured", segment).laws)
+    results[check.law] = _law_result(laws, check.law, [failed], False, {})
+    return Verdict("REJECTED", 0, None, segment, results)
+
+
+@cache
+def _rules(
+    laws: LawSet, segment: str, domain: str
+) -> list[tuple[str, list[tuple[Check, int]], list[tuple[Condition, ...]]]]:
+    """Each law with its checks and its rows of evidence, at the limits for this segment and domain."""
+    evidence = [
+        (law, (*when, Condition(floor[0], limit_for(floor[1], segment, domain))) if floor else when)
+        for law, when, floor in laws.evidence
+    ]
+    return [
+        (
+            law,
+            [(check, limit_for(check.limit, segment, domain)) for check in laws.checks if check.law == law],
+            [when for owner, when in evidence if owner == law],
+        )
+        for law in laws.laws
+    ]
+
+
+def _held(check: Check, limit: int, values: Mapping[str, int]) -> CheckResult:
+    value, is_ceiling = values[check.measurement], limit > check.ideal
+    strain = max(0, 1000 * min(value - check.ideal, 1_000_000) // (limit - check.ideal))
+    failed = value > limit if is_ceiling else value < limit
+    return CheckResult(check.code, check.measurement, value, limit, is_ceiling, strain, failed)
+
+
+def _law_result(
+    laws: LawSet, law: str, applied: list[CheckResult], has_evidence: bool, values: Mapping[str, int]
+) -> LawResult:
+    # Failures come first, in the table's order, which puts a cause before its effects.
+    checks = tuple(sorted(applied, key=lambda check: (0, 0) if check.failed else (1, -check.strain)))
+    if checks and checks[0].failed:
+        advice = wording.FAILURES[checks[0].code][1]
+        return LawResult(
+            "failed", wording.failure(checks[0]), advice, checks, laws.estimates(law, False, values)
+        )
+    passed_because, skipped_because = wording.OTHERWISE[law]
+    estimates = laws.estimates(law, has_evidence, values)
+    if has_evidence:
+        return LawResult("passed", passed_because, "", checks, estimates)
+    return LawResult("skipped", skipped_because, "", checks, estimates)
+
+
+def _worst_strain(results: Mapping[str, LawResult]) -> int:
+    return max(check.strain for result in results.values() for check in result.checks)
+
+
+def _graded(
+    laws: LawSet, results: dict[str, LawResult], strain: int, domain: str | None, segment: str
+) -> Verdict:
+    """The outcomes earn the tier, and the worst strain sets the place in that tier's band of scores."""
+    if any(result.outcome == "failed" for result in results.values()):
+        score = laws.score_bands["REJECTED"][1] * 1000 // max(strain, 1000)
+        return Verdict("REJECTED", score, domain, segment, results)
+    tier = "BRONZE"
+    if all(results[law].outcome == "passed" for law in laws.gold_needs_all):
+        tier = "GOLD"
+    elif any(results[law].outcome == "passed" for law in laws.silver_needs_any):
+        tier = "SILVER"
+    bottom, top = laws.score_bands[tier]
+    return Verdict(tier, top - (top - bottom) * strain // 1000, domain, segment, results)

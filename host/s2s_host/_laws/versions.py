@@ -1,0 +1,18 @@
+"""Every released version of the laws. None is ever removed."""
+
+from s2s_host._laws.lawset import LawSet
+from s2s_host._laws.v1 import LAWS as VERSION_1
+
+RELEASED = {laws.version: laws for laws in (VERSION_1,)}
+CURRENT = RELEASED[max(RELEASED)]
+
+
+class UnknownLaws(ValueError):
+    pass
+
+
+def laws_of(version: int) -> LawSet:
+    if version not in RELEASED:
+        known = ", ".join(map(str, RELEASED))
+        raise UnknownLaws(f"version {version} of the laws is unknown here (known: {known}): update s2s-host")
+    return RELEASED[version]

@@ -1,0 +1,130 @@
+"""What each check means when it fails, and what to do about it."""
+
+from s2s_host._core.verdict import CheckResult
+
+# code: (what is wrong, advice)
+FAILURES = {
+    "bad_values": (
+        "the window holds values that are not finite numbers",
+        "Find where the logger writes NaN, or drop those rows.",
+    ),
+    "clock": (
+        "the clock steps back or stands still",
+        "Stamp samples from one monotonic clock, and split files at a restart.",
+    ),
+    "missing": (
+        "IMU samples are missing",
+        "Shorten the link, lower the rate, or read the sensor's FIFO sooner.",
+    ),
+    "frozen": (
+        "the accelerometer repeats one reading",
+        "Check the sensor's wiring and power, and that the logger reads new data.",
+    ),
+    "gyro_frozen": (
+        "the gyro repeats one reading",
+        "Check that the gyro is awake, and that the logger reads new data.",
+    ),
+    "gyro_dead": (
+        "the sensor moves and the gyro does not",
+        "Check that the gyro is switched on and in rad/s.",
+    ),
+    "gyro_range": (
+        "the gyro turns faster than any limb",
+        "Convert the gyro from °/s or raw counts to rad/s.",
+    ),
+    "clipped": ("an axis is clipped", "Choose a wider sensor range."),
+    "spike": (
+        "one axis has a lone spike that nothing else felt",
+        "Check the bus for noise: shorten the wires and secure the connectors.",
+    ),
+    "splice": (
+        "the signal jumps, as at a splice",
+        "Split the file where recordings were joined or samples were dropped.",
+    ),
+    "noise": (
+        "the signal is white noise",
+        "Check the byte order and the columns, and keep the sensor off vibrating surfaces.",
+    ),
+    "tone": (
+        "the acceleration is a pure sine",
+        "Record from a person: this is a signal generator or a shaker.",
+    ),
+    "near_tone": (
+        "the acceleration is nearly a pure sine, and rotation does not explain it",
+        "Record from a person: this is a signal generator or a shaker.",
+    ),
+    "emg_missing": ("EMG samples are missing", "Lower the EMG rate or the number of channels."),
+    "emg_flat": ("an EMG channel is flat", "Check the EMG sensor's power, its electrodes and the ADC pin."),
+    "emg_saturated": (
+        "an EMG channel is saturated",
+        "Lower the gain, and renew the electrodes if it stays at a rail.",
+    ),
+    "emg_hum": (
+        "mains hum swamps an EMG channel",
+        "Run the host on its battery, and renew the reference electrode.",
+    ),
+    "force": (
+        "the acceleration does not hold 1 g of gravity",
+        "Give acceleration in m/s² with gravity included, and calibrate the sensor.",
+    ),
+    "gravity": (
+        "turned by the gyro, the mean acceleration is not 1 g",
+        "Check the gyro's scale, and that its axes are the accelerometer's.",
+    ),
+    "uncoupled": (
+        "accelerometer and gyro did not feel the same motion",
+        "Check that both come from one sensor and share a clock.",
+    ),
+    "uncoupled_slow": (
+        "accelerometer and gyro did not feel the same motion",
+        "Check that both come from one sensor and share a clock, and sample at 50 Hz or more.",
+    ),
+    "negated": (
+        "the motion fits better with the gyro negated",
+        "Check the gyro's signs: it must be right-handed, on the accelerometer's axes.",
+    ),
+    "swapped": (
+        "the motion fits better with two gyro axes swapped",
+        "Check that gyro and accelerometer list their axes in the same order.",
+    ),
+    "jerk": (
+        "the motion is too jerky for its domain",
+        "Tighten the strap, and check the segment and the domain that were named.",
+    ),
+    "machine": ("a machine's vibration dominates", "Keep the sensor away from motors and fans."),
+    "emg_late": (
+        "the motion comes before the EMG",
+        "Put the EMG on the IMU's clock, and allow for the delay of its filters.",
+    ),
+    "emg_late_pooled": (
+        "over several windows, the motion comes before the EMG",
+        "Put the EMG on the IMU's clock, and allow for the delay of its filters.",
+    ),
+}
+
+# law: (why it passed, why it was not judged)
+OTHERWISE = {
+    "signal_integrity": ("no sign of a broken sensor or a cut signal", ""),
+    "imu_internal_consistency": (
+        "accelerometer and gyro felt the same motion",
+        "it needs a gyro and clear motion",
+    ),
+    "rigid_body_kinematics": (
+        "turning about a pivot explains the motion",
+        "it needs a gyro, and a limb that turns more than it travels",
+    ),
+    "jerk_bounds": ("jerk is within the domain's budget", ""),
+    "resonance_frequency": ("vibration lies in the body's own band", "no vibration stands out"),
+    "newton_second_law": ("EMG comes before the motion", "it needs EMG whose bursts match the motion"),
+    "ballistocardiography": ("a heartbeat shows", "it needs 10 s of rest and a clear beat"),
+}
+
+
+def failure(check: CheckResult) -> str:
+    """What is wrong, with the measurement that shows it."""
+    shown = check.to_dict()
+    value, limit = (f"{shown[key]:g} {shown['unit']}".strip() for key in ("value", "limit"))
+    measurement = (
+        "better by" if check.code in ("negated", "swapped") else shown["measurement"].replace("_", " ")
+    )
+    return f"{FAILURES[check.code][0]} ({measurement} {value}; {shown['bound']} {limit})"
