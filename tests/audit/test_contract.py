@@ -48,7 +48,7 @@ def test_the_lowest_tier_decides_what_is_usable(nine_of_ten):
         ("signed = true", "version = 1"),
         ("version = 2", "version 2"),
         ("version = true", "version True"),
-        ("version = 1\nmin_teir = 'GOLD'", "unknown key 'min_teir'"),
+        ("version = 1\nmin_teir = 'GOLD'", "unknown key min_teir; did you mean min_tier"),
         ("version = 1\nmin_tier = 'REJECTED'", "min_tier"),
         ("version = 1\nmin_usable_share = 80", "from 0 to 1"),
         ("version = 1\nmin_usable_share = nan", "from 0 to 1"),

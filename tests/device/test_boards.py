@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 
 from s2s_host._device import budget
-from s2s_host._device.boards import CHIPS, UnusableBoard, load_board, shipped
+from s2s_host._device.boards import UnusableBoard, load_board, shipped
+from s2s_host._device.chips import CHIPS
 from s2s_host._device.flashes import FlashLog
 from s2s_host._device.image import KEY, build_image, parse_key_file, write_key_file
 from s2s_host._device.remote import Probe
@@ -66,7 +67,7 @@ def test_every_file_compiles_for_the_board(tmp_path, name):
         ("pico", "led = 25", "led = 26", "emg.pins already uses it"),
         ("pico", "[26, 27, 28]", "[22]", "no ADC; use GPIO 26 to 29"),
         ("pico", "[26, 27, 28]", "[]", "too few for 1 EMG"),
-        ("pico", "[26, 27, 28]", '["A0"]', "list of GPIO numbers"),
+        ("pico", "[26, 27, 28]", '["A0"]', r"emg.pins\[0\] must be a GPIO number"),
         ("pico", "channels = 1", "channels = -1", "0 to 3 channels"),
         ("pico", "rate_hz = 100\n", "rate_hz = 0\n", "48 to 1000"),
         ("pico", "rate_hz = 100\n", "rate_hz = 80\n", "multiple of 50"),

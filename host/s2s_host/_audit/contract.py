@@ -1,32 +1,32 @@
 """A team's own bar for its data, from a TOML file."""
 
-import math
-import tomllib
 from collections.abc import Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated
 
 from s2s_host._audit.recording import READY_SHARE, is_usable, with_findings
 from s2s_host._audit.result import Audit
 from s2s_host._core.recording import Finding, Window
+from s2s_host._core.schema import Bool, MustBe, Then, load_toml, one_of
 from s2s_host._core.verdict import USABLE_TIERS
 from s2s_host._core.words import counted
 from s2s_host._laws.v1 import limits
 
 VERSION = 1
 _RATE_SLACK = 0.99  # no clock keeps its nominal rate exactly
-_MOST_BYTES = 64 * 1024
+
+_RateHz = Annotated[float, MustBe("a number of samples a second", ge=0, allow_inf_nan=False)]
 
 
 @dataclass(frozen=True)
 class Contract:
-    min_tier: str = "BRONZE"
-    required_laws: tuple[str, ...] = ()
-    min_usable_share: float = READY_SHARE
-    min_imu_rate_hz: float = 0.0
-    min_emg_rate_hz: float = 0.0
-    signed: bool = False
+    min_tier: Annotated[str, Then(str.upper), one_of(*reversed(USABLE_TIERS))] = "BRONZE"
+    required_laws: tuple[Annotated[str, one_of(*limits.LAWS)], ...] = ()
+    min_usable_share: Annotated[float, MustBe("a number from 0 to 1", ge=0, le=1)] = READY_SHARE
+    min_imu_rate_hz: _RateHz = 0.0
+    min_emg_rate_hz: _RateHz = 0.0
+    signed: Bool = False
 
     def accepts(self, window: Window) -> bool:
         passed = window.verdict.laws_that("passed")
@@ -60,45 +60,4 @@ class Contract:
 
 def read_contract(path: Path) -> Contract:
     """Raises ValueError, naming the file and the cause."""
-    try:
-        with path.open("rb") as file:
-            content = file.read(_MOST_BYTES + 1)
-        if len(content) > _MOST_BYTES:
-            raise ValueError("it is too large to be a contract")
-        return _contract(tomllib.loads(content.decode("utf-8-sig")))
-    except OSError as error:
-        raise ValueError(f"cannot read the contract {path}: {error.strerror}") from None
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise ValueError(f"the contract {path} is not valid TOML: {error}") from None
-    except ValueError as error:
-        raise ValueError(f"the contract {path} cannot be used: {error}") from None
-
-
-def _contract(terms: dict[str, Any]) -> Contract:
-    version = terms.pop("version", None)
-    if version is None:
-        raise ValueError(f"it must start with `version = {VERSION}`")
-    if type(version) is not int or version != VERSION:
-        raise ValueError(f"it has version {version!r}, and this s2s-host reads version {VERSION}")
-    known = [field.name for field in fields(Contract)]
-    if unknown := [key for key in terms if key not in known]:
-        raise ValueError(f"unknown key {unknown[0]!r}; the keys are version, {', '.join(known)}")
-    terms = vars(Contract()) | terms
-    tier, laws = str(terms["min_tier"]).upper(), terms["required_laws"]
-    if tier not in USABLE_TIERS:
-        raise ValueError(f"min_tier must be one of {', '.join(reversed(USABLE_TIERS))}")
-    if not isinstance(laws, list | tuple) or any(law not in limits.LAWS for law in laws):
-        raise ValueError(f"required_laws must be a list drawn from {', '.join(limits.LAWS)}")
-    if not isinstance(terms["signed"], bool):
-        raise ValueError("signed must be true or false")
-    if not _is_number(terms["min_usable_share"]) or terms["min_usable_share"] > 1:
-        raise ValueError("min_usable_share must be a number from 0 to 1")
-    for key in ("min_imu_rate_hz", "min_emg_rate_hz"):
-        if not _is_number(terms[key]):
-            raise ValueError(f"{key} must be a number of samples a second")
-    terms.update(min_tier=tier, required_laws=tuple(laws))
-    return Contract(**terms)
-
-
-def _is_number(value: Any) -> bool:
-    return type(value) in (int, float) and 0 <= value < math.inf
+    return load_toml(path, Contract, VERSION, f"the contract {path}")

@@ -8,7 +8,6 @@ from typing import Any
 
 import click
 
-from s2s_host._cli.flash import adjust
 from s2s_host._cli.options import reading_options
 from s2s_host._cli.output import FAILED, OK, json_option, note, refusing, say, say_json
 from s2s_host._core.provenance import Header
@@ -189,7 +188,7 @@ def _rebuilds(name: str, chosen: dict[str, Any], flash: Flash | None) -> bool:
     if flash is None:
         return True
     try:
-        config = adjust(load_board(name), **chosen).config(flash_id=flash.flash_id)
+        config = load_board(name).adjusted(**chosen).config(flash_id=flash.flash_id)
     except ValueError:
         return False
     return all(flash.config.get(key) == value for key, value in json.loads(json.dumps(config)).items())

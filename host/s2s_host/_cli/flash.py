@@ -1,13 +1,11 @@
 """`s2s-host flash`, and `s2s-host boards`, which lists what it can flash."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import click
 
 from s2s_host._cli.output import FAILED, OK, note, refusing, say
-from s2s_host._core.names import domain_name, segment_name
 from s2s_host._device.boards import Board, UnusableBoard, board_path, load_board, shipped
 from s2s_host._device.budget import check_link, link_bytes_s
 from s2s_host._device.calibration import UnusableCalibration, load_calibration
@@ -50,8 +48,7 @@ def flash(
     Options that you leave out come from the board's file. It is safe to run again at any time.
     """
     with refusing(ValueError):
-        board = adjust(load_board(name), **options)
-        board.check()
+        board = load_board(name).adjusted(**options)
         wanted = _wanted(calibration)
     for warning in _warnings(board):
         note(f"Warning: {warning}")
@@ -66,25 +63,6 @@ def _wanted(calibration: str | None) -> CalibrationChoice:
     if calibration is None:
         return "keep"
     return "none" if calibration == "none" else load_calibration(Path(calibration))
-
-
-def adjust(
-    board: Board,
-    segment: str | None,
-    domain: str | None,
-    emg_channels: int | None,
-    emg_kind: str | None,
-    emg_rate: int | None,
-    gate: int | None,
-) -> Board:
-    emg: dict[str, Any] = {"channels": emg_channels, "kind": emg_kind, "rate_hz": emg_rate}
-    return replace(
-        board,
-        segment=board.segment if segment is None else segment_name(segment),
-        domain=board.domain if domain is None else domain_name(domain),
-        gate=board.gate if gate is None else gate,
-        emg=replace(board.emg, **{key: value for key, value in emg.items() if value is not None}),
-    )
 
 
 def _warnings(board: Board) -> list[str]:

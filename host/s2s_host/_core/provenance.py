@@ -62,6 +62,18 @@ class Problem:
     count: int
 
 
+WINDOW_COUNTS = (
+    "verified",
+    "altered",
+    "missing",
+    "replayed",
+    "reordered",
+    "untrusted",
+    "disagreeing",
+    "unchecked",
+)
+
+
 @dataclass(frozen=True)
 class Summary:
     ok: bool  # never true before the take is closed

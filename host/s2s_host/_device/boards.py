@@ -2,26 +2,23 @@
 
 import math
 import re
-import tomllib
-from collections.abc import Collection, Mapping
-from dataclasses import asdict, dataclass, field
-from difflib import get_close_matches
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Self
 
 from s2s_host._core.names import domain_name, segment_name
+from s2s_host._core.schema import Int, MustBe, Then, load_toml, one_of, require_one_of
+from s2s_host._core.signals import GRAVITY
+from s2s_host._device.chips import CHIPS, bus_problem, pin_problem
 from s2s_host._sim.runtime import boards_dir, load
 
 VERSION = 1
 CONFIG_VERSION = 1  # of s2s_board.json
-_LONGEST_FILE = 65536
-_TOP = {
-    "version": int, "name": str, "description": str, "chip": str, "architecture": str, "link": str,
-    "segment": str, "domain": str, "led": int, "gate": int, "imu": dict, "emg": dict,
-}  # fmt: skip
-_IMU: dict[str, type] = {"bus": int, "sda": int, "scl": int, "rate_hz": int, "accel_g": int, "gyro_dps": int}
-_EMG = {"channels": int, "pins": list, "rate_hz": int, "kind": str}
-_TYPE_WORDS = {int: "a whole number", str: "text in quotes", list: "a list", dict: "a table"}
+_ALL_PINS: Any = None  # stands for a count that the file leaves out
+_NAME = MustBe(
+    "1 to 40 ASCII letters, digits, dots, dashes or underscores",
+    pattern=re.compile(r"\A[A-Za-z0-9][A-Za-z0-9_.-]{0,39}\Z"),
+)
 
 
 class UnusableBoard(ValueError):
@@ -30,35 +27,44 @@ class UnusableBoard(ValueError):
 
 @dataclass(frozen=True)
 class Imu:
-    sda: int
-    scl: int
-    bus: int = 0
-    rate_hz: int = 100
-    accel_g: int = 16
-    gyro_dps: int = 2000
+    sda: Int
+    scl: Int
+    bus: Int = 0
+    rate_hz: Annotated[int, MustBe("a whole number from 48 to 1000", ge=48, le=1000)] = 100
+    accel_g: Annotated[Int, one_of(2, 4, 8, 16)] = 16
+    gyro_dps: Annotated[Int, one_of(250, 500, 1000, 2000)] = 2000
 
 
 @dataclass(frozen=True)
 class Emg:
-    pins: tuple[int, ...] = ()
-    channels: int = 0  # how many of `pins` are in use
-    rate_hz: int = 1000
-    kind: str = "raw"
+    pins: tuple[Annotated[int, MustBe("a GPIO number")], ...]
+    rate_hz: Int
+    kind: Annotated[str, one_of("raw", "envelope")]
+    channels: Int = _ALL_PINS  # how many of `pins` are in use
+
+    def __post_init__(self) -> None:
+        if self.channels is _ALL_PINS:
+            object.__setattr__(self, "channels", len(self.pins))
+
+
+_NO_EMG = Emg(pins=(), rate_hz=1000, kind="raw")
 
 
 @dataclass(frozen=True)
 class Board:
-    name: str
-    chip: str
+    """A board file. Each field's own rule is in its type, and `check` has the rules between fields."""
+
+    name: Annotated[str, _NAME]
+    chip: Annotated[str, one_of(*CHIPS)]
     architecture: str
     link: str
     imu: Imu
-    emg: Emg = field(default_factory=Emg)
+    emg: Emg = _NO_EMG
     description: str = ""
-    segment: str = "forearm"
-    domain: str | None = None
-    led: int | None = None
-    gate: int | None = None
+    segment: Annotated[str, Then(segment_name)] = "forearm"
+    domain: Annotated[str, Then(domain_name)] | None = None
+    led: Int | None = None
+    gate: Int | None = None
 
     @property
     def emg_pins(self) -> tuple[int, ...]:
@@ -68,7 +74,7 @@ class Board:
         """The firmware's `Setup`, at the rate asked for. The chip that is found may run a little faster."""
         return load("s2s.window").Setup(
             imu_rate_mhz=1000 * self.imu.rate_hz,
-            accel_scale=round(self.imu.accel_g * 9.80665e9 / 32768),
+            accel_scale=round(self.imu.accel_g * GRAVITY * 1e9 / 32768),
             gyro_scale=round(math.radians(self.imu.gyro_dps) * 1e9 / 32768),
             emg_channels=self.emg.channels,
             emg_rate_hz=self.emg.rate_hz,
@@ -94,22 +100,36 @@ class Board:
             "gate": self.gate,
         }
 
-    def check(self) -> None:
-        if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,39}", self.name):
-            raise UnusableBoard("name must be 1 to 40 ASCII letters, digits, dots, dashes or underscores")
-        _choose("chip", self.chip, CHIPS)
-        _choose(f"architecture, on an {self.chip},", self.architecture, CHIPS[self.chip].architectures)
-        _choose("link", self.link, ("uart",) if self.chip == "esp32" else ("usb", "uart"))
-        _choose("imu.accel_g", self.imu.accel_g, (2, 4, 8, 16))
-        _choose("imu.gyro_dps", self.imu.gyro_dps, (250, 500, 1000, 2000))
-        _choose("emg.kind", self.emg.kind, ("raw", "envelope"))
-        if not 48 <= self.imu.rate_hz <= 1000:
-            raise UnusableBoard(f"imu.rate_hz must be 48 to 1000, not {self.imu.rate_hz}")
+    def adjusted(
+        self,
+        segment: str | None,
+        domain: str | None,
+        emg_channels: int | None,
+        emg_kind: str | None,
+        emg_rate: int | None,
+        gate: int | None,
+    ) -> Self:
+        """With the options of `flash` in place of the file's values, except where they are None."""
+        emg: dict[str, Any] = {"channels": emg_channels, "kind": emg_kind, "rate_hz": emg_rate}
+        return replace(
+            self,
+            segment=self.segment if segment is None else segment_name(segment),
+            domain=self.domain if domain is None else domain_name(domain),
+            gate=self.gate if gate is None else gate,
+            emg=replace(self.emg, **{key: value for key, value in emg.items() if value is not None}),
+        ).check()
+
+    def check(self) -> Self:
         try:
+            require_one_of(
+                self.architecture, CHIPS[self.chip].architectures, f"architecture, on an {self.chip},"
+            )
+            require_one_of(self.link, ("uart",) if self.chip == "esp32" else ("usb", "uart"), "link")
             self.setup().check()
         except ValueError as error:
             raise UnusableBoard(str(error)) from None
         self._check_pins()
+        return self
 
     def _check_pins(self) -> None:
         if self.emg.channels > len(self.emg.pins):
@@ -129,6 +149,9 @@ class Board:
             raise UnusableBoard(problem)
 
 
+_CHECKED_BOARD: Any = Annotated[Board, Then(Board.check)]
+
+
 def shipped() -> dict[str, Path]:
     return {path.stem: path for path in sorted(boards_dir().glob("*.toml"), key=lambda path: path.stem)}
 
@@ -146,132 +169,7 @@ def board_path(name: str) -> Path:
 def load_board(name: str) -> Board:
     path = board_path(name)
     try:
-        with path.open("rb") as file:
-            content = file.read(_LONGEST_FILE + 1)
-        if len(content) > _LONGEST_FILE:
-            raise UnusableBoard("this is too long for a board file")
-        # Windows PowerShell's `>` writes UTF-16.
-        text = content.decode("utf-16" if content.startswith(b"\xff\xfe") else "utf-8-sig")
-        board = _parse(tomllib.loads(text))
-        board.check()
-    except OSError as error:
-        raise UnusableBoard(f"cannot read {path}: {error.strerror}") from None
-    except (UnicodeDecodeError, tomllib.TOMLDecodeError, RecursionError) as error:
-        raise UnusableBoard(f"{path} is not valid TOML: {error}") from None
+        board: Board = load_toml(path, _CHECKED_BOARD, VERSION, str(path))
     except ValueError as error:
-        raise UnusableBoard(f"{path}: {error}") from None
+        raise UnusableBoard(str(error)) from None
     return board
-
-
-def _parse(top: dict[str, Any]) -> Board:
-    if top.get("version", VERSION) != VERSION:
-        raise UnusableBoard(f"it has version {top['version']!r}, and this s2s-host reads version {VERSION}")
-    _check_table(top, "", _TOP, ("version", "name", "chip", "architecture", "link", "imu"))
-    del top["version"]
-    _check_table(top["imu"], "imu.", _IMU, ("sda", "scl"))
-    top["imu"] = Imu(**top["imu"])
-    if (emg := top.get("emg")) is not None:
-        _check_table(emg, "emg.", _EMG, ("pins", "rate_hz", "kind"))
-        if any(type(pin) is not int for pin in emg["pins"]):
-            raise UnusableBoard("emg.pins must be a list of GPIO numbers")
-        top["emg"] = Emg(**{"channels": len(emg["pins"]), **emg, "pins": tuple(emg["pins"])})
-    for key, standard_name in (("segment", segment_name), ("domain", domain_name)):
-        if key in top:
-            top[key] = standard_name(top[key])
-    return Board(**top)
-
-
-def _check_table(table: dict[str, Any], prefix: str, types: dict[str, type], needed: Collection[str]) -> None:
-    for key, value in table.items():
-        if key not in types:
-            near = get_close_matches(key, types, 1)
-            hint = f"did you mean {near[0]}?" if near else f"the keys here are {', '.join(types)}"
-            raise UnusableBoard(f"unknown key {prefix}{key}; {hint}")
-        if type(value) is not types[key]:
-            raise UnusableBoard(f"{prefix}{key} must be {_TYPE_WORDS[types[key]]}")
-    for key in needed:
-        if key not in table:
-            raise UnusableBoard(f"{prefix}{key} is missing")
-
-
-def _choose(key: str, value: object, choices: Collection[object]) -> None:
-    if value not in choices:
-        raise UnusableBoard(f"{key} must be {' or '.join(map(str, choices))}, not {value!r}")
-
-
-# What each supported chip can do with its pins, and which machine code it runs.
-
-
-@dataclass(frozen=True)
-class Chip:
-    architectures: tuple[str, ...]  # as mpy-cross names them
-    pins: Collection[int]
-    adc: Collection[int]
-    buses: int = 2
-    adc2: Collection[int] = ()
-    input_only: Collection[int] = ()
-    strapping: Collection[int] = ()  # read, pulled or driven before MicroPython starts
-    reserved: Mapping[str, Collection[int]] = field(default_factory=dict)
-
-
-CHIPS = {
-    "rp2040": Chip(("armv6m",), range(30), range(26, 30)),
-    "rp2350": Chip(("armv7m", "rv32imc"), range(30), range(26, 30)),
-    "esp32": Chip(
-        ("xtensawin",),
-        set(range(40)) - {20, 24, 28, 29, 30, 31},
-        adc=range(32, 40),
-        adc2=(0, 2, 4, 12, 13, 14, 15, 25, 26, 27),
-        input_only=range(34, 40),
-        strapping=(0, 2, 5, 12, 14, 15),
-        reserved={"the flash memory": range(6, 12), "the serial link": (1, 3)},
-    ),
-    "esp32s3": Chip(
-        ("xtensawin",),
-        set(range(49)) - {22, 23, 24, 25},
-        adc=range(1, 11),
-        adc2=range(11, 21),
-        strapping=(0, 3, 45, 46),
-        reserved={"the flash memory": range(26, 33), "the serial link": (19, 20, 43, 44)},
-    ),
-    "esp32c3": Chip(
-        ("rv32imc",),
-        range(22),
-        adc=range(5),
-        buses=1,
-        adc2=(5,),
-        strapping=(2, 8, 9),
-        reserved={"the flash memory": range(11, 18), "the serial link": range(18, 22)},
-    ),
-}
-
-
-def pin_problem(chip_name: str, role: str, pin: int) -> str | None:
-    """Why this pin cannot serve as "imu.sda", "imu.scl", "emg.pins", "led" or "gate"."""
-    chip = CHIPS[chip_name]
-    if pin not in chip.pins:
-        return f"the {chip_name} has no such pin"
-    for use, pins in chip.reserved.items():
-        if pin in pins:
-            return f"it belongs to {use}"
-    if role == "emg.pins":
-        if pin in chip.adc:
-            return None
-        cause = "it is on ADC2, which the radio shares" if pin in chip.adc2 else "it has no ADC"
-        return f"{cause}; use GPIO {min(chip.adc)} to {max(chip.adc)}"
-    if pin in chip.input_only:
-        return "it is an input only"
-    if role == "gate" and pin in chip.strapping:
-        return "the chip uses it while booting, so it cannot be held low"
-    return None
-
-
-def bus_problem(chip_name: str, bus: int, sda: int, scl: int) -> str | None:
-    if not 0 <= bus < CHIPS[chip_name].buses:
-        return f"the {chip_name} has no I2C bus {bus}"
-    if chip_name.startswith("rp2") and (sda % 4, scl % 4) != (2 * bus, 2 * bus + 1):
-        return (
-            f"I2C bus {bus} cannot use GPIO {sda} and {scl}: its SDA is one of {2 * bus}, {2 * bus + 4}, "
-            f"{2 * bus + 8}, ... and its SCL one of {2 * bus + 1}, {2 * bus + 5}, {2 * bus + 9}, ..."
-        )
-    return None

@@ -2,22 +2,48 @@
 
 import hashlib
 import json
-import math
-import re
 import tomllib
+from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
+from s2s_host._core.schema import (
+    Hex32,
+    Int,
+    MustBe,
+    SchemaError,
+    Then,
+    Timestamp,
+    UnknownVersion,
+    one_of,
+    parse,
+    read_text,
+    unversioned,
+)
 from s2s_host._trust.ledger import home, locked, replace_private
 
 VERSION = 1
-SOURCES = ("live", "recording", "unverified")
 _NAME_DIGITS = 16
 _LONGEST_FILE = 4096
 _TERMS = ("accel_gain_ppm", "accel_offset_mm_s2", "gyro_bias_mrad_s")
 _RANGES = ((900_000, 1_100_000), (-2000, 2000), (-500, 500))  # what the firmware takes
+
+
+def terms_fit_a_board(terms: Sequence[int]) -> bool:
+    ranges = [limits for limits in _RANGES for _axis in "xyz"]
+    return len(terms) == 9 and all(
+        low <= term <= high for term, (low, high) in zip(terms, ranges, strict=True)
+    )
+
+
+def _usable_terms(terms: tuple[int, ...]) -> tuple[int, ...]:
+    if not terms_fit_a_board(terms):
+        raise ValueError("it must be nine gains, offsets and biases that a board can take")
+    return terms
+
+
+Terms = Annotated[tuple[Int, ...], Then(_usable_terms)]  # as BoardSetup.calibration
 
 
 class UnusableCalibration(ValueError):
@@ -26,16 +52,16 @@ class UnusableCalibration(ValueError):
 
 @dataclass(frozen=True)
 class Calibration:
-    date: str  # of the measurements, in UTC
-    source: str  # one of SOURCES
-    key_id: str | None  # None from another tool's file, which names no device
-    temperature_cdeg: int | None
-    residual_mg: float
-    terms: tuple[int, ...]  # as BoardSetup.calibration
+    date: Timestamp  # of the measurements
+    source: Annotated[str, one_of("live", "recording", "unverified")]
+    key_id: Hex32 | None  # None from another tool's file, which names no device
+    temperature_cdeg: Int | None
+    residual_mg: Annotated[float, MustBe("a number", allow_inf_nan=False)]
+    terms: Terms
 
     @property
     def digest(self) -> str:
-        return _sha256(self._body())
+        return hashlib.sha256(self._body().encode()).hexdigest()
 
     @property
     def file_name(self) -> str:
@@ -72,14 +98,6 @@ class Calibration:
         )
 
 
-def terms_fit_a_board(terms: object) -> bool:
-    return (
-        isinstance(terms, list | tuple)
-        and len(terms) == 9
-        and all(type(t) is int and _RANGES[n // 3][0] <= t <= _RANGES[n // 3][1] for n, t in enumerate(terms))
-    )
-
-
 def store_folder() -> Path:
     return home() / "calibrations"
 
@@ -103,45 +121,23 @@ def copy_to(folder: Path, calibration: Calibration) -> Path:
 
 def load_calibration(path: Path) -> Calibration:
     try:
-        with path.open("rb") as file:
-            content = file.read(_LONGEST_FILE)
-        # Git may have changed the line ends, which changes nothing that it says.
-        text = content.decode("utf-8-sig").replace("\r\n", "\n")
-        return _parse(text)
+        # Git may have changed the line ends, which changes nothing that the file says.
+        text = read_text(path, _LONGEST_FILE).replace("\r\n", "\n")
+        table = unversioned(tomllib.loads(text), VERSION)
+        terms = [term for name in _TERMS for term in table[name]]
+        fields = {"key_id": None, "temperature_cdeg": None} | table | {"terms": terms}
     except OSError as error:
         raise UnusableCalibration(f"cannot read {path}: {error.strerror}") from None
-    except UnusableCalibration as error:
+    except UnknownVersion as error:
         raise UnusableCalibration(f"{path} {error}") from None
     except (ValueError, LookupError, TypeError, RecursionError):
         raise UnusableCalibration(f"{path} is not a calibration made by `s2s-host calibrate`") from None
-
-
-def _parse(text: str) -> Calibration:
-    table = tomllib.loads(text)
-    version, digest = table["version"], table["digest"]
-    if version != VERSION:
-        raise UnusableCalibration(f"has version {version!r}, and this s2s-host reads version {VERSION}")
-    calibration = Calibration(
-        table["date"],
-        table["source"],
-        table.get("key_id"),
-        table.get("temperature_cdeg"),
-        table["residual_mg"],
-        tuple(term for name in _TERMS for term in table[name]),
-    )
-    if calibration.digest != digest or calibration.text().rstrip() != text.rstrip():
-        raise UnusableCalibration("was edited: it does not match its digest. Restore it, or calibrate again")
-    datetime.fromisoformat(calibration.date)
-    if not (
-        terms_fit_a_board(calibration.terms)
-        and calibration.source in SOURCES
-        and (calibration.key_id is None or re.fullmatch("[0-9a-f]{64}", calibration.key_id))
-        and type(calibration.temperature_cdeg) in (int, type(None))
-        and math.isfinite(calibration.residual_mg)
-    ):
-        raise UnusableCalibration("holds values that no calibration can have")
+    try:
+        calibration = parse(Calibration, fields, unknown_keys="ignore")
+    except SchemaError as error:
+        raise UnusableCalibration(f"{path} holds values that no calibration can have: {error}") from None
+    if calibration.text().rstrip() != text.rstrip():  # the text ends with the digest
+        raise UnusableCalibration(
+            f"{path} was edited: it does not match its digest. Restore it, or calibrate again"
+        )
     return calibration
-
-
-def _sha256(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()

@@ -1,6 +1,6 @@
 """What this host has flashed, so that a stream's header can be held against it. Holds no secret."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +26,7 @@ class Flash:
 class FlashLog:
     def __init__(self, folder: Path | None = None) -> None:
         self.path = (folder or home()) / "flashes.json"
-        self._ledger = Ledger(self.path, str(self.path), VERSION, "flashes", _decode, asdict)
+        self._ledger = Ledger[Flash](self.path, str(self.path), VERSION, "flashes", list[Flash])
 
     def entries(self) -> list[Flash]:
         """Oldest first."""
@@ -35,7 +35,3 @@ class FlashLog:
     def add(self, flash: Flash) -> None:
         with self._ledger.changing() as flashes:
             flashes.append(flash)
-
-
-def _decode(items: list[dict[str, Any]]) -> list[Flash]:
-    return [Flash(**item) for item in items]

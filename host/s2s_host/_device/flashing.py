@@ -17,9 +17,10 @@ from itertools import count
 from pathlib import Path, PurePosixPath
 from typing import Any, Literal
 
+from s2s_host._core.schema import parse
 from s2s_host._device import budget
 from s2s_host._device.boards import Board, UnusableBoard
-from s2s_host._device.calibration import Calibration, UnusableCalibration, terms_fit_a_board
+from s2s_host._device.calibration import Calibration, Terms, UnusableCalibration
 from s2s_host._device.flashes import Flash, FlashLog
 from s2s_host._device.image import (
     CONFIG,
@@ -33,7 +34,8 @@ from s2s_host._device.image import (
 )
 from s2s_host._device.remote import Command, Probe, Remote, RemoteError, probe
 from s2s_host._trust.keys import ED25519, UnusableKey
-from s2s_host._trust.store import Entry, KeyStore, identity_of, utc_now
+from s2s_host._trust.ledger import utc_now
+from s2s_host._trust.store import Entry, KeyStore, identity_of
 
 _CHECK_LINE = re.compile(r"(pass|FAIL|skip) +(\w+): (.*)")
 _LAST_CHECK = "sensors"
@@ -287,20 +289,22 @@ def choose_calibration(
     return held if wanted == "keep" else None
 
 
+@dataclass(frozen=True)
+class _InstalledCalibration:
+    digest: str
+    date: str
+    terms: Terms
+
+
+@dataclass(frozen=True)
+class _InstalledConfig:
+    calibration: _InstalledCalibration | None = None
+
+
 def _installed_calibration(found: Probe) -> dict[str, Any] | None:
-    if found.config_file is None:
-        return None
-    config = json.loads(bytes.fromhex(found.config_file))
-    if not isinstance(config, dict):
-        raise ValueError("not a set-up")
-    held = config.get("calibration")
-    if held is None or (
-        isinstance(held, dict)
-        and terms_fit_a_board(held.get("terms"))
-        and all(isinstance(held.get(name), str) for name in ("digest", "date"))
-    ):
-        return held
-    raise ValueError("not a calibration")
+    """Exactly as the board holds it. Raises ValueError if its set-up is damaged."""
+    config = {} if found.config_file is None else json.loads(bytes.fromhex(found.config_file))
+    return config["calibration"] if parse(_InstalledConfig, config, "ignore").calibration else None
 
 
 def _keys_of(found: Probe, flashes: Iterable[Flash]) -> set[str]:

@@ -5,14 +5,16 @@ import os
 import secrets
 import shutil
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from s2s_host._core.schema import UnknownVersion, parse, unversioned
 from s2s_host._device.boards import Board
 from s2s_host._device.mpy import compile_firmware
 from s2s_host._sim.runtime import load, source_dir
-from s2s_host._trust.keys import ED25519, HMAC_SHA256, UnusableKey, parse_hex
+from s2s_host._trust.keys import UnusableKey
+from s2s_host._trust.store import Algorithm, KeyBytes
 
 PACKAGE = "lib/s2s"
 MAIN = "main.py"
@@ -61,15 +63,18 @@ def write_key_file(folder: Path, algorithm: str, secret: bytes) -> None:
         file.write(content.encode())
 
 
+@dataclass(frozen=True)
+class _KeyFile:
+    algorithm: Algorithm
+    secret: KeyBytes = field(repr=False)
+
+
 def parse_key_file(content: bytes) -> tuple[str, bytes]:
     """The algorithm and the secret."""
     try:
-        document = json.loads(content)
-        version = int(document["version"])
-        if version == KEY_VERSION and document["algorithm"] in (ED25519, HMAC_SHA256):
-            return document["algorithm"], parse_hex(document["secret"], "a secret")
-    except (ValueError, LookupError, TypeError, AttributeError, OverflowError):
-        version = KEY_VERSION
-    if version == KEY_VERSION:
-        raise UnusableKey(f"{KEY} is damaged")
-    raise UnusableKey(f"{KEY} has version {version}, and this s2s-host reads version {KEY_VERSION}")
+        key = parse(_KeyFile, unversioned(json.loads(content), KEY_VERSION), unknown_keys="ignore")
+    except UnknownVersion as error:
+        raise UnusableKey(f"{KEY} {error}") from None
+    except ValueError:
+        raise UnusableKey(f"{KEY} is damaged") from None
+    return key.algorithm, key.secret

@@ -15,7 +15,9 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from s2s_host._device.boards import CHIPS, Board, UnusableBoard
+from s2s_host._core.schema import parse
+from s2s_host._device.boards import Board, UnusableBoard
+from s2s_host._device.chips import CHIPS
 from s2s_host._device.image import CONFIG, KEY, MAIN, PACKAGE
 from s2s_host._stream.port import explain
 
@@ -238,10 +240,11 @@ class Probe:
 def probe(remote: Remote) -> Probe:
     lines = remote.run([remote.script(_SCRIPT)])
     try:
-        told = [json.loads(line.removeprefix(_MARK)) for line in lines if line.startswith(_MARK)]
-        facts = {key: value for key, value in told if key not in ("file", "folder")}
+        answers = [json.loads(line.removeprefix(_MARK)) for line in lines if line.startswith(_MARK)]
+        facts = {key: value for key, value in answers if key not in ("file", "folder")}
         del facts["done"]
-        files = dict(value for key, value in told if key == "file")
-        return Probe(**facts, files=files, folders=[value for key, value in told if key == "folder"])
+        files = dict(value for key, value in answers if key == "file")
+        folders = [value for key, value in answers if key == "folder"]
+        return parse(Probe, facts | {"files": files, "folders": folders})
     except (ValueError, LookupError, TypeError):
         raise RemoteError("the board's answer was garbled; check the cable, and try again") from None

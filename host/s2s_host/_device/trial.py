@@ -20,7 +20,7 @@ from s2s_host._stream.port import Port
 from s2s_host._stream.take import Take
 from s2s_host._stream.verifier import Verifier
 from s2s_host._trust.keys import KEY_BYTES, Trust
-from s2s_host._trust.store import utc_now
+from s2s_host._trust.ledger import utc_now
 
 REST_WINDOWS = 4  # the first began before the prompt, so only the others count as rest
 WINDOWS = 10

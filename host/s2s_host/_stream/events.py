@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from s2s_host._core.provenance import Code, Header, Problem, Status, Summary
+from s2s_host._core.provenance import WINDOW_COUNTS, Code, Header, Problem, Status, Summary
 from s2s_host._core.signals import BoardVerdict, BoardWindow
 from s2s_host._core.verdict import TIERS, Verdict
 from s2s_host._stream.messages import HostTime
@@ -48,7 +48,6 @@ Event = StreamStarted | WindowChecked | Notice
 
 # Adds events up, in constant memory, to the answer that `listen` and `verify` give.
 
-_COUNTS = ("verified", "altered", "missing", "replayed", "reordered", "untrusted", "disagreeing", "unchecked")
 # Statuses without a count of their own. `problems` tells them apart.
 _COUNTED_AS = {
     Status.NOT_LIVE: "replayed",
@@ -61,7 +60,7 @@ _COUNTED_AS = {
 
 class Tally:
     def __init__(self) -> None:
-        self._windows = dict.fromkeys(_COUNTS, 0)
+        self._windows = dict.fromkeys(WINDOW_COUNTS, 0)
         self._tiers = dict.fromkeys(TIERS, 0)
         self._problems: dict[str, Problem] = {}
         self._streams = self._skipped_bytes = self._damaged_frames = 0

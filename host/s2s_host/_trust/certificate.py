@@ -16,10 +16,12 @@ from nacl.exceptions import BadSignatureError
 from nacl.signing import SigningKey, VerifyKey
 
 from s2s_host._core.files import digest
-from s2s_host._core.provenance import Problem, Summary
-from s2s_host._stream.events import Tally
+from s2s_host._core.provenance import WINDOW_COUNTS, Problem, Summary
+from s2s_host._core.schema import parse
+from s2s_host._core.verdict import TIERS
 from s2s_host._trust.keys import ED25519, Trust, UnusableKey, parse_public_key
-from s2s_host._trust.store import Entry, KeyStore, utc_now
+from s2s_host._trust.ledger import utc_now
+from s2s_host._trust.store import Entry, KeyStore
 
 SUFFIX = ".cert"
 _START = b"s2s certificate "
@@ -30,6 +32,28 @@ _LAST_LINE_BYTES = len("signature \n") + 128
 _MOST_BYTES = 256 * 2**20  # a day's windows take about 15 MB
 
 Body = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class _File:
+    path: str  # relative to the certificate
+    sha256: str
+
+
+@dataclass(frozen=True)
+class _Window:
+    tier: str
+
+
+@dataclass(frozen=True)
+class _RequiredFields:
+    """What checking and showing a certificate need of its body."""
+
+    public_key: str
+    issued_at: str
+    state: str
+    files: list[_File]
+    windows: list[_Window]
 
 
 class CertificateError(ValueError):
@@ -142,15 +166,11 @@ def _read(path: Path) -> bytes:
 
 
 def _parse(content: bytes) -> Body | None:
-    """The body, if it has everything that checking and showing it need."""
     try:
         body: Body = json.loads(content[len(_FIRST_LINE) : -_LAST_LINE_BYTES])
-        texts = [body[name] for name in ("public_key", "issued_at", "state")]
-        texts += [file[name] for file in body["files"] for name in ("path", "sha256")]
-        texts += [window["tier"] for window in body["windows"]]
-    except (ValueError, LookupError, TypeError, RecursionError):
+        return body if parse(_RequiredFields, body, unknown_keys="ignore").files else None
+    except (ValueError, RecursionError):
         return None
-    return body if body["files"] and all(isinstance(text, str) for text in texts) else None
 
 
 def _signature_holds(content: bytes, body: Body) -> bool:
@@ -179,11 +199,11 @@ def _file_problem(folder: Path, file: dict[str, str]) -> Problem | None:
 
 def _summary(windows: list[Body], problems: list[Problem]) -> Summary:
     """One signature covers all the windows, so they share one fate."""
-    empty = Tally().summary(closed=True)
     codes = {problem.code for problem in problems}
     fate = next(
         (code for code in ("altered", "missing") if code in codes), "untrusted" if codes else "verified"
     )
     counts = Counter(window["tier"] for window in windows if not problems)
-    tiers = {tier: counts[tier] for tier in empty.tiers}
-    return Summary(not problems, empty.windows | {fate: len(windows)}, tiers, 0, True, 0, 0, problems)
+    tiers = {tier: counts[tier] for tier in TIERS}
+    fates = dict.fromkeys(WINDOW_COUNTS, 0) | {fate: len(windows)}
+    return Summary(not problems, fates, tiers, 0, True, 0, 0, problems)

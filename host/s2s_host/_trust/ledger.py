@@ -1,16 +1,20 @@
-"""A list that is kept as one versioned JSON file in the user's data folder."""
+"""Lists kept as versioned JSON files in the user's data folder, and changed without ever losing one."""
 
 import json
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 import platformdirs
 
+from s2s_host._core.schema import SchemaError, UnknownKeys, UnknownVersion, parse, unversioned
+
 T = TypeVar("T")
+_LOCK_WAIT_S = 30
 
 
 class UnusableStore(ValueError):
@@ -23,26 +27,24 @@ class Ledger(Generic[T]):
     title: str  # in messages
     version: int
     key: str  # of the list, in the file
-    decode: Callable[[Any], list[T]]  # raises at anything amiss
-    encode: Callable[[T], dict[str, Any]]
+    schema: Any  # list[T], annotated with any rule that spans its items
+    unknown_keys: UnknownKeys = "forbid"
 
     def read(self) -> list[T]:
         try:
-            document = json.loads(self.path.read_bytes())
-            version = document["version"]
-            if version == self.version:
-                return self.decode(document[self.key])
+            document = unversioned(json.loads(self.path.read_bytes()), self.version)
+            items: list[T] = parse(self.schema, document.get(self.key), self.unknown_keys, self.key)
         except FileNotFoundError:
             return []
         except OSError as error:
             raise UnusableStore(f"cannot read {self.title}: {error.strerror}") from None
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        except UnknownVersion as error:
+            raise UnusableStore(f"{self.title} {error}; upgrade s2s-host") from None
+        except (ValueError, RecursionError) as error:
             # Carrying on would trust revoked keys or release marked windows, and writing would lose secrets.
-            raise UnusableStore(f"{self.title} is damaged; restore it, or move it away") from None
-        raise UnusableStore(
-            f"{self.title} has version {version}, and this s2s-host reads version {self.version}; "
-            "upgrade s2s-host"
-        )
+            cause = error if isinstance(error, SchemaError) else "it is not JSON"
+            raise UnusableStore(f"{self.title} is damaged ({cause}); restore it, or move it away") from None
+        return items
 
     @contextmanager
     def changing(self) -> Iterator[list[T]]:
@@ -51,15 +53,18 @@ class Ledger(Generic[T]):
             with locked(self.path):
                 items = self.read()
                 yield items
-                document = {"version": self.version, self.key: [self.encode(item) for item in items]}
-                replace_private(self.path, (json.dumps(document, indent=2) + "\n").encode())
+                document = {"version": self.version, self.key: items}
+                replace_private(self.path, (json.dumps(document, indent=2, default=_plain) + "\n").encode())
         except OSError as error:
             raise UnusableStore(f"cannot write {self.title}: {error.strerror or error}") from None
 
 
-# The user's data folder, and how to change a file in it without ever losing what it held.
+def _plain(value: Any) -> Any:
+    return value.hex() if isinstance(value, bytes) else asdict(value)
 
-_LOCK_WAIT_S = 30
+
+def utc_now() -> str:
+    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 def home() -> Path:

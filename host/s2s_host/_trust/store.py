@@ -4,10 +4,10 @@ import re
 import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Annotated
 
+from s2s_host._core.schema import MustBe, Then, Timestamp, one_of
 from s2s_host._trust.keys import (
     ED25519,
     HMAC_SHA256,
@@ -19,21 +19,25 @@ from s2s_host._trust.keys import (
     parse_public_key,
     public_key_of,
 )
-from s2s_host._trust.ledger import Ledger, home
+from s2s_host._trust.ledger import Ledger, home, utc_now
 
 VERSION = 1
-_NAME = re.compile(r"\w[\w.-]{0,39}")
+_NAME = re.compile(r"\A\w[\w.-]{0,39}\Z")
 _SHORTEST_PREFIX = 8  # hex digits
+_NAME_RULE = "1 to 40 letters, digits, dots, dashes or underscores"
+
+KeyBytes = Annotated[bytes, Then(lambda stored: parse_hex(stored.decode(), "a key"))]  # stored as hex
+Algorithm = Annotated[str, one_of(ED25519, HMAC_SHA256)]
 
 
 @dataclass(frozen=True)
 class Entry:
-    name: str
-    algorithm: str
-    identity: bytes  # the public key, or an HMAC key's id
-    secret: bytes | None = field(repr=False)  # None for an imported public key
-    enrolled_at: str  # ISO 8601, UTC
-    revoked_at: str | None = None
+    name: Annotated[str, MustBe(_NAME_RULE, pattern=_NAME)]
+    algorithm: Algorithm
+    identity: KeyBytes  # the public key, or an HMAC key's id
+    secret: KeyBytes | None = field(repr=False)  # None for an imported public key
+    enrolled_at: Timestamp
+    revoked_at: Timestamp | None  # it has no default, so that losing the line cannot undo a revocation
 
     def trusted(self) -> TrustedKey:
         material = self.secret if self.algorithm == HMAC_SHA256 and self.secret else self.identity
@@ -43,7 +47,9 @@ class Entry:
 class KeyStore:
     def __init__(self, folder: Path | None = None) -> None:
         self.path = (folder or home()) / "keys.json"
-        self._ledger = Ledger(self.path, f"the key store {self.path}", VERSION, "keys", _decode, _encode)
+        self._ledger = Ledger[Entry](
+            self.path, f"the key store {self.path}", VERSION, "keys", _KEYS, "ignore"
+        )
 
     def entries(self) -> list[Entry]:
         return self._ledger.read()
@@ -80,7 +86,8 @@ class KeyStore:
             if re.fullmatch("[0-9a-fA-F]{64}", wanted) and not _matches(entries, wanted):
                 public_key = parse_public_key(wanted)
                 _refuse_secret(entries, public_key)
-                entries.append(Entry(_free_name(entries, public_key), ED25519, public_key, None, utc_now()))
+                name = _free_name(entries, public_key)
+                entries.append(Entry(name, ED25519, public_key, None, utc_now(), None))
             entry = _find(entries, wanted)
             revoked = replace(entry, revoked_at=entry.revoked_at or utc_now())
             entries[entries.index(entry)] = revoked
@@ -88,7 +95,7 @@ class KeyStore:
 
     def _enrol(self, name: str | None, algorithm: str, identity: bytes, secret: bytes | None) -> Entry:
         if name is not None and not _NAME.fullmatch(name):
-            raise UnusableKey("a key's name is 1 to 40 letters, digits, dots, dashes or underscores")
+            raise UnusableKey(f"a key's name is {_NAME_RULE}")
         with self._ledger.changing() as entries:
             _refuse_secret(entries, identity)
             if any(secret == entry.identity for entry in entries):
@@ -103,14 +110,9 @@ class KeyStore:
                 return entry  # so that a set-up script can be run twice
             if any(entry.name == name for entry in entries):
                 raise UnusableKey(f"there is already a key named '{name}'; choose another name")
-            entries.append(
-                Entry(name or _free_name(entries, identity), algorithm, identity, secret, utc_now())
-            )
+            name = name or _free_name(entries, identity)
+            entries.append(Entry(name, algorithm, identity, secret, utc_now(), None))
         return entries[-1]
-
-
-def utc_now() -> str:
-    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 def identity_of(algorithm: str, secret: bytes) -> bytes:
@@ -146,29 +148,15 @@ def _find(entries: list[Entry], wanted: str) -> Entry:
     return found[0]
 
 
-def _encode(entry: Entry) -> dict[str, Any]:
-    return {**vars(entry), "identity": entry.identity.hex(), "secret": entry.secret and entry.secret.hex()}
-
-
-def _decode(items: list[dict[str, Any]]) -> list[Entry]:
-    entries = [_decode_entry(item) for item in items]
+def _consistent(entries: list[Entry]) -> list[Entry]:
     if len({entry.identity for entry in entries}) < len(entries):
         raise ValueError("a key is listed twice")  # the second could undo a revocation
+    for entry in entries:
+        if entry.secret is None and entry.algorithm == ED25519:
+            parse_public_key(entry.identity.hex())
+        elif entry.secret is None or identity_of(entry.algorithm, entry.secret) != entry.identity:
+            raise ValueError(f"the secret of '{entry.name}' is missing, or is not that key's")
     return entries
 
 
-def _decode_entry(item: dict[str, Any]) -> Entry:
-    algorithm, enrolled_at, revoked_at = item["algorithm"], item["enrolled_at"], item["revoked_at"]
-    secret = None if item["secret"] is None else parse_hex(item["secret"], "a secret")
-    if secret is None and algorithm == ED25519:
-        identity = parse_public_key(item["identity"])
-    elif secret is not None and algorithm in (ED25519, HMAC_SHA256):
-        identity = identity_of(algorithm, secret)
-    else:
-        raise ValueError("unknown algorithm, or an HMAC key without its secret")
-    if identity.hex() != item["identity"] or not _NAME.fullmatch(item["name"]):
-        raise ValueError("the entry contradicts itself")
-    datetime.fromisoformat(enrolled_at)
-    if revoked_at is not None:
-        datetime.fromisoformat(revoked_at)
-    return Entry(item["name"], algorithm, identity, secret, enrolled_at, revoked_at)
+_KEYS = Annotated[list[Entry], Then(_consistent)]
