@@ -40,8 +40,9 @@ lint: $(INSTALLED_DEV)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 
+# Leaves the code that imports PyTorch to types-torch.
 types: $(INSTALLED_DEV) $(STUBS)
-	$(BIN)/mypy --exclude '/_training/|/torch\.py$$|^examples/'
+	$(BIN)/mypy --exclude '/_training/|/torch\.py$$' host tools/*.py tools/pico/*.py
 	$(BIN)/mypy --config-file tools/typing/firmware.ini
 
 types-torch: $(INSTALLED_TORCH)
