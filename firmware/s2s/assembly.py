@@ -90,7 +90,7 @@ def assemble(config: dict, link: Link, outputs: Outputs) -> tuple[App, Capture]:
     from s2s.locked import LockedLaws
 
     laws = LockedLaws(Laws(capture.setup, arena))
-    unload("s2s.bounds", "s2s.limits")
+    unload("s2s.limits")
     shed("s2s.dsp", "s2s.laws", "s2s.locked", "s2s.verdict", "s2s.window")
     unload("s2s.dsp")
     signer = _signer(key)

@@ -15,8 +15,8 @@ from s2s.limits import (
 )
 from s2s.window import Verdict
 
-MOVING = const(0)
-RESTING = const(1)
+_MOVING = const(0)
+_RESTING = const(1)
 
 _SKIPPED = const(0)
 _PASSED = const(1)
@@ -92,9 +92,11 @@ class Judge:
             table.add(law, applies, name, ideal, limit[segment] if isinstance(limit, tuple) else limit)
         self._laws = array("i", table.items)
 
-    def state(self, values: array) -> int:
-        """MOVING, RESTING or neither."""
-        return self._first(self._states, values)
+    def is_moving(self, values: array) -> bool:
+        return self._first(self._states, values) == _MOVING
+
+    def is_resting(self, values: array) -> bool:
+        return self._first(self._states, values) == _RESTING
 
     def decide(self, verdict: Verdict) -> None:
         values, outcomes = verdict.measurements, verdict.outcomes

@@ -4,9 +4,14 @@ from array import array
 
 from micropython import const
 
+from s2s.limits import DOMAINS, SEGMENTS
+
 LOST = const(-32768)  # holds the place of a sample that never arrived; real ones stop at -32767
-_ROW = const(128)
-LAWS_WORDS = const(18 * _ROW)  # of the arena, besides a copy of the IMU's samples
+_POINTS = const(128)  # the laws average a window down to this many, near 50 Hz
+_AXES = const(6)
+_ROWS = const(_AXES + 12 + 1)  # in `laws.workspace`: the points, the scratch and the muscles' activity
+LAWS_WORDS = const(_ROWS * _POINTS)
+_FRAME_FIELDS_BYTES = const(1500)  # room for all of a frame but its samples
 
 
 def zeros(typecode: str, count: int) -> array:
@@ -42,32 +47,50 @@ class Setup:
         self.segment = segment
         self.domain = domain
         self.calibration = calibration
-        # The laws average a window down to 128 points, near 50 Hz.
-        self.imu_samples = 128 * ((imu_rate_mhz + 24_999) // 50_000)
+        self.imu_samples = _POINTS * ((imu_rate_mhz + 24_999) // 50_000)
         # An IMU paces the window, and may run a tenth slow.
         self.emg_capacity = self.imu_samples * emg_rate_hz * 1112 // imu_rate_mhz + 2 if emg_channels else 0
 
     def check(self) -> None:
         """Raise ValueError if the laws' fixed point is not made for this set-up."""
-        from s2s.bounds import check  # a module of its own, so that a board can drop its words
-
-        check(self)
+        point_mhz = self.imu_rate_mhz * _POINTS // max(self.imu_samples, 1)
+        if not (48_000 <= point_mhz <= 62_500 and 0 < self.imu_samples <= 2560):
+            raise ValueError("the IMU rate must be 48 to 1000 Hz, and at or just above a multiple of 50")
+        if not 590_000 <= self.accel_scale <= 9_600_000:
+            raise ValueError("the accelerometer's range must be 2 to 32 g")
+        if self.gyro_scale and not 60_000 <= self.gyro_scale <= 1_230_000:
+            raise ValueError("the gyro's range must be 125 to 2300 deg/s")
+        if not 0 <= self.emg_channels <= 3 or self.emg_kind not in ("raw", "envelope"):
+            raise ValueError("EMG must have 0 to 3 channels, raw or envelope")
+        if self.emg_channels and (self.emg_rate_hz % 10 or not 100 <= self.emg_rate_hz <= 2000):
+            raise ValueError("the EMG rate must be 100 to 2000 Hz, in steps of 10")
+        if self.segment not in SEGMENTS:
+            raise ValueError("unknown segment " + repr(self.segment))
+        if self.domain is not None and self.domain not in DOMAINS:
+            raise ValueError("unknown domain " + repr(self.domain))
+        terms = self.calibration
+        if terms is not None and not (
+            len(terms) == 9
+            and all(900_000 <= gain <= 1_100_000 for gain in terms[:3])
+            and all(abs(offset) <= 2000 for offset in terms[3:6])
+            and all(abs(bias) <= 500 for bias in terms[6:])
+        ):
+            raise ValueError("a calibration may correct up to 10 %, 2 m/s2 and 0.5 rad/s")
 
     def arena(self) -> array:
         """Room for the laws' work on a window, and afterwards for the frame that carries it."""
-        imu, emg = 6 * self.imu_samples, self.emg_capacity
-        motion = 4 * LAWS_WORDS + 2 * imu
-        # The points, the activity and a channel, beside five rows for the lead or the hum's padded folds.
-        muscle = 4 * (7 * _ROW + max(5 * _ROW, emg // 4 + 49)) + 2 * emg
-        frame = (2 * (imu + self.emg_channels * emg) + 1500) * 255 // 254
-        return zeros("i", max(motion, muscle, frame) // 4 + 1)
+        imu_bytes, channel_bytes = 2 * _AXES * self.imu_samples, 2 * self.emg_capacity
+        laws_bytes = 4 * LAWS_WORDS + max(imu_bytes, channel_bytes)
+        frame_bytes = imu_bytes + self.emg_channels * channel_bytes + _FRAME_FIELDS_BYTES
+        frame_bytes += frame_bytes // 254  # for COBS
+        return zeros("i", max(laws_bytes, frame_bytes) // 4 + 1)
 
 
 class Window:
     """About 2.56 s of evenly spaced samples, in raw counts."""
 
     def __init__(self, setup: Setup) -> None:
-        self.imu = zeros("h", 6 * setup.imu_samples)  # rows of ax, ay, az, gx, gy, gz; or of LOST
+        self.imu = zeros("h", _AXES * setup.imu_samples)  # rows of ax, ay, az, gx, gy, gz; or of LOST
         self.emg = zeros("h", setup.emg_channels * setup.emg_capacity)  # rows of 0..4095; or of LOST
         self.emg_count = 0  # rows of `emg` in use: those that fall in the span of the IMU rows
         self.emg_offset_us = 0  # from the first IMU row to the first EMG row

@@ -1,30 +1,21 @@
-"""What the firmware does to spare its heap, where a slip would stay silent."""
+"""The laws' buffers are large enough. Viper checks no index, so on a board a slip would stay silent."""
 
+import numpy as np
 import pytest
 
-from s2s_host._sim.runtime import load, source_dir
-
-ROW = 128
-
-
-def test_the_laws_constants_are_the_places_of_the_measurements_they_name():
-    names, checked = load("s2s.limits").MEASUREMENTS, set()
-    for path in (source_dir() / "s2s/laws").glob("*.py"):
-        module = load(f"s2s.laws.{path.stem}".removesuffix(".__init__"))
-        for place, name in enumerate(names):
-            if hasattr(module, f"_{name.upper()}"):
-                assert getattr(module, f"_{name.upper()}") == place, f"{name} in {path.name}"
-                checked.add(name)
-    assert set(names) - checked == {"bad_values"}  # a board has none
+from s2s_host._sim.runtime import load
 
 
 @pytest.mark.parametrize("imu_rate_mhz", [48_000, 50_000, 100_000, 125_000, 1_000_000])
-def test_the_muscles_rows_never_reach_its_activity(imu_rate_mhz):
-    for rate_hz in range(100, 2001, 10):
-        setup = load("s2s.window").Setup(imu_rate_mhz, emg_channels=1, emg_rate_hz=rate_hz)
-        arena = setup.arena()
-        space = load("s2s.laws.workspace").Workspace(setup, None, arena)
-        period = rate_hz // 10
-        folds = min(setup.emg_capacity // (4 * period), 7) * (-(-period // 8) * 8)
-        assert len(arena) - len(space.points) - len(space.activity) >= max(5 * ROW, folds)
-        assert space.emg.nbytes >= 2 * setup.emg_capacity
+@pytest.mark.parametrize("emg_rate_hz", [100, 1000, 1930, 2000])
+def test_the_longest_window_stays_inside_the_arena(imu_rate_mhz, emg_rate_hz):
+    """The checked firmware raises on an index past the end of a buffer."""
+    shapes = load("s2s.window", checked=True)
+    setup = shapes.Setup(imu_rate_mhz, emg_channels=1, emg_rate_hz=emg_rate_hz)
+    window, rng = shapes.Window(setup), np.random.default_rng(0)
+    np.asarray(window.imu)[:] = rng.integers(-3000, 3000, len(window.imu))
+    np.asarray(window.emg)[:] = rng.integers(0, 4096, len(window.emg))
+    window.emg_count = setup.emg_capacity
+    verdict = load("s2s.laws", checked=True).Laws(setup).judge(window)
+    measured = dict(zip(load("s2s.limits").MEASUREMENTS, verdict.measurements, strict=True))
+    assert measured["residual_mm_s"] > 0 and measured["emg_match_permille"] > 0

@@ -59,7 +59,7 @@ def test_the_kernels_agree_with_ulab():
     ("kernel", "change"),
     [
         ("transform", ("s2s/dsp/fft.py", "imaginary * cosine - real", "imaginary * cosine + real")),
-        ("hann", ("s2s/dsp/fft.py", "gain = 16384", "gain = 16000")),
+        ("hann", ("s2s/dsp/fft.py", "gain = _ONE_Q14", "gain = 16000")),
         ("dot", ("s2s/dsp/vector.py", "a[count] * b[count]", "a[count] * b[count + 1]")),
     ],
 )
@@ -107,7 +107,7 @@ def test_single_precision_gives_the_same_table_of_sines():
     ("check", "change"),
     [
         ("check_signatures", ("s2s/crypto/ed25519.py", "&= 248", "&= 240 ^ 255")),
-        ("check_kernels", ("s2s/dsp/fft.py", "+ 8192", "+ 0")),
+        ("check_kernels", ("s2s/dsp/fft.py", "+ _ROUND_14", "+ 0")),
         ("check_laws", ("s2s/laws/workspace.py", "const(8192)", "const(4096)")),
     ],
 )

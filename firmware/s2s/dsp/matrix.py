@@ -1,17 +1,29 @@
 """Least squares on small matrices of products of normalised rows, stored SIDE items to a row."""
 # mypy: allow-untyped-defs, allow-incomplete-defs
 
+from array import array
+
 import micropython
 from micropython import const
+
+from s2s.dsp.vector import LOWER_TRIANGLE, dots_plan
 
 SIDE = const(6)
 
 
+def gram_plan(rows: int, step: int, count: int) -> array:
+    """A plan for `dots` that gives the lower triangle of G = A Aᵀ, for rows of A that lie `step` apart."""
+    return dots_plan(count, a_rows=rows, a_step=step, b_rows=LOWER_TRIANGLE, b_step=step, out_a_step=SIDE)
+
+
 @micropython.viper
 def cholesky(matrix: ptr32, size: int, ridged: int, ridge: int):
-    """Add `ridge` to the first `ridged` items of the diagonal. Replace the lower triangle by its factor.
+    """Replace the lower triangle of G by L, where L Lᵀ = G plus `ridge` on its first `ridged` diagonal items.
 
-    Each partial sum is itself a product of two rows, less their projections, and so is under 2^30.
+        L[i][j] = (G[i][j] - Σ(k < j) L[i][k] L[j][k]) / L[j][j],  and the root of that bracket where i = j
+
+    G is in units of UNIT², and L in units of UNIT, with a diagonal of at least 1. Each partial sum is itself
+    a product of two rows, less their projections, and so is under 2^30.
     """
     for i in range(ridged):
         matrix[i * SIDE + i] += ridge
@@ -24,7 +36,7 @@ def cholesky(matrix: ptr32, size: int, ridged: int, ridge: int):
             if j < i:
                 pivot = matrix[j + column]
                 result = (rest + (pivot >> 1)) // pivot
-            else:
+            else:  # the root, as `scalar.root` finds it
                 result = 0
                 bit = 1 << 28
                 while bit:
@@ -41,8 +53,9 @@ def cholesky(matrix: ptr32, size: int, ridged: int, ridge: int):
 
 @micropython.viper
 def solve(items: ptr32, lower: ptr32, size: int, vectors: int, step: int, gain: int):
-    """Replace each vector v by y, where L y = gain * v. Bounded as `cholesky` is.
+    """Replace each vector v by y, where L y = gain · v: y[i] = (gain v[i] - Σ(k < i) L[i][k] y[k]) / L[i][i].
 
+    gain · v is in units of UNIT², and y in units of UNIT. The sums are bounded as in `cholesky`.
     With a `step` of 1 the vectors follow one another. Otherwise they are columns of rows that long.
     """
     for vector in range(vectors):

@@ -4,22 +4,55 @@ IMU samples are held as counts plus 32768, so that an unsigned load needs no sig
 """
 # mypy: allow-untyped-defs, allow-incomplete-defs
 
+from array import array
+
 import micropython
 from micropython import const
 
+AXES = const(6)  # counts in a row of the IMU's samples: ax, ay, az, gx, gy, gz
 _ZERO = const(32768)
 _LOST = const(32768)  # -32768, as an unsigned load gives it
 _EMG_TOP = const(4095)
+_POINTS = const(128)  # in a window
+CHANNEL_BITS = const(2)  # of a layout for `fill_emg`
+
+# The fields of a plan for `gather`. The assembly twin reads them in this order.
+_STEP = const(0)
+_BLOCK = const(1)
+_GAIN = const(2)
+_SHIFT = const(3)
+_COUNT = const(4)
+
+# The fields of `found` in `extremes`, likewise.
+HIGH = const(0)
+HIGH_PILE_UP = const(1)
+LOW = const(2)
+LOW_PILE_UP = const(3)
+SUM = const(4)
+SAMPLE_STEP = const(5)  # given: the items from one sample to the next
+EXTREMES_FIELDS = const(6)
+
+
+def gather_plan(scale: int, one: int, step_rows: int, block: int, count: int) -> array:
+    """Take `count` means, each of `block` rows in every `step_rows`.
+
+    A count is worth `scale` billionths of an SI unit, and that unit is to come out as `one`.
+    """
+    shift = 0
+    while (scale * one << (shift + 8)) // (block * 10**9) < 1 << 16 and shift < 20:
+        shift += 1
+    gain = (scale * one << (shift + 8)) // (block * 10**9)
+    return array("i", (AXES * step_rows, block, gain, shift, count))
 
 
 @micropython.viper
 def fill_emg(target: ptr16, source: ptr16, rows: int, layout: int) -> int:
-    """Copy one channel, holding its value across lost rows, and return how many were lost.
+    """Copy one channel, held to 0..4095 and constant across lost rows, and return how many were lost.
 
-    `layout` is four times the number of channels, plus the one to copy.
+    `layout` is channels << CHANNEL_BITS | channel, since an assembly twin takes only four arguments.
     """
-    channels = layout >> 2
-    channel = layout & 3
+    channels = layout >> CHANNEL_BITS
+    channel = layout & ((1 << CHANNEL_BITS) - 1)
     at = 0
     lost = 0
     value = 0
@@ -40,19 +73,20 @@ def fill_emg(target: ptr16, source: ptr16, rows: int, layout: int) -> int:
 
 @micropython.viper
 def gather(target: ptr32, source: ptr16, first: int, plan: ptr32):
-    """Turn one axis into physical units. `plan` is (step, block, gain, shift, count).
+    """Turn the axis at index `first` into physical units: target[i] = Σ(a block of counts) · gain / 2^shift.
 
-    Each item sums `block` rows, at most 20 bits, and is multiplied by an 18-bit gain in two parts.
+    `plan` comes from `gather_plan`. A sum has at most 20 bits and the gain, in Q8, has 18. So the sum's
+    low byte and the rest are multiplied apart, and neither product passes 2^30.
     """
-    step = plan[0]
-    span = 6 * plan[1]
-    zero = _ZERO * plan[1]
-    gain = plan[2]
-    shift = plan[3]
+    step = plan[_STEP]
+    span = AXES * plan[_BLOCK]
+    zero = _ZERO * plan[_BLOCK]
+    gain = plan[_GAIN]
+    shift = plan[_SHIFT]
     half = (1 << shift) >> 1
-    for i in range(plan[4]):
+    for i in range(plan[_COUNT]):
         value = 0 - zero
-        for at in range(first, first + span, 6):
+        for at in range(first, first + span, AXES):
             value += source[at]
         target[i] = ((value >> 8) * gain + (((value & 255) * gain) >> 8) + half) >> shift
         first += step
@@ -60,16 +94,17 @@ def gather(target: ptr32, source: ptr16, first: int, plan: ptr32):
 
 @micropython.viper
 def extremes(source: ptr16, first: int, end: int, found: ptr32):
-    """Give `found` the highest value, its pile-up, the lowest value, its pile-up, and the sum.
+    """Give `found` the highest and the lowest value, the pile-up at each, and the sum.
 
-    The pile-up is the count at the extreme value less twice the count at the next, or 0 without a next.
-    found[5] is the step between samples.
+        pile-up = (samples at the extreme value) - 2 · (samples at the next value), or 0 without a next
+
+    Clipping piles samples up at one value, and coarse codes alone do not. The sum of up to 2^14 samples fits.
     """
-    step = found[5]
+    step = found[SAMPLE_STEP]
     high = -1
     next_high = -1
-    low = 65536
-    next_low = 65536
+    low = 1 << 16
+    next_low = 1 << 16
     at_high = 0
     at_next_high = 0
     at_low = 0
@@ -105,11 +140,11 @@ def extremes(source: ptr16, first: int, end: int, found: ptr32):
                 at_next_low = 1
             else:
                 at_next_low += 1
-    found[0] = high
-    found[1] = at_high - 2 * at_next_high if high > low else 0
-    found[2] = low
-    found[3] = at_low - 2 * at_next_low if high > low else 0
-    found[4] = added
+    found[HIGH] = high
+    found[HIGH_PILE_UP] = at_high - 2 * at_next_high if high > low else 0
+    found[LOW] = low
+    found[LOW_PILE_UP] = at_low - 2 * at_next_low if high > low else 0
+    found[SUM] = added
 
 
 @micropython.viper
@@ -129,9 +164,12 @@ def flat_samples(source: ptr16, count: int, resting: int) -> int:
 
 @micropython.viper
 def rectify(target: ptr32, source: ptr16, count: int, level: int):
-    """128 sums of the distance from `level`, both in Q8. Each adds under 2^6 items of 20 bits."""
+    """target[point] = Σ |source[i] - level| over each 128th of the samples, in Q8 like `level`.
+
+    A point adds fewer than 2^6 distances of 20 bits.
+    """
     start = 0
-    for point in range(128):
+    for point in range(_POINTS):
         stop = ((point + 1) * count) >> 7
         added = 0
         for i in range(start, stop):

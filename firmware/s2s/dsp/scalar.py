@@ -1,6 +1,9 @@
 """Arithmetic on single numbers whose intermediate results would not fit a small integer."""
 
 import micropython
+from micropython import const
+
+_MOST = const(1_000_000_000)  # a round number under 2^30
 
 
 @micropython.viper
@@ -9,9 +12,9 @@ def muldiv(a: int, b: int, c: int) -> int:
 
     A long product is built bit by bit, with a remainder under c, so nothing passes 2^31.
     """
-    if a < 32768 and b < 32768:
+    if a < 1 << 15 and b < 1 << 15:
         whole = (a * b + (c >> 1)) // c
-        return whole if whole < 1_000_000_000 else 1_000_000_000
+        return whole if whole < _MOST else _MOST
     quotient = a // c
     a -= quotient * c
     bit = 1
@@ -26,22 +29,25 @@ def muldiv(a: int, b: int, c: int) -> int:
             rest -= c
             whole += 1
         if b & bit:
-            if whole > 1_000_000_000:
-                return 1_000_000_000
+            if whole > _MOST:
+                return _MOST
             whole += quotient
             rest += a
             if rest >= c:
                 rest -= c
                 whole += 1
-        if whole > 1_000_000_000:
-            return 1_000_000_000
+        if whole > _MOST:
+            return _MOST
         bit >>= 1
-    return whole + 1 if rest << 1 >= c and whole < 1_000_000_000 else whole
+    return whole + 1 if rest << 1 >= c and whole < _MOST else whole
 
 
 @micropython.viper
 def root(square: int) -> int:
-    """The square root to the nearest, of 0 <= square < 2^31."""
+    """√square to the nearest, for 0 <= square < 2^31.
+
+    This is the digit-by-digit method in base 2: each pass settles one bit, and `square` keeps the remainder.
+    """
     result = 0
     bit = 1
     while bit <= square >> 2:

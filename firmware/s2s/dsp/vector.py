@@ -5,16 +5,54 @@ their sums stay under 2^30, which is still a small integer. A target may be its 
 """
 # mypy: allow-untyped-defs, allow-incomplete-defs
 
+from array import array
+
 import micropython
 from micropython import const
 
 UNIT = const(32_000)  # short of 2^15, to leave room for rounding
 ROW = const(128)  # items from one axis to the next
+GAIN_ONE = const(1 << 14)  # a gain of 1 in `subtract`
+
+# The fields of a plan for `dots`. The assembly twin reads them in this order.
+_A_FIRST = const(0)
+A_ROWS = const(1)
+_A_STEP = const(2)
+B_FIRST = const(3)
+_B_ROWS = const(4)
+_B_STEP = const(5)
+_OUT_FIRST = const(6)
+_OUT_A_STEP = const(7)
+_OUT_B_STEP = const(8)
+_EIGHTS = const(9)
+LOWER_TRIANGLE = const(0)  # as `b_rows`: row i of a meets only rows 0 to i of b
+
+_ITEM_BYTES = const(4)
+
+
+def dots_plan(
+    count: int,
+    *,
+    a_first: int = 0,
+    a_rows: int = 1,
+    a_step: int = 0,
+    b_first: int = 0,
+    b_rows: int,
+    b_step: int,
+    out_first: int = 0,
+    out_a_step: int = 0,
+    out_b_step: int = 1,
+) -> array:
+    """Row i of a starts at item a_first + i · a_step, and likewise for b. `count` is rounded up to eights."""
+    eights = (count + 7) // 8
+    return array(
+        "i", (a_first, a_rows, a_step, b_first, b_rows, b_step, out_first, out_a_step, out_b_step, eights)
+    )
 
 
 @micropython.viper
 def dot(a: ptr32, b: ptr32, count: int) -> int:
-    """Of two normalised rows."""
+    """Σ a[i] b[i], of two normalised rows."""
     total = 0
     while count:
         count -= 1
@@ -24,29 +62,32 @@ def dot(a: ptr32, b: ptr32, count: int) -> int:
 
 @micropython.viper
 def dots(a: ptr32, b: ptr32, out: ptr32, plan: ptr32):
-    """Each of several normalised rows times each of several others. `plan` is from `pairing`."""
-    first_a = uint(a) + 4 * plan[0]
-    first_b = uint(b) + 4 * plan[3]
-    for i in range(plan[1]):
-        for j in range(plan[4] or i + 1):
-            a = ptr32(first_a + 4 * i * plan[2])
-            b = ptr32(first_b + 4 * j * plan[5])
+    """out[out_first + i · out_a_step + j · out_b_step] = dot(row i of a, row j of b).
+
+    The rows are normalised, and `plan` comes from `dots_plan`.
+    """
+    first_a = uint(a) + _ITEM_BYTES * plan[_A_FIRST]
+    first_b = uint(b) + _ITEM_BYTES * plan[B_FIRST]
+    for i in range(plan[A_ROWS]):
+        for j in range(plan[_B_ROWS] or i + 1):
+            a = ptr32(first_a + _ITEM_BYTES * i * plan[_A_STEP])
+            b = ptr32(first_b + _ITEM_BYTES * j * plan[_B_STEP])
             total = 0
-            eights = plan[9]
+            eights = plan[_EIGHTS]
             while eights:
                 total = a[0] * b[0] + a[1] * b[1] + a[2] * b[2] + a[3] * b[3] + total
                 total = a[4] * b[4] + a[5] * b[5] + a[6] * b[6] + a[7] * b[7] + total
-                a = ptr32(uint(a) + 32)
-                b = ptr32(uint(b) + 32)
+                a = ptr32(uint(a) + 8 * _ITEM_BYTES)
+                b = ptr32(uint(b) + 8 * _ITEM_BYTES)
                 eights -= 1
-            out[plan[6] + i * plan[7] + j * plan[8]] = total
+            out[plan[_OUT_FIRST] + i * plan[_OUT_A_STEP] + j * plan[_OUT_B_STEP]] = total
 
 
 @micropython.viper
 def norm(row: ptr32, count: int) -> int:
-    """The row's length, which must be under 2^30, to 0.1 %.
+    """√(Σ row[i]²), to 0.1 %. It must be under 2^30.
 
-    Items are cut to 10 bits, so that up to 2047 squares fit.
+    Items are first shifted down to 10 bits, so that up to 2047 squares fit.
     """
     value = 0
     bits = 0
@@ -54,13 +95,14 @@ def norm(row: ptr32, count: int) -> int:
         value = row[i]
         bits |= value ^ (value >> 31)
     shift = 0
-    while bits >> shift >= 1024:
+    while bits >> shift >= 1 << 10:
         shift += 1
     half = (1 << shift) >> 1
     square = 0
     for i in range(count):
         value = (row[i] + half) >> shift
         square += value * value
+    # Take back what shift there is room for, then find the root as `scalar.root` does.
     while shift and square < 1 << 28:
         square <<= 2
         shift -= 1
@@ -79,26 +121,26 @@ def norm(row: ptr32, count: int) -> int:
 
 @micropython.viper
 def normalise(target: ptr32, source: ptr32, count: int, length: int):
-    """Scale by UNIT / length. No item may be larger than `length`.
+    """target[i] = source[i] · UNIT / length. No item may be larger than `length`.
 
-    Items and length are first brought to 15 bits, so each product is about UNIT * 2^15.
+    Items and length are first brought to 15 bits and the gain is Q15, so a product is at most UNIT · 2^15.
     """
     down = 0
     up = 0
-    while length >> down >= 32768:
+    while length >> down >= 1 << 15:
         down += 1
-    while length << up < 16384:
+    while length << up < 1 << 14:
         up += 1
     half = (1 << down) >> 1
     length = ((length + half) >> down) << up
     gain = (((UNIT << 15) + (length >> 1)) // length) << up
     for i in range(count):
-        target[i] = (((source[i] + half) >> down) * gain + 16384) >> 15
+        target[i] = (((source[i] + half) >> down) * gain + (1 << 14)) >> 15
 
 
 @micropython.viper
 def total(row: ptr32, count: int) -> int:
-    """The sum, which must be under 2^30."""
+    """Σ row[i], which must be under 2^30."""
     result = 0
     for i in range(count):
         result += row[i]
@@ -107,7 +149,7 @@ def total(row: ptr32, count: int) -> int:
 
 @micropython.viper
 def centre(target: ptr32, source: ptr32, count: int) -> int:
-    """Take away the mean, and return it. The sum must fit: 384 items of 22 bits do."""
+    """target[i] = source[i] - mean, and return the mean. The sum must fit: 384 items of 22 bits do."""
     mean = count >> 1
     for i in range(count):
         mean += source[i]
@@ -119,13 +161,14 @@ def centre(target: ptr32, source: ptr32, count: int) -> int:
 
 @micropython.viper
 def offset(target: ptr32, source: ptr32, count: int, amount: int):
+    """target[i] = source[i] + amount, where each has at most 30 bits."""
     for i in range(count):
         target[i] = source[i] + amount
 
 
 @micropython.viper
 def clear(row: ptr32, start: int, stop: int, rows: int):
-    """Clear these items, and the same ones of the rows that follow."""
+    """Zero the items from `start` to before `stop`, in each of `rows` rows that lie ROW apart."""
     for first in range(0, rows * ROW, ROW):
         for i in range(first + start, first + stop):
             row[i] = 0
@@ -147,20 +190,24 @@ def pair_sums(target: ptr32, source: ptr32, count: int, gap: int):
 
 @micropython.viper
 def copy(target: ptr32, source: ptr32, count: int, first: int):
+    """target[i] = source[i + first]."""
     for i in range(count):
         target[i] = source[i + first]
 
 
 @micropython.viper
 def subtract(target: ptr32, source: ptr32, count: int, gain: int):
-    """Take gain * source from target. `source` has 15 bits, and `gain` is Q14 and at most 2."""
+    """target[i] -= gain · source[i]. `source` has 15 bits and `gain` is Q14 within ±2, so 30 bits hold it."""
     for i in range(count):
-        target[i] -= (source[i] * gain + 8192) >> 14
+        target[i] -= (source[i] * gain + GAIN_ONE // 2) >> 14
 
 
 @micropython.viper
 def lengths(target: ptr32, axes: ptr32, count: int):
-    """The length of each vector whose three axes lie ROW apart. Cut to 14 bits, three squares fit."""
+    """target[i] = √(x[i]² + y[i]² + z[i]²), where the three rows lie ROW apart in `axes`.
+
+    Items have up to 29 bits. They are first shifted down to 14, so that three squares fit.
+    """
     square = 0
     bits = 0
     for i in range(count):
@@ -168,7 +215,7 @@ def lengths(target: ptr32, axes: ptr32, count: int):
             square = axes[at]
             bits |= square ^ (square >> 31)
     shift = 0
-    while bits >> shift >= 16384:
+    while bits >> shift >= 1 << 14:
         shift += 1
     half = (1 << shift) >> 1
     for i in range(count):
@@ -176,6 +223,7 @@ def lengths(target: ptr32, axes: ptr32, count: int):
         y = (axes[i + ROW] + half) >> shift
         z = (axes[i + 2 * ROW] + half) >> shift
         square = x * x + y * y + z * z
+        # The root, as `scalar.root` finds it.
         result = 0
         bit = 1 << 28
         while bit:
@@ -189,7 +237,7 @@ def lengths(target: ptr32, axes: ptr32, count: int):
 
 @micropython.viper
 def largest(row: ptr32, start: int, stop: int) -> int:
-    """The index of the first largest item."""
+    """The index of the first largest item, from `start` to before `stop`."""
     best = start
     for i in range(start, stop):
         if row[i] > row[best]:

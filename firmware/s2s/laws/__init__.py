@@ -1,4 +1,12 @@
-"""The laws in fixed point. Every buffer is made at start-up, and judging a window allocates nothing."""
+"""The laws in fixed point. Every buffer is made at start-up, and judging a window allocates nothing.
+
+Each module here has a namesake in the host's reference, s2s_host/_laws/v1, which does the same steps in
+floating point. A step is named for the quantity that it yields. Its loops are the viper kernels of
+`s2s.dsp`, which explains the notation, and the hottest of those have assembly twins in firmware/thumb/dsp.
+
+`space.pause()` lets the sensors be read between steps, and has no part in the arithmetic.
+MicroPython allocates a tuple to assign four names at once, or to loop over variables, so no step does either.
+"""
 
 from micropython import const
 
@@ -14,8 +22,9 @@ from s2s.laws.lead import Lead
 from s2s.laws.rigid import RigidBody
 from s2s.laws.spectrum import Spectrum
 from s2s.laws.workspace import Workspace, let_callbacks_run
-from s2s.limits import MEMORY_WINDOWS
-from s2s.verdict import MOVING, RESTING, Judge
+from s2s.limits import LAWS, MEASUREMENTS, MEMORY_WINDOWS
+from s2s.measurements import Measurement
+from s2s.verdict import Judge
 from s2s.window import Setup, Verdict, Window
 
 TYPE_CHECKING = const(False)
@@ -23,20 +32,12 @@ if TYPE_CHECKING:
     from array import array
     from collections.abc import Callable
 
-# Places in `limits.MEASUREMENTS`.
-_RATE_HZ = const(0)
-_GYRO_MS = const(1)
-_CLOCK_STEPS = const(3)
-_LOST_PERMILLE = const(4)
-
 
 class Laws:
     def __init__(self, setup: Setup, arena: array | None = None) -> None:
         """`arena` comes from `setup.arena`, and is free for other uses between windows."""
-        from s2s import limits  # held no longer than this, so that a board can drop its tables
-
         setup.check()
-        self._verdict = Verdict(len(limits.LAWS), len(limits.MEASUREMENTS))
+        self._verdict = Verdict(len(LAWS), len(MEASUREMENTS))
         self._space = space = Workspace(setup, self._verdict.measurements, arena or setup.arena())
         self._integrity = Integrity(space)
         self._spectrum = Spectrum(space)
@@ -63,14 +64,13 @@ class Laws:
         motion.measure(space)
         space.pause()
         self._spectrum.measure()
-        state = self._judge.state(values)
-        if state == MOVING:
+        if self._judge.is_moving(values):
             self._rigid.measure()
             self._coupling.measure()
         if self._muscle:
             emg, lead = self._muscle
             lead.measure(emg.measure(window), self._memory)
-        self._heartbeat.measure(state == RESTING, self._memory)
+        self._heartbeat.measure(self._judge.is_resting(values), self._memory)
         space.pause()
         self._judge.decide(verdict)
         verdict.memory = self._memory
@@ -82,10 +82,12 @@ class Laws:
         rows, nominal = space.setup.imu_samples, space.setup.imu_rate_mhz
         # The kernels' bounds rest on the rate, so one that is far off is held to a tenth from nominal.
         space.rate_mhz = min(max(window.imu_rate_mhz, nominal - nominal // 10), nominal + nominal // 10)
-        space.values[_RATE_HZ] = (space.rate_mhz + 500) // 1000
-        space.values[_GYRO_MS] = muldiv(rows, 1_000_000, space.rate_mhz) if space.setup.gyro_scale else 0
-        space.values[_CLOCK_STEPS] = window.clock_steps
-        space.values[_LOST_PERMILLE] = muldiv(fill_imu(space.samples, window.imu, rows), 1000, rows)
+        space.values[Measurement.rate_hz] = (space.rate_mhz + 500) // 1000
+        if space.setup.gyro_scale:
+            space.values[Measurement.gyro_ms] = muldiv(rows, 1_000_000, space.rate_mhz)
+        space.values[Measurement.clock_steps] = window.clock_steps
+        lost = fill_imu(space.samples, window.imu, rows)
+        space.values[Measurement.lost_permille] = muldiv(lost, 1000, rows)
         space.pause()
-        space.average()
+        space.make_points()
         space.pause()

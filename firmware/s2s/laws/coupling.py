@@ -1,70 +1,104 @@
-"""Did the accelerometer and the gyro feel the same fine detail at the same instant?"""
+"""Did the accelerometer and the gyro feel the same fine detail at the same instant?
+
+Let A be three rows of high-passed acceleration, and W six rows of high-passed angular rate and angular
+acceleration. Each set is whitened by the Cholesky factor of its Gram matrix, with a ridge:
+
+    correlations(lag) = La⁻¹ · A W(lag)ᵀ · Lw⁻ᵀ,  where La Laᵀ = A Aᵀ + ridge, and likewise Lw
+    coupling          = Σ correlations(0)² / 3
+    synchrony         = coupling / (its mean at the other lags + a floor)
+
+The coupling is the mean squared canonical correlation (Hotelling, 1936).
+"""
 
 from array import array
 
 from micropython import const
 
-from s2s.dsp.matrix import SIDE, cholesky, solve
+from s2s.dsp.matrix import SIDE, cholesky, gram_plan, solve
+from s2s.dsp.samples import AXES
 from s2s.dsp.scalar import muldiv
-from s2s.dsp.vector import ROW, UNIT, clear, copy, differences, dots, norm, normalise
-from s2s.laws.workspace import Workspace, fine_detail, pairing
+from s2s.dsp.vector import ROW, UNIT, clear, copy, differences, dots, dots_plan, norm, normalise
+from s2s.laws.workspace import Workspace, fine_detail
 from s2s.limits import CHANCE_FLOOR_PERMILLE, COUPLING_LAGS, COUPLING_RIDGE
+from s2s.measurements import Measurement
 
-_COUNT = const(122)  # items in each row; the rest are zero
-_FLOOR = const(353)  # the length of a row of 1/256 m/s², and of 1/1024 rad/s
+_A_ROWS = const(3)
+_W_ROWS = const(6)
+_COUNT = const(122)  # items in each of those rows; the rest are zero
+_FLOOR = const(353)  # 32 √122: the length of a row of 1/256 m/s², and of 1/1024 rad/s
+_RIDGE_ROOM = const(64)  # rows are normalised short by this fraction, so that the ridge fits too
 
-# Places in `limits.MEASUREMENTS`.
-_COUPLING_PERMILLE = const(24)
-_SYNCHRONY_PERCENT = const(25)
+# Rows of the scratch.
+_ACCEL_ROW = const(0)
+_RATE_ROW = const(3)
+_ANGULAR_ACCEL_ROW = const(6)
+_CORRELATIONS_ROW = const(9)  # for each axis of acceleration, six at each lag
+_ACCEL_FACTOR_ROW = const(10)
+_GYRO_FACTOR_ROW = const(11)
 
 
 class Coupling:
-    """Scratch rows 0 to 2 hold acceleration, 3 to 5 angular rate, and 6 to 8 angular acceleration.
-
-    Row 9 holds their products: for each axis of acceleration, six at each lag.
-    """
-
     def __init__(self, space: Workspace) -> None:
         self._space = space
         lags = [0] + [side * lag for lag in COUPLING_LAGS for side in (1, -1)]
-        self._width = width = 6 * len(lags)
-        self._lagged = [
-            pairing(
-                (max(-lag, 0), 3, ROW), (3 * ROW + max(lag, 0), 6, ROW), (6 * i, width, 1), _COUNT - abs(lag)
+        self._width = _W_ROWS * len(lags)  # correlations for one axis of acceleration
+        self._lag_plans = [
+            dots_plan(
+                _COUNT - abs(lag),
+                a_first=_ACCEL_ROW * ROW + max(-lag, 0),
+                a_rows=_A_ROWS,
+                a_step=ROW,
+                b_first=_RATE_ROW * ROW + max(lag, 0),
+                b_rows=_W_ROWS,
+                b_step=ROW,
+                out_first=_W_ROWS * i,
+                out_a_step=self._width,
             )
             for i, lag in enumerate(lags)
         ]
-        self._own = [pairing((0, rows, ROW), (0, 0, ROW), (0, SIDE, 1), _COUNT) for rows in (3, 6)]
+        self._accel_plan = gram_plan(_A_ROWS, ROW, _COUNT)
+        self._gyro_plan = gram_plan(_W_ROWS, ROW, _COUNT)
 
     def measure(self) -> None:
         space, width = self._space, self._width
-        scratch, rows = space.scratch, space.rows
-        cross, accel_factor, gyro_factor = rows[9], rows[10], rows[11]
         space.pause()
-        fine_detail(scratch, space.points, 6)
-        differences(rows[6], rows[3], 3 * ROW - 5, 2)
-        copy(scratch, scratch, 6 * ROW - 4, 1)
-        clear(scratch, _COUNT, ROW, 9)
-        self._factor(accel_factor, scratch, 3, self._own[0])
-        self._factor(gyro_factor, rows[3], 6, self._own[1])
-        for plan in self._lagged:
-            dots(scratch, scratch, cross, plan)
+        self._detail()
+        correlations = self._correlations()
+        every_lag = _coupling(correlations, _A_ROWS * width)
+        for axis in range(_A_ROWS):  # keep lag 0 alone
+            clear(correlations, axis * width + _W_ROWS, (axis + 1) * width, 1)
+        coupling = _coupling(correlations, _A_ROWS * width)
+        chance = max(0, every_lag - coupling) // (len(self._lag_plans) - 1) + 1000 * CHANCE_FLOOR_PERMILLE
+        space.values[Measurement.coupling_permille] = (coupling + 500) // 1000
+        space.values[Measurement.synchrony_percent] = muldiv(coupling, 100, chance)
+
+    def _detail(self) -> None:
+        """Fill the rows of A and W."""
+        scratch, rows = self._space.scratch, self._space.rows
+        fine_detail(scratch, self._space.points, AXES)
+        differences(rows[_ANGULAR_ACCEL_ROW], rows[_RATE_ROW], 3 * ROW - 5, 2)
+        copy(scratch, scratch, AXES * ROW - 4, 1)  # that central difference belongs one point later
+        clear(scratch, _COUNT, ROW, _A_ROWS + _W_ROWS)
+
+    def _correlations(self) -> memoryview:
+        """At every lag, in units of UNIT."""
+        space, rows, width = self._space, self._space.rows, self._width
+        correlations = rows[_CORRELATIONS_ROW]
+        accel_factor, gyro_factor = rows[_ACCEL_FACTOR_ROW], rows[_GYRO_FACTOR_ROW]
+        self._factor(accel_factor, rows[_ACCEL_ROW], _A_ROWS, self._accel_plan)
+        self._factor(gyro_factor, rows[_RATE_ROW], _W_ROWS, self._gyro_plan)
+        for plan in self._lag_plans:
+            dots(space.scratch, space.scratch, correlations, plan)
         space.pause()
-        solve(cross, gyro_factor, 6, width // 2, 1, 1)
-        solve(cross, accel_factor, 3, width, width, UNIT)
-        every = _mean_square(cross, 3 * width)
-        for axis in range(3):
-            clear(cross, axis * width + 6, (axis + 1) * width, 1)
-        now = _mean_square(cross, 3 * width)
-        chance = max(0, every - now) // (len(self._lagged) - 1) + 1000 * CHANCE_FLOOR_PERMILLE
-        space.values[_COUPLING_PERMILLE] = (now + 500) // 1000
-        space.values[_SYNCHRONY_PERCENT] = muldiv(now, 100, chance)
+        solve(correlations, gyro_factor, _W_ROWS, _A_ROWS * len(self._lag_plans), 1, 1)  # along each six
+        solve(correlations, accel_factor, _A_ROWS, width, width, UNIT)  # down each column
+        return correlations
 
     def _factor(self, factor: memoryview, rows: memoryview, size: int, plan: array) -> None:
-        """Normalise a set of rows, and factor their products with each other."""
+        """Normalise a set of rows, and put the Cholesky factor of their Gram matrix in `factor`."""
         self._space.pause()
         length = norm(rows, size * ROW)
-        length += (length >> 6) + _FLOOR
+        length += length // _RIDGE_ROOM + _FLOOR
         normalise(rows, rows, size * ROW, length)
         self._space.pause()
         dots(rows, rows, factor, plan)
@@ -75,7 +109,7 @@ class Coupling:
         cholesky(factor, size, size, power // COUPLING_RIDGE + floor * floor)
 
 
-def _mean_square(correlations: memoryview, count: int) -> int:
-    """A third of the sum of their squares, in millionths. UNIT² is 1024 million."""
+def _coupling(correlations: memoryview, count: int) -> int:
+    """Σ correlations² / 3, in millionths."""
     length = norm(correlations, count)
-    return muldiv(length, length, 3 * 1024)
+    return muldiv(length, length, _A_ROWS * (UNIT * UNIT // 1_000_000))

@@ -1,12 +1,43 @@
-"""Signs of a broken sensor or a cut signal, taken from the samples at their own rate."""
+"""Signs of a broken sensor or a cut signal, taken from the samples before they are averaged.
+
+    frozen     the longest run of samples that repeat the one before, as a share of the window
+    clipped    the largest pile-up of samples at an axis's highest or lowest value, likewise
+    spike      the highest lone excursion of one axis, less the jolt that the other axes felt with it
+    impurity   what the law of a sine, x[i - lag] + x[i + lag] = c · x[i] + d, leaves of the acceleration
+    roughness  RMS(x[i + 1] - x[i]) / (RMS(x) + a floor), for the smoother of the two sensors
+    step       the largest lasting jump of both sensors at once, in units of the six steps around it
+
+The first three read every sample. The others take every few, near 100 Hz: 128 to 384 of them.
+"""
 
 from micropython import const
 
 from s2s.dsp.gaps import frozen_rows
-from s2s.dsp.jumps import add_jumps, jolt, largest_product, next_spike, weigh_jumps
-from s2s.dsp.samples import extremes, gather
+from s2s.dsp.jumps import (
+    HEIGHT,
+    LEAST_HEIGHT,
+    SPIKE_FIELDS,
+    add_jumps,
+    jolt,
+    largest_product,
+    next_spike,
+    weigh_jumps,
+)
+from s2s.dsp.samples import (
+    AXES,
+    EXTREMES_FIELDS,
+    HIGH,
+    HIGH_PILE_UP,
+    LOW,
+    LOW_PILE_UP,
+    SAMPLE_STEP,
+    extremes,
+    gather,
+    gather_plan,
+)
 from s2s.dsp.scalar import muldiv, root
 from s2s.dsp.vector import (
+    GAIN_ONE,
     ROW,
     UNIT,
     centre,
@@ -20,7 +51,7 @@ from s2s.dsp.vector import (
     pair_sums,
     subtract,
 )
-from s2s.laws.workspace import ACCEL_ONE, GYRO_ONE, Workspace, root_of
+from s2s.laws.workspace import ACCEL, ACCEL_ONE, GYRO, GYRO_ONE, Workspace, row_length
 from s2s.limits import (
     CLIP_RANGE_MM_S2,
     CLIP_RANGE_MRAD_S,
@@ -29,94 +60,123 @@ from s2s.limits import (
     STEP_FLOOR_MM_S2,
     STEP_FLOOR_MRAD_S,
 )
+from s2s.measurements import Measurement
 from s2s.window import zeros
 
-# Places in `limits.MEASUREMENTS`.
-_FROZEN_PERMILLE = const(5)
-_GYRO_FROZEN_PERMILLE = const(6)
-_CLIPPED_PERMILLE = const(7)
-_SPIKE_MM_S2 = const(8)
-_STEP_PERCENT = const(9)
-_ROUGHNESS_PERMILLE = const(10)
-_IMPURITY_PERMILLE = const(11)
+_ROUGHNESS_FLOOR_MM_S2 = const(100)
+_ROUGHNESS_FLOOR_MRAD_S = const(30)
+_IMPURITY_FLOOR_MM_S2 = const(50)
+_IMPURITY_LAG_POINTS = const(3)
+_LEAST_STEP_PERCENT = const(50)
+
+_NANO_PER_MILLI = const(1_000_000)  # a sensor's scale is in billionths of a unit per count
+_Q10_TO_Q18 = const(8)
+_ONE_Q9 = const(512)  # the root of a number in Q18
+
+# Rows of the scratch. A signal near 100 Hz takes up to three.
+_SIGNAL_ROW = const(0)
+_SIDES_ROW = const(3)  # for the impurity
+_SIZES_ROW = const(3)  # for the step
+_ACCEL_JUMPS_ROW = const(6)
+_GYRO_JUMPS_ROW = const(9)
 
 
-def _counts(milli: int, scale: int) -> int:
-    """The fewest counts that reach this many thousandths of a unit."""
-    return -(-milli * 1_000_000 // scale) if scale else 1
+class _Sensor:
+    """What differs between the accelerometer and the gyro. The limits come in thousandths of a unit."""
+
+    def __init__(
+        self,
+        space: Workspace,
+        first_axis: int,
+        scale: int,
+        one: int,
+        clip_range: int,
+        step_floor: int,
+        roughness_floor: int,
+    ) -> None:
+        count = space.setup.imu_samples // space.stride
+        self.first_axis = first_axis
+        self.plan = gather_plan(scale, one, space.stride, 1, count)
+        self.clip_range = -(-clip_range * _NANO_PER_MILLI // scale) if scale else 1  # in counts, rounded up
+        self.step_floor = step_floor * one // 1000
+        self.roughness_floor = row_length(roughness_floor, one, count)
 
 
 class Integrity:
     def __init__(self, space: Workspace) -> None:
-        setup = space.setup
+        accel_scale, gyro_scale = space.setup.accel_scale, space.setup.gyro_scale
         self._space = space
-        self._clip_ranges = (
-            _counts(CLIP_RANGE_MM_S2, setup.accel_scale),
-            _counts(CLIP_RANGE_MRAD_S, setup.gyro_scale),
+        self._accel = _Sensor(
+            space, ACCEL, accel_scale, ACCEL_ONE, CLIP_RANGE_MM_S2, STEP_FLOOR_MM_S2, _ROUGHNESS_FLOOR_MM_S2
         )
-        self._spike_floor = SPIKE_FLOOR_MM_S2 * 1_000_000 // setup.accel_scale
-        # The other measurements take every few samples, near 100 Hz: 128 to 384 of them.
-        self._count = count = setup.imu_samples // space.stride
-        self._plans = space.plans(space.stride, 1, count)
-        self._lag = 3 * count // ROW
-        self._step_floors = (
-            STEP_FLOOR_MM_S2 * ACCEL_ONE // 1000,
-            STEP_FLOOR_MRAD_S * GYRO_ONE // 1000,
+        self._gyro = _Sensor(
+            space, GYRO, gyro_scale, GYRO_ONE, CLIP_RANGE_MRAD_S, STEP_FLOOR_MRAD_S, _ROUGHNESS_FLOOR_MRAD_S
         )
-        self._rough_floors = (ACCEL_ONE * root_of(count) // 10_000, 3 * GYRO_ONE * root_of(count) // 100_000)
-        self._tone_floor = ACCEL_ONE * root_of(count - 2 * self._lag) // 20_000
-        self._norms = (zeros("i", 3), zeros("i", 3))
+        self._end = AXES * space.setup.imu_samples  # of the samples
+        self._count = count = space.setup.imu_samples // space.stride  # of those near 100 Hz
+        self._lag = _IMPURITY_LAG_POINTS * count // ROW
+        self._spike_floor = SPIKE_FLOOR_MM_S2 * _NANO_PER_MILLI // accel_scale
+        self._impurity_floor = row_length(_IMPURITY_FLOOR_MM_S2, ACCEL_ONE, count - 2 * self._lag)
+        self._extremes = zeros("i", EXTREMES_FIELDS)
+        self._spike_found = zeros("i", SPIKE_FIELDS)
+        # A length for each axis: of its signal, and of the part that is being measured.
+        self._wholes = zeros("i", 3)
+        self._parts = zeros("i", 3)
 
     def measure(self) -> None:
-        space = self._space
-        rows = space.setup.imu_samples
-        space.values[_FROZEN_PERMILLE] = muldiv(frozen_rows(space.samples, 0, 6 * rows, 1), 1000, rows)
+        space, values = self._space, self._space.values
+        values[Measurement.frozen_permille] = self._frozen(self._accel, zero_counts=True)
+        clipped = self._clipped(self._accel)
         if space.setup.gyro_scale:
-            space.values[_GYRO_FROZEN_PERMILLE] = muldiv(
-                frozen_rows(space.samples, 3, 6 * rows, 0), 1000, rows
-            )
-        space.values[_CLIPPED_PERMILLE] = muldiv(self._clipped(6 * rows), 1000, rows)
+            # Some gyros report rest as exactly zero.
+            values[Measurement.gyro_frozen_permille] = self._frozen(self._gyro, zero_counts=False)
+            clipped = max(clipped, self._clipped(self._gyro))
+        values[Measurement.clipped_permille] = clipped
         space.pause()
-        space.values[_SPIKE_MM_S2] = self._spike(6 * rows)
-        space.values[_IMPURITY_PERMILLE] = self._impurity()
-        self._steps()
+        values[Measurement.spike_mm_s2] = self._spike()
+        values[Measurement.impurity_permille] = self._impurity()
+        self._roughness_and_step()
 
-    def _clipped(self, end: int) -> int:
-        found = self._space.small
-        found[5] = 6
-        most = 0
-        for axis in range(6 if self._space.setup.gyro_scale else 3):
-            extremes(self._space.samples, axis, end, found)
-            if found[0] - found[2] >= self._clip_ranges[axis // 3]:
-                most = max(most, found[1], found[3])
-        return most
+    def _frozen(self, sensor: _Sensor, zero_counts: bool) -> int:
+        run = frozen_rows(self._space.samples, sensor.first_axis, self._end, int(zero_counts))
+        return int(muldiv(run, 1000, self._space.setup.imu_samples))
 
-    def _spike(self, end: int) -> int:
-        space = self._space
-        samples, found, scale = space.samples, space.small, space.setup.accel_scale
+    def _clipped(self, sensor: _Sensor) -> int:
+        space, found = self._space, self._extremes
+        found[SAMPLE_STEP] = AXES
+        pile_up = 0
+        for axis in range(3):
+            extremes(space.samples, sensor.first_axis + axis, self._end, found)
+            if found[HIGH] - found[LOW] >= sensor.clip_range:
+                pile_up = max(pile_up, found[HIGH_PILE_UP], found[LOW_PILE_UP])
+        return int(muldiv(pile_up, 1000, space.setup.imu_samples))
+
+    def _spike(self) -> int:
+        space, end = self._space, self._end
+        samples, found, scale = space.samples, self._spike_found, space.setup.accel_scale
         gyro_scale = SPIKE_GYRO_M_S * space.setup.gyro_scale
-        most = 0  # in half counts
-        found[0] = self._spike_floor
+        most = 0  # in half counts, since a spike's jolt is twice its height
+        found[LEAST_HEIGHT] = self._spike_floor
         at = next_spike(samples, 0, end, found)
         while at >= 0:
-            row = at - at % 6
-            height = 2 * found[1] + jolt(samples, at, end)
+            row = at - at % AXES
+            height = 2 * found[HEIGHT] + jolt(samples, at, end)  # the loop takes its own jolt off again
             turning = 0
             for axis in range(3):
-                height -= jolt(samples, row + axis, end)
-                turning += jolt(samples, row + 3 + axis, end)
+                height -= jolt(samples, row + ACCEL + axis, end)
+                turning += jolt(samples, row + GYRO + axis, end)
             most = max(most, height - muldiv(turning, gyro_scale, scale))
             space.pause()
             at = next_spike(samples, at + 1, end, found)
-        return max(0, int(muldiv(most, scale, 2_000_000)) - SPIKE_FLOOR_MM_S2)
+        return max(0, int(muldiv(most, scale, 2 * _NANO_PER_MILLI)) - SPIKE_FLOOR_MM_S2)
 
     def _impurity(self) -> int:
         space, lag = self._space, self._lag
-        middle, sides = space.rows[0], space.rows[3]
+        wholes, parts = self._wholes, self._parts
+        middle, sides = space.rows[_SIGNAL_ROW], space.rows[_SIDES_ROW]
         count = self._count - 2 * lag
-        wholes, rests = self._norms
         for axis in range(3):
-            gather(middle, space.samples, axis, self._plans[0])
+            gather(middle, space.samples, ACCEL + axis, self._accel.plan)
             centre(middle, middle, self._count)
             pair_sums(sides, middle, count, 2 * lag)
             copy(middle, middle, count, lag)
@@ -126,42 +186,42 @@ class Integrity:
             length = max(wholes[axis], norm(sides, count)) + 1
             normalise(middle, middle, count, length)
             normalise(sides, sides, count, length)
+            # The least-squares c. For a sine it is twice a cosine, so it is held within ±2.
             product = dot(middle, sides, count)
-            gain = min(muldiv(abs(product), 16384, dot(middle, middle, count) + 1), 32768)
+            gain = min(muldiv(abs(product), GAIN_ONE, dot(middle, middle, count) + 1), 2 * GAIN_ONE)
             subtract(sides, middle, count, gain if product > 0 else -gain)
-            rests[axis] = muldiv(norm(sides, count), length, UNIT)
+            parts[axis] = muldiv(norm(sides, count), length, UNIT)
             space.pause()
-        return int(muldiv(norm(rests, 3), 1000, norm(wholes, 3) + self._tone_floor))
+        return int(muldiv(norm(parts, 3), 1000, norm(wholes, 3) + self._impurity_floor))
 
-    def _steps(self) -> None:
+    def _roughness_and_step(self) -> None:
         space, count = self._space, self._count - 1
-        accel_jumps, gyro_jumps = space.rows[6], space.rows[9]
-        roughness = self._weigh_steps(0, accel_jumps)
+        accel_jumps, gyro_jumps = space.rows[_ACCEL_JUMPS_ROW], space.rows[_GYRO_JUMPS_ROW]
+        roughness = self._roughness(self._accel, accel_jumps)
         if space.setup.gyro_scale:
-            roughness = min(roughness, self._weigh_steps(1, gyro_jumps))
+            roughness = min(roughness, self._roughness(self._gyro, gyro_jumps))
             square = largest_product(accel_jumps, gyro_jumps, count)
         else:
-            square = accel_jumps[largest(accel_jumps, 0, count)] << 8
-        space.values[_ROUGHNESS_PERMILLE] = roughness
-        space.values[_STEP_PERCENT] = max(50, muldiv(root(square), 100, 512))
+            square = accel_jumps[largest(accel_jumps, 0, count)] << _Q10_TO_Q18
+        space.values[Measurement.roughness_permille] = roughness
+        space.values[Measurement.step_percent] = max(_LEAST_STEP_PERCENT, muldiv(root(square), 100, _ONE_Q9))
 
-    def _weigh_steps(self, sensor: int, jumps: memoryview) -> int:
-        """Fill `jumps` for one sensor, and return its roughness."""
+    def _roughness(self, sensor: _Sensor, jumps: memoryview) -> int:
+        """Of one sensor. The same pass fills its `jumps`, for the step."""
         space, count = self._space, self._count
-        row, sizes = space.rows[0], space.rows[3]
-        wholes, steps = self._norms
+        wholes, parts = self._wholes, self._parts
+        row, sizes = space.rows[_SIGNAL_ROW], space.rows[_SIZES_ROW]
         clear(sizes, 0, count, 1)
         clear(jumps, 0, count, 1)
         for axis in range(3):
-            gather(row, space.samples, 3 * sensor + axis, self._plans[sensor])
+            gather(row, space.samples, sensor.first_axis + axis, sensor.plan)
             centre(row, row, count)
             wholes[axis] = norm(row, count)
             differences(row, row, count - 1, 1)
-            steps[axis] = norm(row, count - 1)
+            parts[axis] = norm(row, count - 1)
             add_jumps(row, count - 1, sizes, jumps)
             space.pause()
-        weigh_jumps(jumps, sizes, count - 1, self._step_floors[sensor])
-        # There is one step fewer than there are samples.
-        return int(
-            muldiv(norm(steps, 3), 1000 + 500 // count + 1, norm(wholes, 3) + self._rough_floors[sensor])
-        )
+        weigh_jumps(jumps, sizes, count - 1, sensor.step_floor)
+        # 1000 √(count / (count - 1)), rounded up, since there is one step fewer than there are samples.
+        permille = 1000 + 500 // count + 1
+        return int(muldiv(norm(parts, 3), permille, norm(wholes, 3) + sensor.roughness_floor))

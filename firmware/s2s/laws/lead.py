@@ -1,16 +1,29 @@
-"""Does muscle activity come before the acceleration that it causes?"""
+"""Does muscle activity come before the acceleration that it causes?
+
+    linear        |a - the mean of a while the muscle is quiet|
+    angular       |α| + side · α, where α is the angular acceleration and side is its mean direction while
+                  the muscle is busy. A flexor alone fires for half of each swing
+    onsets        the rise of an envelope over a few points, scaled to length 1 unless it is slight
+    correlations  of the muscle's onsets with those of linear, and of angular, at each lag
+    match         the best of them at any lag, and the lead is that lag
+    lag_margin    the best where the EMG is late, less the best where it is not
+
+The pooled match and margin are the same, from the mean correlations of the last few windows.
+"""
 
 from micropython import const
 
-from s2s.dsp.envelope import best_of, beyond
+from s2s.dsp.envelope import ABOVE, BELOW, best_match, excess
 from s2s.dsp.scalar import muldiv
 from s2s.dsp.vector import (
+    GAIN_ONE,
     ROW,
     UNIT,
     clear,
     copy,
     dot,
     dots,
+    dots_plan,
     largest,
     lengths,
     norm,
@@ -19,129 +32,151 @@ from s2s.dsp.vector import (
     subtract,
     total,
 )
-from s2s.laws.workspace import Workspace, pairing, rise, slope
+from s2s.laws.workspace import GYRO, SLOPE_POINTS, SMOOTHINGS, Workspace, rise, slope
 from s2s.limits import LAG_FROM_POINTS, LEAD_POINTS, LEAD_RISE_POINTS, MEMORY_WINDOWS
+from s2s.measurements import Measurement
 from s2s.window import zeros
 
-_REACH = LEAD_POINTS
-_LAGS = 2 * _REACH + 1
-_ITEMS = (MEMORY_WINDOWS + 1) * 2 * _LAGS
-_COUNT = 120 - LEAD_RISE_POINTS
-# Lengths, after `rise`, of rows of 0.02 m/s², of 0.0025 rad/s per point after `slope`, and of 0.02 activity.
-# The first two grow by 1/128 of their signal, which `rise` makes an eighth.
-_LINEAR_FLOOR = const(27_743)
-_ANGULAR_FLOOR = const(110_971)
-_MUSCLE_FLOOR = const(13_871)
-_TURNING_FLOOR = const(655)  # one point of that 0.0025 rad/s
-_WEIGHTS_ROW = const(4)  # of the scratch: when the muscle is busy, scaled to add up to UNIT
+# A curve holds a correlation for each lag, from EMG latest to EMG earliest. A window has two.
+_LINEAR = const(0)
+_ANGULAR = const(1)
+_LAGS = 2 * LEAD_POINTS + 1
+_WINDOW_ITEMS = 2 * _LAGS
+_ITEMS = (MEMORY_WINDOWS + 1) * _WINDOW_ITEMS
 
-# Places in `limits.MEASUREMENTS`.
-_EMG_MATCH_PERMILLE = const(35)
-_EMG_LAG_MARGIN_PERMILLE = const(36)
-_EMG_LEAD_MS = const(37)
-_POOLED_WINDOWS = const(38)
-_POOLED_MATCH_PERMILLE = const(39)
-_POOLED_LAG_MARGIN_PERMILLE = const(40)
+_SLOPE_DELAY = const(2)  # points that `slope` takes off each end. The other envelopes are cut to match
+_ONSET_POINTS = SLOPE_POINTS - SMOOTHINGS - LEAD_RISE_POINTS
+
+# Floors, so that sensor noise correlates with nothing. Each is the length of a row after `rise`, which is
+# 16 √112 times its RMS.
+_LINEAR_FLOOR = const(27_743)  # 0.02 m/s²
+_ANGULAR_FLOOR = const(110_971)  # 0.0025 rad/s per point, after `slope`
+_MUSCLE_FLOOR = const(13_871)  # 0.02 of the mean activity
+_FLOOR_SHARE = const(128 // 16)  # the first two grow by 1/128 of their signal, which `rise` multiplies by 16
+_SIDE_FLOOR = const(655)  # one point of that 0.0025 rad/s
+_SIDE_SHARE = const(4096)  # which grows by this fraction of Σ |α|
+
+# Rows of the scratch. A vector fills the first three, and its envelope then takes the first.
+_QUIET_ROW = const(3)
+_SIZE_ROW = const(3)
+_BUSY_ROW = const(4)
 
 
 class Lead:
     def __init__(self, space: Workspace) -> None:
         self._space = space
-        self._curves = zeros("i", _ITEMS)  # two to a window, oldest first. One without EMG leaves zeros
-        self._present = 0  # a bit for each window, newest lowest
-        self._pairs = [
-            pairing((0, 1, 0), (0, _REACH + 1, 1), (_ITEMS - curve * _LAGS + _REACH, 0, side), _COUNT)
-            for curve in (2, 1)
-            for side in (1, -1)
+        self._curves = zeros("i", _ITEMS)  # oldest first. A window without EMG leaves zeros
+        self._present = 0  # a bit for each window that had EMG, newest lowest
+        # For each of the newest curves, its halves from lag 0: towards early EMG, and towards late.
+        self._plans = [
+            [
+                dots_plan(
+                    _ONSET_POINTS,
+                    b_rows=LEAD_POINTS + 1,
+                    b_step=1,
+                    out_first=_ITEMS - _WINDOW_ITEMS + curve * _LAGS + LEAD_POINTS,
+                    out_b_step=side,
+                )
+                for side in (1, -1)
+            ]
+            for curve in (_LINEAR, _ANGULAR)
         ]
 
     def measure(self, has_emg: bool, memory: int) -> None:
         space = self._space
         self._present = (self._present << 1 | has_emg) & ((2 << memory) - 1)
-        copy(self._curves, self._curves, _ITEMS - 2 * _LAGS, 2 * _LAGS)
-        clear(self._curves, _ITEMS - 2 * _LAGS, _ITEMS, 1)
+        copy(self._curves, self._curves, _ITEMS - _WINDOW_ITEMS, _WINDOW_ITEMS)
+        clear(self._curves, _ITEMS - _WINDOW_ITEMS, _ITEMS, 1)
         if has_emg:
-            self._correlate()
-            peak = self._weigh(1, 1, _EMG_MATCH_PERMILLE, _EMG_LAG_MARGIN_PERMILLE) - _REACH
-            lead_ms = muldiv(abs(peak), 1_000_000 * space.block, space.rate_mhz)
-            space.values[_EMG_LEAD_MS] = lead_ms if peak > 0 else -lead_ms
+            self._correlations()
+            lead = self._match_and_margin(
+                1, 1, Measurement.emg_match_permille, Measurement.emg_lag_margin_permille
+            )
+            lead_ms = muldiv(abs(lead), 1_000_000 * space.block, space.rate_mhz)
+            space.values[Measurement.emg_lead_ms] = lead_ms if lead > 0 else -lead_ms
         present = 0
         for age in range(memory + 1):
             present += self._present >> age & 1
         if present:
-            space.values[_POOLED_WINDOWS] = present
-            self._weigh(memory + 1, present, _POOLED_MATCH_PERMILLE, _POOLED_LAG_MARGIN_PERMILLE)
+            space.values[Measurement.pooled_windows] = present
+            self._match_and_margin(
+                memory + 1, present, Measurement.pooled_match_permille, Measurement.pooled_lag_margin_permille
+            )
 
-    def _weigh(self, windows: int, present: int, match: int, margin: int) -> int:
-        """Record the best correlation and by how much late EMG beats timely EMG. Return the best lag."""
-        best = self._space.scratch
-        best_of(best, self._curves, _LAGS, _ITEMS - windows * 2 * _LAGS, _ITEMS)
+    def _match_and_margin(self, windows: int, present: int, match: int, margin: int) -> int:
+        """Take these two measurements from the newest windows. Return the lead, in points."""
+        best = self._space.scratch  # in millionths
+        best_match(best, self._curves, _LAGS, _ITEMS - windows * _WINDOW_ITEMS, _ITEMS)
         peak = largest(best, 0, _LAGS)
-        late = best[largest(best, 0, _REACH + 1 - LAG_FROM_POINTS)]
-        timely = best[largest(best, _REACH, _LAGS)]
+        late = best[largest(best, 0, LEAD_POINTS + 1 - LAG_FROM_POINTS)]
+        timely = best[largest(best, LEAD_POINTS, _LAGS)]
         self._space.values[match] = (best[peak] // present + 500) // 1000
         self._space.values[margin] = ((late - timely) // present + 500) // 1000
-        return int(peak)
+        return int(peak) - LEAD_POINTS
 
-    def _correlate(self) -> None:
+    def _correlations(self) -> None:
+        """Fill the newest window's two curves."""
         space = self._space
         motion, muscle = space.scratch, space.activity
+        quiet, busy = space.rows[_QUIET_ROW], space.rows[_BUSY_ROW]  # weights that add up to UNIT
         space.pause()
-        usual, busy = (total(muscle, ROW) + 64) >> 7, space.rows[_WEIGHTS_ROW]
-        beyond(space.rows[3], muscle, usual, -1)
-        floor = self._linear(motion, space.rows[3])
-        copy(muscle, muscle, 124, 2)
-        beyond(busy, muscle, usual, 1)
-        normalise(busy, busy, 124, total(busy, 124))
+        usual = (total(muscle, ROW) + ROW // 2) // ROW
+        excess(quiet, muscle, usual, BELOW)
+        normalise(quiet, quiet, ROW, total(quiet, ROW))
+        floor = self._linear(motion, quiet)
+        copy(muscle, muscle, SLOPE_POINTS, _SLOPE_DELAY)
+        excess(busy, muscle, usual, ABOVE)
+        normalise(busy, busy, SLOPE_POINTS, total(busy, SLOPE_POINTS))
         space.pause()
         _onsets(muscle, _MUSCLE_FLOOR)
         _onsets(motion, floor)
-        self._curve(0)
-        _onsets(motion, self._angular(motion))
-        self._curve(2)
+        self._correlate(muscle, motion, _LINEAR)
+        floor = self._angular(motion, busy)
+        _onsets(motion, floor)
+        self._correlate(muscle, motion, _ANGULAR)
 
     def _linear(self, motion: memoryview, quiet: memoryview) -> int:
-        """Fill `motion` with the distance from what was read while the muscle was quiet. Return its floor."""
+        """Fill `motion` with that envelope, and return its floor in the same scale."""
         space = self._space
-        normalise(quiet, quiet, ROW, total(quiet, ROW))
-        length = norm(space.points, 3 * ROW) + _LINEAR_FLOOR
-        normalise(motion, space.points, 3 * ROW, length)
+        length = norm(space.points, 3 * ROW)
+        normalise(motion, space.points, 3 * ROW, length + _LINEAR_FLOOR)
         for axis in range(3):
             row = space.rows[axis]
             offset(row, row, ROW, -((dot(row, quiet, ROW) + UNIT // 2) // UNIT))
         space.pause()
         lengths(motion, motion, ROW)
-        copy(motion, motion, 124, 2)
-        return int(muldiv(_LINEAR_FLOOR + ((length - _LINEAR_FLOOR) >> 3), UNIT, length))
+        copy(motion, motion, SLOPE_POINTS, _SLOPE_DELAY)
+        return int(muldiv(_LINEAR_FLOOR + length // _FLOOR_SHARE, UNIT, length + _LINEAR_FLOOR))
 
-    def _angular(self, motion: memoryview) -> int:
-        """Likewise with angular acceleration, which counts less on a side where the muscle is quiet."""
-        space = self._space
+    def _angular(self, motion: memoryview, busy: memoryview) -> int:
+        """Fill `motion` with that envelope, and return its floor in the same scale."""
+        space, size = self._space, self._space.rows[_SIZE_ROW]
         space.pause()
-        slope(motion, space.axes[3])
-        clear(motion, 124, ROW, 3)
-        length = norm(motion, 3 * ROW) + _ANGULAR_FLOOR
-        normalise(motion, motion, 3 * ROW, length)
-        size, weights = space.rows[3], space.rows[_WEIGHTS_ROW]
+        slope(motion, space.axes[GYRO])
+        clear(motion, SLOPE_POINTS, ROW, 3)
+        length = norm(motion, 3 * ROW)
+        normalise(motion, motion, 3 * ROW, length + _ANGULAR_FLOOR)
         space.pause()
-        lengths(size, motion, 124)
-        whole = dot(size, weights, 124) + muldiv(total(size, 124), UNIT, 4096)
-        whole += UNIT * muldiv(_TURNING_FLOOR, UNIT, length) + 1
+        lengths(size, motion, SLOPE_POINTS)
+        # side = Σ busy · α / (Σ busy · |α| + floors)
+        whole = dot(size, busy, SLOPE_POINTS) + muldiv(total(size, SLOPE_POINTS), UNIT, _SIDE_SHARE)
+        whole += UNIT * muldiv(_SIDE_FLOOR, UNIT, length + _ANGULAR_FLOOR) + 1
         for axis in range(3):
-            side = dot(space.rows[axis], weights, 124)
-            gain = muldiv(abs(side), 16384, whole)
-            subtract(size, space.rows[axis], 124, -gain if side > 0 else gain)
-        copy(motion, size, 124, 0)
-        return int(muldiv(_ANGULAR_FLOOR + ((length - _ANGULAR_FLOOR) >> 3), UNIT, length))
+            side = dot(space.rows[axis], busy, SLOPE_POINTS)
+            gain = muldiv(abs(side), GAIN_ONE, whole)
+            subtract(size, space.rows[axis], SLOPE_POINTS, -gain if side > 0 else gain)
+        copy(motion, size, SLOPE_POINTS, 0)
+        return int(muldiv(_ANGULAR_FLOOR + length // _FLOOR_SHARE, UNIT, length + _ANGULAR_FLOOR))
 
-    def _curve(self, plan: int) -> None:
-        motion, muscle = self._space.scratch, self._space.activity
+    def _correlate(self, muscle: memoryview, motion: memoryview, curve: int) -> None:
+        early, late = self._plans[curve]
         self._space.pause()
-        dots(muscle, motion, self._curves, self._pairs[plan])
-        dots(motion, muscle, self._curves, self._pairs[plan + 1])
+        dots(muscle, motion, self._curves, early)
+        dots(motion, muscle, self._curves, late)
 
 
-def _onsets(row: memoryview, floor: int) -> None:
-    rise(row, 124, LEAD_RISE_POINTS)
-    normalise(row, row, _COUNT, norm(row, _COUNT) + floor + 1)
-    clear(row, _COUNT, ROW, 1)
+def _onsets(envelope: memoryview, floor: int) -> None:
+    """In place, normalised, and followed by zeros for the lags to run into."""
+    rise(envelope, SLOPE_POINTS, LEAD_RISE_POINTS)
+    normalise(envelope, envelope, _ONSET_POINTS, norm(envelope, _ONSET_POINTS) + floor + 1)
+    clear(envelope, _ONSET_POINTS, ROW, 1)

@@ -1,22 +1,40 @@
-"""The buffers that the laws share, and the filters and units that several of them use."""
+"""The buffers that the laws share, and the filters and units that several of them use.
+
+A sample is a row of six counts at the IMU's own rate. A point is the mean of a block of samples, in
+physical units: a window has 128 of them, near 50 Hz. The laws take turns with twelve rows of scratch.
+"""
 
 from array import array
 
 from micropython import const
 
-from s2s.dsp.samples import gather
+from s2s.dsp.samples import AXES, gather, gather_plan
 from s2s.dsp.scalar import muldiv, root
-from s2s.dsp.vector import ROW, centre, differences, pair_sums
+from s2s.dsp.vector import ROW, centre, differences, lengths, offset, pair_sums
 from s2s.window import LAWS_WORDS, Setup, zeros
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-ACCEL_ONE = const(8192)  # 1 m/s². With a range of 32 g, an axis takes 21.3 bits and a sign
-GYRO_ONE = const(32768)  # 1 rad/s. With a range of 2300 °/s, 20.3 bits and a sign
-ROOT_ROW = const(11_314)  # 1000 √128
+ACCEL_ONE = const(8192)  # 1 m/s² in Q13. With a range of 32 g, an axis takes 21.3 bits and a sign
+GYRO_ONE = const(32768)  # 1 rad/s in Q15. With a range of 2300 °/s, 20.3 bits and a sign
+
+# The first axis of each sensor.
+ACCEL = const(0)
+GYRO = const(3)
+
+DETAIL_POINTS = const(125)  # that `fine_detail` leaves in a row
+SLOPE_POINTS = const(124)  # that `slope` leaves
+SLOPE_GAIN = const(8)
+SMOOTHINGS = const(4)  # in `rise`. Each takes one point off the row, and doubles it
+
 _SCRATCH_ROWS = const(12)
+_SCRATCH_START = AXES * ROW
+_ACTIVITY_START = _SCRATCH_START + _SCRATCH_ROWS * ROW
+_ROOT_ROW = const(11_314)  # root_of(128)
+_PPM = const(1_000_000)
+_NO_CALIBRATION = (_PPM, _PPM, _PPM, 0, 0, 0, 0, 0, 0)
 
 
 def let_callbacks_run() -> None:
@@ -25,20 +43,79 @@ def let_callbacks_run() -> None:
         pass
 
 
-def pairing(a: tuple[int, int, int], b: tuple[int, int, int], out: tuple[int, int, int], count: int) -> array:
-    """A plan for `dots`. `a` and `b` are (first, rows, step), and `out` is (first, step by a, step by b).
+class Workspace:
+    def __init__(self, setup: Setup, measurements: array, arena: array) -> None:
+        self.setup = setup
+        self.values = measurements  # indexed by `limits.Measurement`
+        self.rate_mhz = setup.imu_rate_mhz  # of the window in hand
+        self.pause: Callable[[], None] = let_callbacks_run
+        self.block = setup.imu_samples // ROW  # samples to a point
+        self.stride = max(1, self.block // 2)  # samples to one near 100 Hz
+        self.means = zeros("i", AXES)  # of the points
 
-    With no rows of b, each row of a meets those up to its own. `count` is rounded up to eights.
+        view = memoryview(arena)  # nothing in it outlives a window
+        self.points = view[:_SCRATCH_START]  # less their means
+        self.scratch = view[_SCRATCH_START:_ACTIVITY_START]
+        self.activity = view[_ACTIVITY_START:LAWS_WORDS]  # of the muscles, at each point
+        self.samples = view[LAWS_WORDS:]  # of 16 bits, with gaps filled: the IMU's, then each EMG channel's
+        # Slicing allocates, so each row gets its view now. A view runs on through the rows that follow.
+        self.axes = [self.points[i * ROW :] for i in range(AXES)]
+        self.rows = [self.scratch[i * ROW :] for i in range(_SCRATCH_ROWS)]
+
+        # The calibration applies to the points. What looks for a broken sensor sees the samples as they came.
+        terms = setup.calibration or _NO_CALIBRATION
+        gains_ppm, offsets_mm_s2, biases_mrad_s = terms[:3], terms[3:6], terms[6:]
+        self._plans = [
+            gather_plan(setup.accel_scale * gain // _PPM, ACCEL_ONE, self.block, self.block, ROW)
+            for gain in gains_ppm
+        ] + [gather_plan(setup.gyro_scale, GYRO_ONE, self.block, self.block, ROW)] * 3
+        self._offsets = [offsets_mm_s2[i] * gains_ppm[i] * ACCEL_ONE // (1000 * _PPM) for i in range(3)]
+        self._offsets += [bias * GYRO_ONE // 1000 if setup.gyro_scale else 0 for bias in biases_mrad_s]
+
+    def make_points(self) -> None:
+        for axis in range(AXES):
+            gather(self.axes[axis], self.samples, axis, self._plans[axis])
+            self.means[axis] = centre(self.axes[axis], self.axes[axis], ROW) - self._offsets[axis]
+
+    def restore_means(self, axes: int) -> None:
+        """Copy the first few axes of the points to the same rows of the scratch, with their means."""
+        for axis in range(axes):
+            offset(self.rows[axis], self.axes[axis], ROW, self.means[axis])
+
+    def magnitude(self, vector: array) -> int:
+        """The length of a vector's first three items, to 14 bits. Like a law, it overwrites the scratch."""
+        for axis in range(3):
+            self.rows[axis][0] = vector[axis]
+        lengths(self.scratch, self.scratch, 1)
+        return self.scratch[0]
+
+    def per_second(self, per_point: int) -> int:
+        return muldiv(per_point, self.rate_mhz, 1000 * self.block)
+
+
+def fine_detail(target: memoryview, source: memoryview, rows: int) -> None:
+    """The high-pass filter [1 -1 -1 1], which adds two bits."""
+    differences(target, source, rows * ROW - 1, 1)
+    differences(target, target, rows * ROW - 3, 2)
+
+
+def slope(target: memoryview, source: memoryview) -> None:
+    """SLOPE_GAIN times the change per point of three rows, by the filter [-1 -2 0 2 1]."""
+    differences(target, source, 3 * ROW - 2, 2)
+    pair_sums(target, target, 3 * ROW - 3, 1)
+    pair_sums(target, target, 3 * ROW - 4, 1)
+
+
+def rise(row: memoryview, count: int, gap: int) -> None:
+    """The change over `gap` points after the filter [1 4 6 4 1], which multiplies by 16.
+
+    It leaves count - gap - SMOOTHINGS items, less their mean.
     """
-    return array("i", a + b + out + ((count + 7) // 8,))
-
-
-def _plan(scale: int, one: int, step_rows: int, block: int, count: int) -> array:
-    """How `gather` takes the mean of `block` rows in every `step_rows`, from counts of `scale` nano-units."""
-    shift = 0
-    while (scale * one << (shift + 8)) // (block * 10**9) < 1 << 16 and shift < 20:
-        shift += 1
-    return array("i", (6 * step_rows, block, (scale * one << (shift + 8)) // (block * 10**9), shift, count))
+    for _ in range(SMOOTHINGS):
+        count -= 1
+        pair_sums(row, row, count, 1)
+    differences(row, row, count - gap, gap)
+    centre(row, row, count - gap)
 
 
 def root_of(count: int) -> int:
@@ -46,73 +123,12 @@ def root_of(count: int) -> int:
     return int(root(1_000_000 * count))
 
 
-class Workspace:
-    def __init__(self, setup: Setup, measurements: array, arena: array) -> None:
-        self.setup = setup
-        self.rate_mhz = setup.imu_rate_mhz  # of the window in hand
-        self.pause: Callable[[], None] = let_callbacks_run
-        self.block = setup.imu_samples // ROW  # samples to a point
-        self.stride = max(1, self.block // 2)  # samples to one near 100 Hz
-        view = memoryview(arena)  # nothing in it outlives a window
-        self.points = view[: 6 * ROW]  # six axes near 50 Hz, less their means
-        self.scratch = view[6 * ROW : LAWS_WORDS]
-        self.samples = view[LAWS_WORDS:]  # the IMU's, of 16 bits
-        # The muscle's laws need neither those nor the later rows, and so have these two at the arena's end.
-        self.activity = view[-ROW - (setup.emg_capacity + 1) // 2 :]  # one row
-        self.emg = self.activity[ROW:]  # the samples of one channel
-        self.axes = [self.points[i * ROW :] for i in range(6)]
-        self.means = zeros("i", 6)
-        self.small = zeros("i", 6)
-        self.rows = [self.scratch[i * ROW :] for i in range(_SCRATCH_ROWS)]  # each runs on to the end
-        self.values = measurements  # indexed by constants: as strings, their names would take 4 kB
-        # The calibration applies to the points. What looks for a broken sensor sees the samples as they came.
-        terms = setup.calibration or (10**6,) * 3 + (0,) * 6
-        self._plans = [
-            _plan(setup.accel_scale * gain // 10**6, ACCEL_ONE, self.block, self.block, ROW)
-            for gain in terms[:3]
-        ] + [_plan(setup.gyro_scale, GYRO_ONE, self.block, self.block, ROW)] * 3
-        self._offsets = [terms[3 + i] * terms[i] * ACCEL_ONE // 10**9 for i in range(3)]
-        self._offsets += [bias * GYRO_ONE // 1000 if setup.gyro_scale else 0 for bias in terms[6:]]
-
-    def plans(self, step_rows: int, block: int, count: int) -> tuple[array, array]:
-        """For the accelerometer and the gyro."""
-        return (
-            _plan(self.setup.accel_scale, ACCEL_ONE, step_rows, block, count),
-            _plan(self.setup.gyro_scale, GYRO_ONE, step_rows, block, count),
-        )
-
-    def average(self) -> None:
-        """Make the points from the samples."""
-        for axis in range(6):
-            gather(self.axes[axis], self.samples, axis, self._plans[axis])
-            self.means[axis] = centre(self.axes[axis], self.axes[axis], ROW) - self._offsets[axis]
-
-    def per_second(self, per_point: int) -> int:
-        return muldiv(per_point, self.rate_mhz, 1000 * self.block)
+def rms_milli(length: int, one: int, root_count: int = _ROOT_ROW) -> int:
+    """1000 · length / (one · √count): a row's RMS in thousandths. `root_count` is from `root_of`."""
+    # Both sides are divided by 64, to keep the divisor a small integer.
+    return int(muldiv(length, 1_000_000 // 64, one // 64 * root_count))
 
 
-def fine_detail(target: memoryview, source: memoryview, rows: int) -> None:
-    """The filter [1 -1 -1 1], which adds two bits and leaves 125 good items in each row."""
-    differences(target, source, rows * ROW - 1, 1)
-    differences(target, target, rows * ROW - 3, 2)
-
-
-def slope(target: memoryview, source: memoryview) -> None:
-    """8 times the change per point of three rows, by [-1 -2 0 2 1]. Leaves 124 good items in each."""
-    differences(target, source, 3 * ROW - 2, 2)
-    pair_sums(target, target, 3 * ROW - 3, 1)
-    pair_sums(target, target, 3 * ROW - 4, 1)
-
-
-def rise(row: memoryview, count: int, gap: int) -> None:
-    """16 times the change over `gap` points after smoothing. Leaves count - gap - 4 items, centred."""
-    for _ in range(4):
-        count -= 1
-        pair_sums(row, row, count, 1)
-    differences(row, row, count - gap, gap)
-    centre(row, row, count - gap)
-
-
-def rms_milli(length: int, one: int, root_count: int = ROOT_ROW) -> int:
-    """The RMS in thousandths of a unit, of a row of this length. `root_count` is from `root_of`."""
-    return int(muldiv(length, 15_625, (one >> 6) * root_count))
+def row_length(milli: int, one: int, count: int) -> int:
+    """The length of `count` items whose RMS is so many thousandths of a unit. For start-up only."""
+    return milli * one * root_of(count) // 1_000_000

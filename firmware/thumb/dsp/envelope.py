@@ -1,10 +1,19 @@
-"""Thumb twins of the kernels in s2s/dsp/envelope.py, which documents them and their arguments."""
+"""Thumb twins of the kernels in s2s/dsp/envelope.py, which gives their input ranges and overflow bounds.
+
+Each takes its twin's place in that module, and so can use its constants.
+Items are 4 bytes apart, and samples 2. The Cortex-M0+ cannot divide, so a division is done bit by bit.
+"""
 
 import micropython
 
 
 @micropython.asm_thumb
 def add_share(r0, r1, r2, r3):
+    # Twin: s2s.dsp.envelope.add_share
+    # Does: target[i] += source[i] / whole, in Q19
+    # In:   r0 target, r1 source, r2 count, r3 whole
+    # Uses: r2 items left, r3 whole cut to 11 bits, r4 dividend and then quotient, r5 remainder, r6 down (bits
+    #       left while dividing), r7 up + 12
     mov(r6, 0)  # the shift down
     mov(r7, 0)  # the shift up
     label(narrow)
@@ -56,6 +65,11 @@ def add_share(r0, r1, r2, r3):
 
 @micropython.asm_thumb
 def bin_means(r0, r1):
+    # Twin: s2s.dsp.envelope.bin_means
+    # Does: sums[point] /= its number of samples, to the nearest, which keeps it in Q8
+    # In:   r0 sums, r1 count
+    # Uses: r2 point · count, r3 size, r4 dividend and then quotient, r5 remainder, r6 bits left, r7 128 ·
+    #       count
     mov(r2, 0)  # point * count
     lsl(r7, r1, 7)
     label(loop)
@@ -87,10 +101,14 @@ def bin_means(r0, r1):
 
 
 @micropython.asm_thumb
-def beyond(r0, r1, r2, r3):
+def excess(r0, r1, r2, r3):
+    # Twin: s2s.dsp.envelope.excess
+    # Does: target[i] = max(0, side · (activity[i] - usual)) + usual / 32 + 1 / 256, in Q12
+    # In:   r0 target, r1 activity, r2 usual, r3 side
+    # Uses: r4 distance, r6 the last two terms, r7 points left
     asr(r6, r2, 5)
     add(r6, 16)
-    mov(r7, 128)
+    mov(r7, _POINTS)
     label(loop)
     ldr(r4, [r1, 0])
     sub(r4, r4, r2)

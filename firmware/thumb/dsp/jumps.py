@@ -1,10 +1,19 @@
-"""Thumb twins of the kernels in s2s/dsp/jumps.py, which documents them and their arguments."""
+"""Thumb twins of the kernels in s2s/dsp/jumps.py, which gives their input ranges and overflow bounds.
+
+Each takes its twin's place in that module, and so can use its constants.
+Items are 4 bytes apart, and samples 2. The Cortex-M0+ cannot divide, so a division is done bit by bit.
+"""
 
 import micropython
 
 
 @micropython.asm_thumb
 def add_jumps(r0, r1, r2, r3):
+    # Twin: s2s.dsp.jumps.add_jumps
+    # Does: sizes[i] += |own|, and jumps[i] += min(|own|, |own - around / 2|, |own + around|), in the steps'
+    #       scale
+    # In:   r0 steps, r1 count, r2 sizes, r3 jumps
+    # Uses: r4 own, r5 size, r6 around, r7 i (other, while i waits on the stack)
     mov(r7, 0)  # the index
     label(loop)
     ldr(r4, [r0, 0])
@@ -15,9 +24,9 @@ def add_jumps(r0, r1, r2, r3):
     ldr(r6, [r2, 0])
     add(r6, r6, r5)
     str(r6, [r2, 0])
-    cmp(r7, 3)
+    cmp(r7, _REACH)
     blt(next)
-    add(r6, r7, 3)
+    add(r6, r7, _REACH)
     cmp(r6, r1)
     bge(next)
     push({r7})
@@ -57,28 +66,33 @@ def add_jumps(r0, r1, r2, r3):
 
 @micropython.asm_thumb
 def next_spike(r0, r1, r2, r3):
+    # Twin: s2s.dsp.jumps.next_spike
+    # Does: finds the next acceleration that stands out from both neighbours, in 16-bit counts
+    # In:   r0 source, r1 at, r2 end, r3 found
+    # Uses: r3 least, r4 the count and then after, r5 before, r6 a neighbour's address, r7 axis, r12 found
+    # Out:  r0 its index, or -1
     mov(r12, r3)
-    ldr(r3, [r3, 0])  # the least height
+    ldr(r3, [r3, 4 * LEAST_HEIGHT])
     mov(r7, r1)  # the axis
     label(modulo)
-    sub(r7, 6)
+    sub(r7, _AXES)
     bge(modulo)
-    add(r7, 6)
+    add(r7, _AXES)
     b(test)
     label(loop)
-    cmp(r7, 3)
+    cmp(r7, _GYRO_X)
     bne(look)
-    add(r1, 3)
+    add(r1, _AXES - _GYRO_X)
     mov(r7, 0)
     b(test)
     label(look)
     lsl(r6, r1, 1)
     add(r6, r6, r0)
     ldrh(r4, [r6, 0])
-    sub(r6, 12)
-    cmp(r1, 6)
+    sub(r6, 2 * _AXES)
+    cmp(r1, _AXES)
     bge(earlier)
-    add(r6, 24)
+    add(r6, 4 * _AXES)
     label(earlier)
     ldrh(r5, [r6, 0])
     sub(r5, r4, r5)
@@ -87,10 +101,10 @@ def next_spike(r0, r1, r2, r3):
     cmn(r5, r3)
     bge(next)
     label(steep)
-    add(r6, r1, 6)
+    add(r6, r1, _AXES)
     cmp(r6, r2)
     blt(later)
-    sub(r6, 12)
+    sub(r6, 2 * _AXES)
     label(later)
     lsl(r6, r6, 1)
     add(r6, r6, r0)
@@ -108,7 +122,7 @@ def next_spike(r0, r1, r2, r3):
     mov(r4, r5)
     label(lower)
     mov(r3, r12)
-    str(r4, [r3, 4])
+    str(r4, [r3, 4 * HEIGHT])
     mov(r0, r1)
     b(done)
     label(next)
@@ -124,27 +138,32 @@ def next_spike(r0, r1, r2, r3):
 
 @micropython.asm_thumb
 def jolt(r0, r1, r2):
+    # Twin: s2s.dsp.jumps.jolt
+    # Does: the largest |2 x[i] - x[i - 1] - x[i + 1]| within a row of `at`, in counts
+    # In:   r0 source, r1 at, r2 end
+    # Uses: r1 i, r3 the last i, r4 bend, r5 a neighbour, r6 its address, r7 most
+    # Out:  r0 most
     mov(r7, 0)  # the largest
-    add(r3, r1, 6)
-    sub(r1, 6)
+    add(r3, r1, _AXES)
+    sub(r1, _AXES)
     bge(loop)
-    add(r1, 6)
+    add(r1, _AXES)
     label(loop)
     lsl(r6, r1, 1)
     add(r6, r6, r0)
     ldrh(r4, [r6, 0])
     lsl(r4, r4, 1)
-    sub(r6, 12)
-    cmp(r1, 6)
+    sub(r6, 2 * _AXES)
+    cmp(r1, _AXES)
     bge(earlier)
-    add(r6, 24)
+    add(r6, 4 * _AXES)
     label(earlier)
     ldrh(r5, [r6, 0])
     sub(r4, r4, r5)
-    add(r6, r1, 6)
+    add(r6, r1, _AXES)
     cmp(r6, r2)
     blt(later)
-    sub(r6, 12)
+    sub(r6, 2 * _AXES)
     label(later)
     lsl(r6, r6, 1)
     add(r6, r6, r0)
@@ -157,7 +176,7 @@ def jolt(r0, r1, r2):
     ble(next)
     mov(r7, r4)
     label(next)
-    add(r1, 6)
+    add(r1, _AXES)
     cmp(r1, r2)
     bge(done)
     cmp(r1, r3)
@@ -168,9 +187,14 @@ def jolt(r0, r1, r2):
 
 @micropython.asm_thumb
 def weigh_jumps(r0, r1, r2, r3):
-    sub(r2, 6)
-    add(r0, 12)
-    mov(r4, 6)
+    # Twin: s2s.dsp.jumps.weigh_jumps
+    # Does: jumps[i] = min(40, 6 · jumps[i] / usual), in Q10, where usual = Σ six sizes around i + 6 · floor
+    # In:   r0 jumps, r1 sizes, r2 count, r3 floor
+    # Uses: r1 sizes[i - 3]'s address, r2 items left, r3 6 · floor, r4 jump and then quotient, r5 usual,
+    #       r6 remainder, r7 bits left
+    sub(r2, _NEIGHBOURS)
+    add(r0, 4 * _REACH)
+    mov(r4, _NEIGHBOURS)
     mul(r3, r4)
     label(loop)
     mov(r5, r3)
@@ -187,7 +211,7 @@ def weigh_jumps(r0, r1, r2, r3):
     ldr(r4, [r1, 24])
     add(r5, r5, r4)
     ldr(r4, [r0, 0])
-    mov(r6, 6)
+    mov(r6, _NEIGHBOURS)
     mul(r4, r6)
     label(cut)
     lsr(r6, r4, 20)
@@ -217,10 +241,10 @@ def weigh_jumps(r0, r1, r2, r3):
     sub(r7, 1)
     bne(divide)
     lsr(r6, r4, 10)
-    cmp(r6, 40)
+    cmp(r6, _MOST_JUMP >> 10)
     blt(store)
     label(most)
-    mov(r4, 40)
+    mov(r4, _MOST_JUMP >> 10)
     lsl(r4, r4, 10)
     label(store)
     str(r4, [r0, 0])
@@ -232,6 +256,11 @@ def weigh_jumps(r0, r1, r2, r3):
 
 @micropython.asm_thumb
 def largest_product(r0, r1, r2):
+    # Twin: s2s.dsp.jumps.largest_product
+    # Does: the largest a[i] b[i], from two Q10 rows to Q18
+    # In:   r0 a, r1 b, r2 count
+    # Uses: r2 items left, r3 most, r4 the product, r5 b[i]
+    # Out:  r0 most
     mov(r3, 0)
     label(loop)
     ldr(r4, [r0, 0])

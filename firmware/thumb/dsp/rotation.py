@@ -1,19 +1,28 @@
-"""Thumb twins of the kernels in s2s/dsp/rotation.py, which documents them and their arguments."""
+"""Thumb twins of the kernels in s2s/dsp/rotation.py, which gives their input ranges and overflow bounds.
+
+Each takes its twin's place in that module, and so can use its constants.
+Items are 4 bytes apart, and samples 2.
+"""
 
 import micropython
 
 
 @micropython.asm_thumb
 def detrend(r0, r1, r2):
+    # Twin: s2s.dsp.rotation.detrend
+    # Does: x -= mean + tilt · line + bend · parabola, for normalised rows. The three factors are Q12
+    # In:   r0 rows, r1 count, r2 bend_gain
+    # Uses: r1 mean, r2 tilt, r3 bend, r4 line, r5 parabola, r6 and r7 products. The rows left and bend_gain
+    #       wait on the stack
     # The parabola grows by line + 1 from one item to the next.
     label(row)
     push({r1, r2})
-    mov(r1, 32)  # the mean
+    mov(r1, STEPS // 2)  # the mean
     mov(r2, 0)  # the tilt
     mov(r3, 0)  # the bend
-    mov(r4, 63)  # the line
+    mov(r4, -_LINE_START)  # the line
     neg(r4, r4)
-    mov(r5, 217)  # the parabola, from 651
+    mov(r5, 217)  # the parabola starts at (63² - 1365) / 4 = 3 · 217
     lsl(r6, r5, 1)
     add(r5, r5, r6)
     label(sums)
@@ -28,9 +37,9 @@ def detrend(r0, r1, r2):
     add(r5, r5, r4)
     add(r4, 1)
     add(r0, 4)
-    cmp(r4, 63)
+    cmp(r4, -_LINE_START)
     ble(sums)
-    lsl(r1, r1, 6)
+    lsl(r1, r1, 6)  # the sums become factors in Q12
     lsl(r6, r2, 1)
     add(r2, r2, r6)
     add(r2, 32)
@@ -43,9 +52,9 @@ def detrend(r0, r1, r2):
     lsl(r6, r6, 14)
     add(r3, r3, r6)
     asr(r3, r3, 15)
-    sub(r0, 128)
-    sub(r0, 128)
-    mov(r4, 63)
+    sub(r0, 2 * STEPS)  # back to the row's start, in two halves
+    sub(r0, 2 * STEPS)
+    mov(r4, -_LINE_START)
     neg(r4, r4)
     mov(r5, 217)
     lsl(r6, r5, 1)
@@ -65,7 +74,7 @@ def detrend(r0, r1, r2):
     add(r5, r5, r4)
     add(r4, 1)
     add(r0, 4)
-    cmp(r4, 63)
+    cmp(r4, -_LINE_START)
     ble(take)
     pop({r1, r2})
     sub(r1, 1)
@@ -73,12 +82,16 @@ def detrend(r0, r1, r2):
 
 
 @micropython.asm_thumb
-def integrate(r0, r1):
+def velocity(r0, r1):
+    # Twin: s2s.dsp.rotation.velocity
+    # Does: v[i] = 2 Σ(j < i) (f[j] - g) + (f[i] - g), in the scale of f, where g is its mean
+    # In:   r0 rows, r1 gravity
+    # Uses: r2 mean, r3 end of the row, r4 value, r5 running, r6 steps left, r7 axes left
     mov(r7, 3)
     label(axis)
-    mov(r2, 32)
+    mov(r2, STEPS // 2)
     mov(r3, r0)
-    mov(r6, 64)
+    mov(r6, STEPS)
     label(adding)
     ldr(r4, [r3, 0])
     add(r2, r2, r4)

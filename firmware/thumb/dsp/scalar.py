@@ -1,10 +1,20 @@
-"""Thumb twins of the kernels in s2s/dsp/scalar.py, which documents them and their arguments."""
+"""Thumb twins of the kernels in s2s/dsp/scalar.py, which gives their input ranges and overflow bounds.
+
+Each takes its twin's place in that module, and so can use its constants.
+Items are 4 bytes apart, and samples 2. The Cortex-M0+ cannot divide, so a division is done bit by bit.
+"""
 
 import micropython
 
 
 @micropython.asm_thumb
 def muldiv(r0, r1, r2):
+    # Twin: s2s.dsp.scalar.muldiv
+    # Does: a · b / c to the nearest, and at most 10^9, by a 64-bit product and long division
+    # In:   r0 a, r1 b, r2 c
+    # Uses: r3 and r0 high and low word of the product, then remainder and quotient; r4 and r5 partial
+    #       products, then r5 bits left; r7 _MOST
+    # Out:  r0 the quotient
     # The 60-bit product plus half the divisor, in r3 and r0.
     lsr(r4, r0, 16)
     lsl(r0, r0, 16)
@@ -53,6 +63,11 @@ def muldiv(r0, r1, r2):
 
 @micropython.asm_thumb
 def root(r0):
+    # Twin: s2s.dsp.scalar.root
+    # Does: √square to the nearest, a bit at a time
+    # In:   r0 square
+    # Uses: r0 result, r2 bit, r3 remainder, r4 result + bit
+    # Out:  r0 the root
     mov(r3, r0)
     mov(r0, 0)
     mov(r2, 1)
