@@ -8,8 +8,9 @@ import numpy as np
 from s2s_host._core.names import segment_name
 from s2s_host._core.signals import BoardSetup, Signals
 from s2s_host._io import read_signals
-from s2s_host._sim.board import Track, digitise, setup_for, to_signals
+from s2s_host._sim.board import digitise, setup_for, to_signals
 from s2s_host._sim.faults import FAULTS, inject
+from s2s_host._sim.resampling import Track
 from support.corpus import Stream
 
 WINDOW_S = 2.56

@@ -4,11 +4,12 @@ from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from benchmarks.accuracy import cases, recordings
 from s2s_host._audit.mounting import between
 from s2s_host._core.signals import Signals
-from s2s_host._sim.body import Arm, rotation, simulate
+from s2s_host._sim.body import Arm, simulate
 
 SEEDS = range(10)
 ACROSS_THE_LIMB = np.array((0, 0, 1))
@@ -20,7 +21,7 @@ CHANGES = {
 
 
 def truth_m(arm):
-    return np.array(arm.lever_arm_m) @ rotation(arm.mounting_rad)
+    return np.array(arm.lever_arm_m) @ Rotation.from_rotvec(arm.mounting_rad).as_matrix()
 
 
 def changed(seed, degrees=0, slide_m=0, at_s=30.0, **settings):
@@ -28,7 +29,10 @@ def changed(seed, degrees=0, slide_m=0, at_s=30.0, **settings):
     before = simulate(60, seed, emg_channels=0, **settings)
     lever = tuple(np.add(Arm().lever_arm_m, (0, 0, slide_m)))
     after = simulate(60, seed, emg_channels=0, lever_arm_m=lever, **settings) if slide_m else before
-    turn, late = rotation(np.radians(degrees) * ACROSS_THE_LIMB), before.t[:, None] >= at_s
+    turn, late = (
+        Rotation.from_rotvec(np.radians(degrees) * ACROSS_THE_LIMB).as_matrix(),
+        before.t[:, None] >= at_s,
+    )
     accel, gyro = (
         np.where(late, b @ turn, a) for a, b in ((before.accel, after.accel), (before.gyro, after.gyro))
     )

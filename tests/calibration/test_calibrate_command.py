@@ -13,11 +13,12 @@ from click.testing import CliRunner
 from s2s_host._cli import calibrate as command
 from s2s_host._core.signals import GRAVITY
 from s2s_host._device.boards import load_board
-from s2s_host._device.calibrating import MG, Gathered, from_stream, still_moments
+from s2s_host._device.calibrating import CalibrationData, from_stream
 from s2s_host._device.calibration import load_calibration
+from s2s_host._device.calibration_fit import MG, still_moments
 from s2s_host._device.flashes import Flash, FlashLog
 from s2s_host._io import Overrides, read_one
-from s2s_host._sim.prompted import SETUP, Sensor, posed, posed_windows
+from s2s_host._sim.posing import SETUP, Sensor, posed, posed_windows
 from s2s_host._sim.wearable import Wearable
 from s2s_host._stream.listen import Session
 from s2s_host._stream.port import PortError
@@ -81,7 +82,7 @@ def test_a_stranger_on_the_port_is_refused(monkeypatch):
 def test_a_silent_board_is_given_up_on():
     silent = Wearable([], SETUP, SECRET, fast=True)
     with pytest.raises(PortError, match="no live, verified window"):
-        from_stream(silent, TRUST, Gathered("live"), print, clock=itertools.count().__next__)
+        from_stream(silent, TRUST, CalibrationData("live"), print, clock=itertools.count().__next__)
 
 
 def test_a_calibrated_recording_loads_corrected_and_keeps_its_raw_counts(tmp_path):

@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from s2s_host._device.calibrating import MG, Refused, fit, still_moments
 from s2s_host._device.calibration import Calibration, UnusableCalibration, keep, load_calibration
+from s2s_host._device.calibration_fit import MG, Refused, fit, still_moments
 from s2s_host._sim.board import to_signals
 from s2s_host._sim.body import simulate
-from s2s_host._sim.prompted import SETUP, Sensor, posed, posed_windows
+from s2s_host._sim.posing import SETUP, Sensor, posed, posed_windows
 
 GOLDEN = Path(__file__).resolve().parents[1] / "golden/calibration-v1.toml"
 KNOWN = Calibration(

@@ -2,7 +2,7 @@ import pytest
 
 from s2s_host._sim.board import board_windows, setup_for
 from s2s_host._sim.body import simulate
-from s2s_host._sim.faults import mount_slip
+from s2s_host._sim.slow_faults import mount_slip
 from s2s_host._sim.wearable import Wearable
 from support.stream import OTHER_SECRET, SECRET, Session
 

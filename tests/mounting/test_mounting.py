@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 
 from benchmarks.accuracy.mounting import changed, errors, measured, of_stream, truth_m
 from s2s_host._audit import mounting
@@ -10,7 +11,7 @@ from s2s_host._audit.contract import Contract
 from s2s_host._audit.mounting import between
 from s2s_host._audit.recording import audit
 from s2s_host._core.signals import Signals
-from s2s_host._sim.body import Arm, Frame, Y, rotation, simulate
+from s2s_host._sim.body import Arm, Frame, Y, simulate
 from support.auditing import arm, found, loaded
 
 
@@ -77,7 +78,7 @@ def test_a_slide_is_found():
 
 
 def test_a_roll_is_only_a_note_since_a_grip_looks_the_same():
-    before, turn = hinge((0.25, 0, 0)), rotation((0.7, 0, 0))
+    before, turn = hinge((0.25, 0, 0)), Rotation.from_rotvec((0.7, 0, 0)).as_matrix()
     result = audit(loaded(spliced(before, Signals(before.t, before.accel @ turn, before.gyro @ turn))))
     assert found(result)["mount-slip"].state == "ready"
     assert (result.mounting.change.kind, result.mounting.change.size) == ("rolled", pytest.approx(40, abs=3))

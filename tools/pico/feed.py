@@ -10,8 +10,9 @@ import numpy as np
 
 from s2s_host._core.signals import GRAVITY, Counts, Signals
 from s2s_host._io import read_signals
-from s2s_host._sim.board import EmgScale, Track
+from s2s_host._sim.board import EmgScale
 from s2s_host._sim.body import simulate
+from s2s_host._sim.resampling import Track
 
 PIECE_S = 30
 PIECES = 4

@@ -28,10 +28,8 @@ from s2s_host._core.signals import GRAVITY, Signals
 
 _GROUPS, _LEAST_WINDOWS = 6, 12
 _JITTER_S = 0.002  # no arrival is timed better than this
-_NOT_LIVE = 0.05  # no oscillator is this far off: the windows were replayed, or made as fast as possible
-_LEAST_ERROR_PPM = (
-    500  # ten times a crystal's tolerance, and as much as time keeping may slew the host's clock
-)
+_MOST_RATE_ERROR = 0.05  # beyond any oscillator, so the windows were replayed or simulated at speed
+_LEAST_ERROR_PPM = 500  # ten times a crystal's tolerance, and the most that NTP slews a host's clock
 _LEAST_CHANGE_PPM = 100
 
 
@@ -62,14 +60,17 @@ def clock_rate_of(windows: list[Window]) -> ClockRate | None:
     if apart_s.min() <= 0:
         return None
     slope = np.median((host_s[-half:] - host_s[:half]) / apart_s)
-    # A window can arrive late but never early, so the promptest of each group marks the clock.
+    # A window can arrive late but never early, so the line is fitted to the least late of each group.
     late_s = host_s - slope * board_s
-    prompt = [rows[late_s[rows].argmin()] for rows in np.array_split(np.arange(len(times)), _GROUPS)]
-    x, y = (values[prompt] - values[prompt].mean() for values in (board_s, host_s))
-    if not x @ x > 0 or abs((slope := x @ y / (x @ x)) - 1) > _NOT_LIVE:
+    earliest = [rows[late_s[rows].argmin()] for rows in np.array_split(np.arange(len(times)), _GROUPS)]
+    if not np.ptp(board_s[earliest]):
         return None
-    scatter_s = max(math.sqrt(np.sum((y - slope * x) ** 2) / (_GROUPS - 2)), _JITTER_S)
-    return ClockRate(float(1e6 * (1 / slope - 1)), 1e6 * scatter_s / math.sqrt(x @ x))
+    (slope, offset_s), covariance = np.polyfit(board_s[earliest], host_s[earliest], 1, cov="unscaled")
+    if abs(slope - 1) > _MOST_RATE_ERROR:
+        return None
+    residuals_s = host_s[earliest] - (slope * board_s[earliest] + offset_s)
+    scatter_s = max(float(residuals_s.std(ddof=2)), _JITTER_S)
+    return ClockRate(float(1e6 * (1 / slope - 1)), 1e6 * scatter_s * math.sqrt(covariance[0, 0]))
 
 
 # Drift within one recording, and the words for any drift.

@@ -13,11 +13,12 @@ from s2s_host._cli.output import FAILED, OK, json_option, note, refusing, say, s
 from s2s_host._core.provenance import Header
 from s2s_host._core.words import command_line
 from s2s_host._device.boards import load_board, shipped
-from s2s_host._device.calibrating import MG, Gathered, Refused, from_recording, from_stream, missing_poses
+from s2s_host._device.calibrating import CalibrationData, from_recording, from_stream
 from s2s_host._device.calibration import Calibration, copy_to, keep
+from s2s_host._device.calibration_fit import MG, Refused, missing_poses
 from s2s_host._device.flashes import Flash, FlashLog
 from s2s_host._io import Overrides
-from s2s_host._sim import prompted
+from s2s_host._sim import posing
 from s2s_host._sim.wearable import Wearable, demo_trust
 from s2s_host._stream.port import PortError, SerialPort
 from s2s_host._stream.recording import RecordingError
@@ -25,7 +26,7 @@ from s2s_host._trust.keys import KEY_BYTES
 from s2s_host._trust.store import KeyStore
 
 _SEED = 0
-_FAULTS = prompted.POSING_FAULTS  # most of the demo's own spoil movement, and do not show at rest
+_FAULTS = posing.POSING_FAULTS  # most of the demo's own spoil movement, and do not show at rest
 
 
 @click.command(epilog="\b\nFaults:\n" + "\n".join(f"  {name:18} {text}" for name, text in _FAULTS.items()))
@@ -63,24 +64,24 @@ def calibrate(
         raise click.UsageError("--fault needs --demo")
     if file is None and overrides != Overrides(keys=overrides.keys):
         raise click.UsageError("the options that say how to read a file need --from")
-    gathered = Gathered("recording" if file else "live")
+    data = CalibrationData("recording" if file else "live")
     try:
         with refusing(ValueError, OSError, PortError, RecordingError):
-            _gather(gathered, port, file, fault, overrides)
-        calibration = gathered.calibration()
+            _gather(data, port, file, fault, overrides)
+        calibration = data.calibration()
     except Refused as refusal:
         if as_json:
-            say_json(_result(gathered) | {"problems": [{"code": refusal.code, "message": str(refusal)}]})
+            say_json(_result(data) | {"problems": [{"code": refusal.code, "message": str(refusal)}]})
         else:
             say(f"REFUSED: {refusal}.")
         return FAILED
-    result = _result(gathered, calibration, _save(calibration, out, demo))
+    result = _result(data, calibration, _save(calibration, out, demo))
     if demo:
-        sensor = prompted.Sensor.drawn(_SEED)
+        sensor = posing.Sensor.drawn(_SEED)
         before, after = (round(sensor.worst_error_mg(terms), 2) for terms in (None, calibration.terms))
         result["simulated_error_mg"] = {"before": before, "after": after}
     else:
-        result["next"] = flash_command(port, gathered.header, Path(result["file"]))
+        result["next"] = flash_command(port, data.header, Path(result["file"]))
     if as_json:
         say_json(result)
     else:
@@ -89,7 +90,7 @@ def calibrate(
 
 
 def _gather(
-    into: Gathered, port: str | None, file: Path | None, fault: str | None, overrides: Overrides
+    into: CalibrationData, port: str | None, file: Path | None, fault: str | None, overrides: Overrides
 ) -> None:
     if file is not None:
         from_recording(file, overrides, into, note)
@@ -99,8 +100,8 @@ def _gather(
             link.open()
             from_stream(link, trust, into, note)
     else:
-        windows = prompted.posed_windows(prompted.Sensor.drawn(_SEED), _SEED, fault)
-        board = Wearable(windows, prompted.SETUP, secrets.token_bytes(KEY_BYTES), fast=True)
+        windows = posing.posed_windows(posing.Sensor.drawn(_SEED), _SEED, fault)
+        board = Wearable(windows, posing.SETUP, secrets.token_bytes(KEY_BYTES), fast=True)
         from_stream(board, demo_trust(board), into, note, lambda: board.finished)
 
 
@@ -113,12 +114,12 @@ def _save(calibration: Calibration, out: Path | None, demo: bool) -> Path | None
 
 
 def _result(
-    gathered: Gathered, calibration: Calibration | None = None, file: Path | None = None
+    data: CalibrationData, calibration: Calibration | None = None, file: Path | None = None
 ) -> dict[str, Any]:
     return {
         "ok": calibration is not None,
         "problems": [],
-        "missing_poses": missing_poses(gathered.stills),
+        "missing_poses": missing_poses(data.stills),
         "calibration": calibration and calibration.to_json() | {"digest": calibration.digest},
         "file": file and str(file),
         "next": None,

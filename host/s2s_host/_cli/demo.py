@@ -16,7 +16,8 @@ from s2s_host._core.words import command_line
 from s2s_host._io.request import Overrides
 from s2s_host._sim import sources
 from s2s_host._sim.body import SEGMENTS
-from s2s_host._sim.faults import FAULTS, SLOW_FAULTS
+from s2s_host._sim.faults import FAULTS
+from s2s_host._sim.slow_faults import SLOW_FAULTS
 from s2s_host._sim.wearable import Wearable, demo_trust
 from s2s_host._trust.keys import KEY_BYTES
 

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from s2s_host._cli.output import json_option, note, refusing, say, say_json
+from s2s_host._core.text import decode
 from s2s_host._trust.keys import ED25519, HMAC_SHA256, UnusableKey, parse_hmac_secret, parse_public_key
 from s2s_host._trust.ledger import UnusableStore
 from s2s_host._trust.store import Entry, KeyStore
@@ -47,10 +48,7 @@ def keys(ctx: click.Context, as_json: bool) -> None:
 @json_option
 def new(name: str | None, algorithm: str, out: Path | None, as_json: bool) -> None:
     """Make a key and enrol it."""
-    from s2s_host._device.image import (
-        KEY,
-        write_key_file,  # slow to import, and only this needs it
-    )
+    from s2s_host._device.image import KEY, write_key_file  # slow to import
 
     store = KeyStore()
     if out:
@@ -144,8 +142,7 @@ def _read(source: str, hidden: bool = False) -> str:
         content: bytes = file.read(_LONGEST_KEY_FILE + 1)
     if len(content) > _LONGEST_KEY_FILE:
         raise UnusableKey(f"{Path(source).name} is too long for a key file, which holds 64 hex digits")
-    # Windows PowerShell's `>` writes UTF-16.
-    return content.decode("utf-16" if content.startswith(b"\xff\xfe") else "utf-8-sig", "replace")
+    return decode(content)
 
 
 def _show(entry: Entry, as_json: bool) -> None:

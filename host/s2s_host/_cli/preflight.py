@@ -10,7 +10,8 @@ from s2s_host._cli.output import FAILED, OK, json_option, note, refusing, say, s
 from s2s_host._device.flashes import FlashLog
 from s2s_host._device.preflight import Outcome, assess, failures
 from s2s_host._device.trial import conduct, simulated
-from s2s_host._sim.faults import FAULTS, SLOW_FAULTS
+from s2s_host._sim.faults import FAULTS
+from s2s_host._sim.slow_faults import SLOW_FAULTS
 from s2s_host._stream.port import Port, PortError, SerialPort
 from s2s_host._trust.ledger import UnusableStore
 from s2s_host._trust.quarantine import Mark, QuarantineStore

@@ -14,6 +14,8 @@ from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar, get_args, get_type_hints
 
+from s2s_host._core.text import decode
+
 T = TypeVar("T")
 UnknownKeys = Literal["forbid", "ignore"]
 
@@ -120,7 +122,7 @@ def load_toml(path: Path, schema: type[T], version: int, title: str) -> T:
         return parse(schema, unversioned(tomllib.loads(read_text(path, _MOST_TOML_BYTES)), version))
     except OSError as error:
         raise ValueError(f"cannot read {title}: {error.strerror}") from None
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise ValueError(f"{title} is not valid TOML: {error}") from None
     except UnknownVersion as error:
         raise ValueError(f"{title} {error}") from None
@@ -133,7 +135,7 @@ def read_text(path: Path, most_bytes: int) -> str:
         content = file.read(most_bytes + 1)
     if len(content) > most_bytes:
         raise SchemaError(f"it is too large, at over {most_bytes} bytes")
-    return content.decode("utf-16" if content.startswith(b"\xff\xfe") else "utf-8-sig")
+    return decode(content)
 
 
 @cache

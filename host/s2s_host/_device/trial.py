@@ -11,8 +11,8 @@ from s2s_host._core.verdict import Verdict
 from s2s_host._device.flashes import Flash
 from s2s_host._sim import runtime
 from s2s_host._sim.board import board_windows
-from s2s_host._sim.faults import SLOW_FAULTS, slow_fault
 from s2s_host._sim.prompted import rest_then_move
+from s2s_host._sim.slow_faults import SLOW_FAULTS, slow_fault
 from s2s_host._sim.wearable import Wearable, demo_trust
 from s2s_host._stream.events import Notice, StreamStarted, WindowChecked
 from s2s_host._stream.listen import LinkNews, News, Session

@@ -9,6 +9,7 @@ import numpy as np
 from s2s_host._core.signals import LOST, BoardSetup, BoardWindow, Counts, Emg, Floats, Signals
 from s2s_host._sim import faults
 from s2s_host._sim.body import join, simulate
+from s2s_host._sim.resampling import Track
 
 _IMU_TOP = 32767
 _EMG_TOP = 4095
@@ -72,23 +73,22 @@ def digitise(window: Signals, setup: BoardSetup, emg_scale: EmgScale | None = No
         raise ValueError("the window holds no usable IMU samples")
     start_s = float(sensors.imu.t[0])
     emg_origin_s = float(sensors.emg.t[0]) if len(sensors.emg.t) else start_s
-    taken = sensors.take(start_s, emg_origin_s)
-    return taken.quantised(setup, emg_scale or _scale(window), max(round(start_s * 1e6), 0))
+    sampled = sensors.take(start_s, emg_origin_s)
+    return sampled.quantised(setup, emg_scale or _scale(window), max(round(start_s * 1e6), 0))
 
 
 def to_signals(window: BoardWindow, setup: BoardSetup) -> Signals:
     """The inverse of `digitise`, on the board's nominal clock. EMG stays in counts."""
     start_s, seconds = window.start_us / 1e6, setup.window_s
     rows = np.flatnonzero((window.imu != LOST).all(axis=1))
-    imu = window.imu[rows] / 1e9
+    imu = window.imu[rows] * setup.si_per_count  # uncalibrated, as the sensor gave them
     emg = None
     if setup.emg_channels:
         emg_rows = np.flatnonzero((window.emg != LOST).all(axis=1))
         emg_t = start_s + emg_rows * np.float64(seconds / max(len(window.emg), 1))
         emg = Emg(emg_t, window.emg[emg_rows].astype(np.float64), setup.emg_kind)
     t = start_s + rows * np.float64(seconds / setup.imu_samples)
-    gyro = imu[:, 3:] * setup.gyro_scale if setup.gyro_scale else None
-    return Signals(t, imu[:, :3] * setup.accel_scale, gyro, emg)
+    return Signals(t, imu[:, :3], imu[:, 3:] if setup.gyro_scale else None, emg)
 
 
 def board_windows(
@@ -121,7 +121,7 @@ def _scale(signals: Signals, headroom: float = 1.0) -> EmgScale:
 
 
 @dataclass(frozen=True)
-class _Taken:
+class _Sampled:
     """A window at the board's rates, still in the recording's units. Lost rows are NaN."""
 
     start_s: float
@@ -131,8 +131,8 @@ class _Taken:
     clock_steps: int
 
     def quantised(self, setup: BoardSetup, emg_scale: EmgScale, start_us: int) -> BoardWindow:
-        counts_per_unit = [1e9 / scale if scale else 0 for scale in (setup.accel_scale, setup.gyro_scale)]
-        imu = _counts(self.imu * np.repeat(counts_per_unit, 3), -_IMU_TOP, _IMU_TOP)
+        counts_per_unit = np.divide(1, setup.si_per_count, out=np.zeros(6), where=setup.si_per_count > 0)
+        imu = _counts(self.imu * counts_per_unit, -_IMU_TOP, _IMU_TOP)
         emg = _counts(emg_scale.counts(self.emg), 0, _EMG_TOP)
         return BoardWindow(
             imu,
@@ -177,7 +177,7 @@ class _Sensors:
         self.emg = Track(emg.t, emg.channels[:, : setup.emg_channels])
         self._setup = setup
 
-    def take(self, start_s: float, emg_origin_s: float) -> _Taken:
+    def take(self, start_s: float, emg_origin_s: float) -> _Sampled:
         """The EMG is sampled in step with `emg_origin_s`, which need not lie in the window."""
         setup, stop_s = self._setup, start_s + self._setup.window_s
         imu = self.imu.sample(start_s, setup.imu_samples, setup.imu_rate_mhz / 1000)
@@ -192,7 +192,7 @@ class _Sensors:
         steps = max(
             np.ptp(np.searchsorted(track.stepped_back_at, stepped_s)) for track in (self.imu, self.emg)
         )
-        return _Taken(start_s, imu, emg_start_s, emg, int(steps))
+        return _Sampled(start_s, imu, emg_start_s, emg, int(steps))
 
 
 def _windows(
@@ -209,10 +209,10 @@ def _windows(
         following = next(upcoming, None)
         end_s = sensors.imu.t[-1] + (1.5 * sensors.imu.period_s if following is None else -_MARGIN_S)
         while (start_s := origin_s + number * seconds) + seconds <= end_s:
-            taken = sensors.take(start_s, emg_origin_s)
+            sampled = sensors.take(start_s, emg_origin_s)
             if fault is not None:
-                taken = _faulted(taken, fault, setup, scale, rng)
-            yield taken.quantised(setup, scale, round(number * seconds * 1e6))
+                sampled = _faulted(sampled, fault, setup, scale, rng)
+            yield sampled.quantised(setup, scale, round(number * seconds * 1e6))
             number += 1
         if following is None:
             return
@@ -221,15 +221,15 @@ def _windows(
 
 
 def _faulted(
-    taken: _Taken, fault: str, setup: BoardSetup, scale: EmgScale, rng: np.random.Generator
-) -> _Taken:
-    window = taken.signals(setup)
+    sampled: _Sampled, fault: str, setup: BoardSetup, scale: EmgScale, rng: np.random.Generator
+) -> _Sampled:
+    window = sampled.signals(setup)
     on_emg = window.emg is not None and faults.FAULTS[fault].needs == "emg"
     if len(window.emg.t if window.emg and on_emg else window.t) < _FEWEST_TO_FAULT:
-        return taken
+        return sampled
     broken = faults.inject(fault, window, rng, _donor(setup, scale, rng))
-    again = _Sensors(broken, setup).take(taken.start_s, taken.emg_start_s)
-    return replace(again, clock_steps=again.clock_steps + taken.clock_steps)
+    again = _Sensors(broken, setup).take(sampled.start_s, sampled.emg_start_s)
+    return replace(again, clock_steps=again.clock_steps + sampled.clock_steps)
 
 
 def _donor(setup: BoardSetup, scale: EmgScale, rng: np.random.Generator) -> Signals:
@@ -247,91 +247,3 @@ def _donor(setup: BoardSetup, scale: EmgScale, rng: np.random.Generator) -> Sign
         return donor
     channels = scale.values(_scale(donor, headroom=2.0).counts(donor.emg.channels))
     return replace(donor, emg=replace(donor.emg, channels=channels))
-
-
-_LOBES = 8  # zero crossings on each side of the windowed sinc
-_BANDWIDTH = 0.8  # share of the new Nyquist frequency at which downsampling halves the amplitude
-_SAME_RATE = 0.02
-_SAME_TIME = 0.02  # of a period
-_SMOOTHING = 16  # samples on each side
-
-
-class Track:
-    """One sensor's samples, on a clock repaired to run forward and evenly between its gaps."""
-
-    def __init__(self, t: Floats, values: Floats) -> None:
-        usable = np.isfinite(t) & np.isfinite(values).all(axis=1)
-        t, self._values = t[usable], values[usable]
-        steps = np.diff(t)
-        self.period_s, longest_s = _pace(steps[steps >= 0])
-        # After a step back, the next sample is taken to have come on time.
-        back = np.flatnonzero(steps < 0) + 1
-        repair = np.zeros(len(t))
-        repair[back] = self.period_s - steps[back - 1]
-        self.t = t + np.cumsum(repair)
-        self._edges = np.concatenate(([0], np.flatnonzero(steps > longest_s) + 1, [len(t)]))
-        if len(steps) and np.mean((steps >= 0) & (steps < 0.7 * self.period_s)) > 0.01:
-            self.t = np.concatenate([_evened(run) for run in np.split(self.t, self._edges[1:-1])])
-        self.stepped_back_at = self.t[back]
-
-    def sample(self, start_s: float, count: int, rate_hz: float) -> Floats:
-        """(count, columns), with rows of NaN where the recording has a gap or has ended."""
-        result = np.full((count, self._values.shape[1]), np.nan)
-        if not (len(self.t) and count):
-            return result
-        times = start_s + np.arange(count) / rate_hz
-        position = self._positions(times)
-        nearest = np.rint(position).astype(np.intp)
-        ratio = self.period_s * rate_hz or 1.0
-        # A sample stands for the time around it, and the last one for the whole of its period.
-        reach = np.where(times > self.t[-1], 1 - _SAME_TIME, 0.5 + _SAME_TIME) * ratio / rate_hz
-        run = np.searchsorted(self._edges, nearest, side="right")
-        first, last = self._edges[run - 1], self._edges[run] - 1
-        present = (times > self.t[first] - reach) & (times < self.t[last] + reach)
-        position, first, last = np.clip(position, first, last)[present], first[present], last[present]
-        if abs(ratio - 1) > _SAME_RATE:
-            result[present] = self._filtered(position, first, last, ratio * _BANDWIDTH if ratio < 1 else 1)
-        elif np.all(np.abs(position - nearest[present]) < _SAME_TIME):
-            result[present] = self._values[nearest[present]]
-        else:
-            result[present] = self._keeping_flats(position, self._filtered(position, first, last, 1))
-        return result
-
-    def _positions(self, times: Floats) -> Floats:
-        """Fractional row numbers."""
-        low, high = np.searchsorted(self.t, (times[0], times[-1]))
-        rows = np.arange(max(low - 1, 0), min(high + 1, len(self.t)))
-        return np.asarray(np.interp(times, self.t[rows], rows))
-
-    def _filtered(self, position: Floats, first: np.ndarray, last: np.ndarray, cutoff: float) -> Floats:
-        """Windowed-sinc interpolation that never draws on samples across a gap."""
-        half = round(_LOBES / cutoff)
-        rows = position.astype(np.intp)[:, None] + np.arange(1 - half, half + 1)
-        distance = rows - position[:, None]
-        weights = np.sinc(cutoff * distance) * np.cos(np.pi / 2 * distance / half) ** 2
-        values = self._values[np.clip(rows, first[:, None], last[:, None])]
-        return np.asarray(np.einsum("nk,nkc->nc", weights / weights.sum(1, keepdims=True), values))
-
-    def _keeping_flats(self, position: Floats, filtered: Floats) -> Floats:
-        """The filter's ringing would hide a frozen or clipped stretch: three equal samples or more."""
-        rows = np.clip(position.astype(np.intp) + np.arange(-1, 3)[:, None], 0, len(self.t) - 1)
-        before, left, right, after = self._values[rows]
-        return np.where((left == right) & ((before == left) | (right == after)), left, filtered)
-
-
-def _pace(steps: Floats) -> tuple[float, float]:
-    """The sampling period, and the longest step that is jitter and not a gap."""
-    if not steps.any():
-        return 0.0, np.inf
-    # Radios deliver samples in bunches that share a timestamp, so the beat is that of the bunches.
-    beat = float(np.median(steps[steps > np.quantile(steps, 0.9, method="lower") / 8]))
-    # Lost samples only lengthen steps, so the short ones measure the jitter alone.
-    longest = 1.5 * beat + 2 * max(beat - float(np.quantile(steps, 0.05)), 0)
-    return float(steps[steps <= longest].mean()), longest
-
-
-def _evened(t: Floats) -> Floats:
-    """Sensors sample evenly, so timestamps that bunch up tell of delivery and not of sampling."""
-    side = min(_SMOOTHING, len(t) - 1)
-    padded = np.pad(t - t[0], side, mode="reflect", reflect_type="odd")
-    return np.asarray(t[0] + np.convolve(padded, np.full(2 * side + 1, 1 / (2 * side + 1)), "valid"))

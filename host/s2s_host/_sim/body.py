@@ -8,16 +8,19 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.spatial.transform import Rotation
 
 from s2s_host._core.signals import GRAVITY, Emg, EmgKind, Floats, Signals
 from s2s_host._sim import movement
+from s2s_host._sim.muscles import MUSCLES, Electrodes, activation_mv
 
 CHUNK_S = 10.0
+X, Y, Z = np.eye(3)
 # With x forward, y to the left and z up, while the arm hangs.
 HIP_TO_SHOULDER_M = (0.0, -0.18, 0.45)
 SHOULDER_TO_ELBOW_M = (0.0, 0.0, -0.30)
 SEGMENTS = ("forearm", "upper_arm", "torso")
-# From the joint above to the IMU, and the turn into its axes. The forearm's are fields of `Arm`.
+# From the joint above to the IMU, and the rotation vector into its axes. The forearm's are fields of `Arm`.
 _UPPER_ARM_M, _UPPER_ARM_RAD = (0.0, -0.045, -0.18), (1.3, -0.3, 0.5)
 _TORSO_M, _TORSO_RAD = (0.10, 0.0, 0.35), (-0.2, 0.3, 1.5)
 
@@ -153,88 +156,23 @@ class Frame:
         swing = np.cross(self.spin_rate, lever) + np.cross(self.spin, np.cross(self.spin, lever))
         return Frame(self.force + swing, self.spin, self.spin_rate)
 
-    def hinged(self, axis: int, motion: Floats) -> "Frame":
-        """The frame beyond a hinge. `motion` is (3, n): the angle and its first two derivatives."""
-        angle, speed, acceleration = motion
-        cos, sin, unit = np.cos(angle), np.sin(angle), np.eye(3)[axis]
-        first, second = (axis + 1) % 3, (axis + 2) % 3
+    def hinged(self, axis: Floats, motion: Floats) -> "Frame":
+        """The frame beyond a hinge. `motion` is (3, n): the angle and its first two derivatives.
 
-        def turned(vectors: Floats) -> Floats:
-            result = vectors.copy()
-            result[:, first] = cos * vectors[:, first] + sin * vectors[:, second]
-            result[:, second] = cos * vectors[:, second] - sin * vectors[:, first]
-            return result
-
-        carried, own = turned(self.spin), np.outer(speed, unit)
-        spin_rate = turned(self.spin_rate) + np.outer(acceleration, unit) + np.cross(carried, own)
-        return Frame(turned(self.force), carried + own, spin_rate)
+        This is the outward step of the recursive Newton-Euler algorithm (Luh, Walker and Paul, 1980).
+        """
+        angle, speed, acceleration = (np.outer(row, axis) for row in motion)
+        into_child = Rotation.from_rotvec(-angle).apply
+        parent_spin = into_child(self.spin)
+        spin_rate = into_child(self.spin_rate) + acceleration + np.cross(parent_spin, speed)
+        return Frame(into_child(self.force), parent_spin + speed, spin_rate)
 
 
 def _sensed(frame: Frame, mounting_rad: tuple[float, float, float]) -> Floats:
-    mounting = rotation(mounting_rad)
-    return np.hstack((frame.force @ mounting, frame.spin @ mounting))
+    into_sensor = Rotation.from_rotvec(mounting_rad).inv().apply
+    return np.hstack((into_sensor(frame.force), into_sensor(frame.spin)))
 
 
 def _times(chunk: int, rate_hz: float) -> Floats:
     first, last = (math.ceil(edge * CHUNK_S * rate_hz) for edge in (chunk, chunk + 1))
     return np.arange(first, last, dtype=np.float64) / rate_hz
-
-
-# What an ideal IMU reads on a chain of hinges, in closed form.
-
-X, Y, Z = range(3)
-
-
-def rotation(vector_rad: ArrayLike) -> Floats:
-    """The matrix of a rotation vector, by Rodrigues' formula."""
-    angle = np.linalg.norm(np.asarray(vector_rad))
-    skew = np.cross(np.eye(3), np.asarray(vector_rad, np.float64))
-    return np.asarray(
-        np.eye(3) + np.sinc(angle / np.pi) * skew + np.sinc(angle / (2 * np.pi)) ** 2 / 2 * skew @ skew
-    )
-
-
-# Surface EMG, in millivolts, from the muscles that drive the simulated arm.
-
-MUSCLES = ("biceps", "triceps", "deltoid")
-_TONE_MV = 0.015
-_BURST_MV = 0.6
-_BURST_ACCEL = 6.0  # m/s² at which a burst has three quarters of its largest size
-_AMPLIFIER_NOISE_MV = 0.003
-
-
-def activation_mv(joints: Floats) -> Floats:
-    """(n, 3): the RMS of each muscle's EMG, given the intended movement that it is about to cause."""
-    acceleration = joints[:, 2]
-    elbow = 0.25 * acceleration[movement.ELBOW]  # each scaled by its lever arm, to m/s² at the wrist
-    twist = 0.05 * acceleration[movement.TWIST]
-    shoulder = 0.4 * np.linalg.norm(acceleration[movement.SHOULDER_TURN : movement.ELBOW], axis=0)
-    # The agonist starts a move and the antagonist brakes it, while the other one stiffens the joint.
-    flexing = np.where(elbow > 0, 1.0, 0.6)
-    drives = [(elbow * flexing, twist, shoulder / 2), (elbow * (1.6 - flexing), twist, shoulder / 2)]
-    drives.append((elbow / 2, twist / 2, shoulder))
-    return np.asarray(_TONE_MV + _BURST_MV * np.tanh(np.linalg.norm(drives, axis=1).T / _BURST_ACCEL))
-
-
-class Electrodes:
-    """Turns activation into what a sensor puts out. Successive calls join without a seam."""
-
-    def __init__(self, rng: np.random.Generator, rate_hz: float, channels: int, kind: EmgKind) -> None:
-        self._rng, self._kind = rng, kind
-        low_hz, high_hz = (20.0, 250.0) if kind == "raw" else (0.0, 15.0)
-        high_hz = min(high_hz, 0.45 * rate_hz)
-        lags = np.arange(-round(0.05 * rate_hz), round(0.05 * rate_hz) + 1) / rate_hz
-        band = high_hz * np.sinc(2 * high_hz * lags) - low_hz * np.sinc(2 * low_hz * lags)
-        taps = band * np.hamming(len(lags))
-        self._taps = taps / np.linalg.norm(taps)
-        self._history = rng.normal(size=(len(taps) - 1, channels))
-
-    def record(self, activation: Floats) -> Floats:
-        count, channels = len(activation), self._history.shape[1]
-        white = np.concatenate((self._history, self._rng.normal(size=(count, channels))))
-        self._history = white[count:]
-        texture = np.column_stack([np.convolve(column, self._taps, "valid") for column in white.T])
-        noise = self._rng.normal(0, _AMPLIFIER_NOISE_MV, texture.shape)
-        if self._kind == "raw":
-            return np.asarray(activation[:, :channels] * texture + noise)
-        return np.asarray(np.abs(activation[:, :channels] * np.exp(0.15 * texture) + noise))

@@ -5,7 +5,6 @@ Each fault draws its size, axis and position at random, so that a law cannot pas
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -17,8 +16,8 @@ Sensor = Literal["accel", "gyro", "emg"]
 
 
 @dataclass(frozen=True)
-class _Draw:
-    """What a fault may draw on. Its `size` is 1 as catalogued, and 0 would be no fault."""
+class _Injection:
+    """The random inputs of one injection. `size` is 1 as catalogued, and 0 would be no fault."""
 
     rng: np.random.Generator
     donor: Signals
@@ -33,7 +32,7 @@ class _Draw:
         return false if self.size >= 1 else real + self.size * (false - real)
 
 
-_Apply = Callable[[Signals, _Draw], Signals]
+_Apply = Callable[[Signals, _Injection], Signals]
 
 
 @dataclass(frozen=True)
@@ -57,7 +56,7 @@ def inject(
         raise ValueError(f"the fault {name} needs {fault.needs} data, and this recording has none")
     if size is None:
         size = float(rng.uniform(0.8, 1.25)) if fault.varies else 1.0
-    return fault.apply(window, _Draw(rng, donor, size))
+    return fault.apply(window, _Injection(rng, donor, size))
 
 
 def _fault(name: str, group: Group, needs: Sensor, varies: bool = False) -> Callable[[_Apply], _Apply]:
@@ -80,7 +79,7 @@ def _emg(window: Signals) -> Emg:
     return window.emg
 
 
-def _fit(values: Floats, like: Floats) -> Floats:
+def _tiled_like(values: Floats, like: Floats) -> Floats:
     """Repeat or cut another recording's rows and columns to the shape of ours."""
     return values[np.arange(len(like)) % len(values)][:, np.arange(like.shape[1]) % values.shape[1]]
 
@@ -110,7 +109,7 @@ def _with_emg(window: Signals, channels: Floats) -> Signals:
 
 
 @_fault("frozen-accel", "gross", "accel", varies=True)
-def _frozen_accel(window: Signals, draw: _Draw) -> Signals:
+def _frozen_accel(window: Signals, draw: _Injection) -> Signals:
     """accelerometer frozen for half the window"""
     accel, rows = window.accel.copy(), draw.span(len(window.t), draw.size / 2)
     accel[rows] = accel[rows.start]
@@ -118,7 +117,7 @@ def _frozen_accel(window: Signals, draw: _Draw) -> Signals:
 
 
 @_fault("dead-gyro", "gross", "gyro")
-def _dead_gyro(window: Signals, draw: _Draw) -> Signals:
+def _dead_gyro(window: Signals, draw: _Injection) -> Signals:
     """gyro reads zero, a constant, or only its own noise"""
     gyro, kind = _gyro(window), draw.rng.integers(3)
     bias = draw.rng.normal(0, 0.02, 3) * (kind > 0)
@@ -126,7 +125,7 @@ def _dead_gyro(window: Signals, draw: _Draw) -> Signals:
 
 
 @_fault("clipped-axis", "gross", "accel", varies=True)
-def _clipped_axis(window: Signals, draw: _Draw) -> Signals:
+def _clipped_axis(window: Signals, draw: _Injection) -> Signals:
     """a fifth of one axis clipped, at any level"""
     sensor = "accel" if window.gyro is None or draw.rng.integers(2) else "gyro"
     values, axis = getattr(window, sensor).copy(), draw.rng.integers(3)
@@ -135,7 +134,7 @@ def _clipped_axis(window: Signals, draw: _Draw) -> Signals:
 
 
 @_fault("spike", "gross", "accel")
-def _spike(window: Signals, draw: _Draw) -> Signals:
+def _spike(window: Signals, draw: _Injection) -> Signals:
     """one 16 g spike"""
     accel, at = window.accel.copy(), (draw.rng.integers(len(window.t)), draw.rng.integers(3))
     accel[at] += draw.size * (draw.rng.choice((-16, 16)) * GRAVITY - accel[at])
@@ -143,19 +142,19 @@ def _spike(window: Signals, draw: _Draw) -> Signals:
 
 
 @_fault("accel-in-g", "gross", "accel")
-def _accel_in_g(window: Signals, draw: _Draw) -> Signals:
+def _accel_in_g(window: Signals, draw: _Injection) -> Signals:
     """acceleration in g, not m/s²"""
     return replace(window, accel=window.accel / GRAVITY**draw.size)
 
 
 @_fault("gyro-in-degrees", "gross", "gyro")
-def _gyro_in_degrees(window: Signals, draw: _Draw) -> Signals:
+def _gyro_in_degrees(window: Signals, draw: _Injection) -> Signals:
     """gyro in °/s, not rad/s"""
     return replace(window, gyro=_gyro(window) * (180 / np.pi) ** draw.size)
 
 
 @_fault("missing-samples", "gross", "accel", varies=True)
-def _missing_samples(window: Signals, draw: _Draw) -> Signals:
+def _missing_samples(window: Signals, draw: _Injection) -> Signals:
     """a quarter of the samples missing, in one gap or scattered"""
     count = len(window.t)
     keep = np.ones(count, bool)
@@ -166,7 +165,7 @@ def _missing_samples(window: Signals, draw: _Draw) -> Signals:
 
 
 @_fault("clock-back", "gross", "accel", varies=True)
-def _clock_back(window: Signals, draw: _Draw) -> Signals:
+def _clock_back(window: Signals, draw: _Injection) -> Signals:
     """clock stepping back"""
     t, row = window.t.copy(), draw.rng.integers(1, len(window.t))
     t[row:] -= t[row] - t[row - 1] + draw.size * 10 ** draw.rng.uniform(-2, 0)
@@ -174,13 +173,13 @@ def _clock_back(window: Signals, draw: _Draw) -> Signals:
 
 
 @_fault("white-noise", "gross", "accel")
-def _white_noise(window: Signals, draw: _Draw) -> Signals:
+def _white_noise(window: Signals, draw: _Injection) -> Signals:
     """white noise with the real mean and variance"""
     return _each_sensor(window, lambda x: draw.blend(x, _with_moments_of(x, draw.rng.normal(size=x.shape))))
 
 
 @_fault("pure-sines", "gross", "accel")
-def _pure_sines(window: Signals, draw: _Draw) -> Signals:
+def _pure_sines(window: Signals, draw: _Injection) -> Signals:
     """a pure sine on each axis"""
     shared_hz = draw.rng.uniform(0.5, 10) if draw.rng.integers(2) else None
 
@@ -193,19 +192,19 @@ def _pure_sines(window: Signals, draw: _Draw) -> Signals:
 
 
 @_fault("spliced", "faked", "accel")
-def _spliced(window: Signals, draw: _Draw) -> Signals:
+def _spliced(window: Signals, draw: _Injection) -> Signals:
     """two recordings spliced"""
     row = round(len(window.t) * draw.rng.uniform(0.2, 0.8))
 
     def join(ours: Floats, theirs: Floats) -> Floats:
-        return np.concatenate((ours[:row], draw.blend(ours, _fit(theirs, ours))[row:]))
+        return np.concatenate((ours[:row], draw.blend(ours, _tiled_like(theirs, ours))[row:]))
 
     gyro = None if window.gyro is None else join(window.gyro, _gyro(draw.donor))
     return replace(window, accel=join(window.accel, draw.donor.accel), gyro=gyro)
 
 
 @_fault("smooth-noise", "faked", "accel")
-def _smooth_noise(window: Signals, draw: _Draw) -> Signals:
+def _smooth_noise(window: Signals, draw: _Injection) -> Signals:
     """smooth noise with the real mean and variance"""
     count = len(window.t)
     hertz = np.fft.rfftfreq(2 * count, (window.t[-1] - window.t[0]) / (count - 1))[:, None]
@@ -219,32 +218,32 @@ def _smooth_noise(window: Signals, draw: _Draw) -> Signals:
 
 
 @_fault("foreign-gyro", "kinematic", "gyro")
-def _foreign_gyro(window: Signals, draw: _Draw) -> Signals:
+def _foreign_gyro(window: Signals, draw: _Injection) -> Signals:
     """gyro from another recording"""
-    return replace(window, gyro=draw.blend(_gyro(window), _fit(_gyro(draw.donor), window.accel)))
+    return replace(window, gyro=draw.blend(_gyro(window), _tiled_like(_gyro(draw.donor), window.accel)))
 
 
 @_fault("negated-gyro", "kinematic", "gyro")
-def _negated_gyro(window: Signals, draw: _Draw) -> Signals:
+def _negated_gyro(window: Signals, draw: _Injection) -> Signals:
     """gyro negated"""
     return replace(window, gyro=draw.blend(_gyro(window), -_gyro(window)))
 
 
 @_fault("swapped-axes", "kinematic", "gyro")
-def _swapped_axes(window: Signals, draw: _Draw) -> Signals:
+def _swapped_axes(window: Signals, draw: _Injection) -> Signals:
     """two gyro axes swapped"""
     order = ([1, 0, 2], [2, 1, 0], [0, 2, 1])[draw.rng.integers(3)]
     return replace(window, gyro=draw.blend(_gyro(window), _gyro(window)[:, order]))
 
 
 @_fault("late-gyro", "kinematic", "gyro", varies=True)
-def _late_gyro(window: Signals, draw: _Draw) -> Signals:
+def _late_gyro(window: Signals, draw: _Injection) -> Signals:
     """gyro 200 ms late"""
     return replace(window, gyro=_delayed(window.t, _gyro(window), 0.2 * draw.size))
 
 
 @_fault("surrogate", "kinematic", "accel")
-def _surrogate(window: Signals, draw: _Draw) -> Signals:
+def _surrogate(window: Signals, draw: _Injection) -> Signals:
     """each axis keeps its spectrum, with random phases"""
 
     def shuffle(real: Floats) -> Floats:
@@ -257,7 +256,7 @@ def _surrogate(window: Signals, draw: _Draw) -> Signals:
 
 
 @_fault("emg-flat", "emg", "emg")
-def _emg_flat(window: Signals, draw: _Draw) -> Signals:
+def _emg_flat(window: Signals, draw: _Injection) -> Signals:
     """EMG flat"""
     channels = _emg(window).channels.copy()
     rows = slice(round(len(channels) * min(draw.size, 1)))
@@ -266,14 +265,14 @@ def _emg_flat(window: Signals, draw: _Draw) -> Signals:
 
 
 @_fault("emg-saturated", "emg", "emg", varies=True)
-def _emg_saturated(window: Signals, draw: _Draw) -> Signals:
+def _emg_saturated(window: Signals, draw: _Injection) -> Signals:
     """a fifth of the EMG saturated, at any level, on either side"""
     high = _emg(window).kind == "envelope" or bool(draw.rng.integers(2))
     return _with_emg(window, _clip(_emg(window).channels, draw.size / 5, high))
 
 
 @_fault("emg-hum", "emg", "emg", varies=True)
-def _emg_hum(window: Signals, draw: _Draw) -> Signals:
+def _emg_hum(window: Signals, draw: _Injection) -> Signals:
     """50 or 60 Hz hum, with 1 to 5 times the muscle's amplitude"""
     emg, hertz = _emg(window), draw.rng.choice((50, 60)) + draw.rng.uniform(-0.2, 0.2)
     t = np.linspace(0, emg.t[-1] - emg.t[0], len(emg.t))[:, None]  # when sampled, not when received
@@ -282,63 +281,14 @@ def _emg_hum(window: Signals, draw: _Draw) -> Signals:
 
 
 @_fault("emg-late", "emg-timing", "emg", varies=True)
-def _emg_late(window: Signals, draw: _Draw) -> Signals:
+def _emg_late(window: Signals, draw: _Injection) -> Signals:
     """EMG 200 ms late, so that it lags the motion"""
     emg = _emg(window)
     return _with_emg(window, _delayed(emg.t, emg.channels, 0.2 * draw.size))
 
 
 @_fault("emg-foreign", "emg-timing", "emg")
-def _emg_foreign(window: Signals, draw: _Draw) -> Signals:
+def _emg_foreign(window: Signals, draw: _Injection) -> Signals:
     """EMG from another recording"""
     ours = _emg(window).channels
-    return _with_emg(window, draw.blend(ours, _fit(_emg(draw.donor).channels, ours)))
-
-
-# A sensor that turns under its strap.
-
-_TURN_RAD = np.radians(45)
-_TURN_S = 1.0
-
-
-def mount_slip(piece: Signals, at_s: float = 30.0) -> Signals:
-    """the sensor turns by 45° on the limb, midway; check needs 40 s to find it"""
-    phase = np.pi * np.clip((piece.t - at_s) / _TURN_S + 0.5, 0, 1)
-    angle = _TURN_RAD * (1 - np.cos(phase)) / 2
-    cos, sin = np.cos(angle), np.sin(angle)
-
-    def turned(vectors: Floats) -> Floats:
-        """About z, which on a flat board points out of the skin."""
-        x, y, z = vectors.T
-        return np.column_stack((cos * x + sin * y, cos * y - sin * x, z))
-
-    # The gyro feels the slip too, so that no window breaks a law.
-    slip = np.outer(_TURN_RAD * np.pi / (2 * _TURN_S) * np.sin(phase), (0, 0, 1))
-    gyro = None if piece.gyro is None else turned(piece.gyro) + slip
-    return replace(piece, accel=turned(piece.accel), gyro=gyro)
-
-
-# Faults that grow over a whole take, so that each window passes and only the recording shows them.
-
-_FINAL_BIAS_RAD_S = np.array((0.12, -0.16, 0.10))
-_WARM_UP_S = 90.0
-
-
-def gyro_drift(piece: Signals) -> Signals:
-    """gyro bias grows over the take, by 6 °/s in the first minute"""
-    if piece.gyro is None:
-        raise ValueError("the fault gyro-drift needs gyro data, and this recording has none")
-    grown = 1 - np.exp(-np.maximum(piece.t, 0) / _WARM_UP_S)
-    return replace(piece, gyro=piece.gyro + grown[:, None] * _FINAL_BIAS_RAD_S)
-
-
-# Each takes any piece of a take whose clock starts at zero. Its docstring is its line in the demo's help.
-SLOW_FAULTS: dict[str, Callable[[Signals], Signals]] = {
-    "gyro-drift": gyro_drift,
-    "mount-slip": mount_slip,
-}
-
-
-def slow_fault(name: str, seconds: float) -> Callable[[Signals], Signals]:
-    """The fault, for a take of this length."""
-    return partial(mount_slip, at_s=seconds / 2) if name == "mount-slip" else SLOW_FAULTS[name]
+    return _with_emg(window, draw.blend(ours, _tiled_like(_emg(draw.donor).channels, ours)))

@@ -9,9 +9,8 @@ import numpy as np
 from s2s_host._core.signals import Floats
 
 JOINTS = 8
-TRUNK_TURN, TRUNK_LEAN, TRUNK_TILT, SHOULDER_TURN, SHOULDER_SPREAD, SHOULDER_LIFT, ELBOW, TWIST = range(
-    JOINTS
-)
+TRUNK_TURN, TRUNK_LEAN, TRUNK_TILT = 0, 1, 2
+SHOULDER_TURN, SHOULDER_SPREAD, SHOULDER_LIFT, ELBOW, TWIST = 3, 4, 5, 6, 7
 _TRUNK = [TRUNK_TURN, TRUNK_LEAN, TRUNK_TILT]
 _SHOULDER = [SHOULDER_TURN, SHOULDER_SPREAD, SHOULDER_LIFT]
 
@@ -20,7 +19,7 @@ _LOW = np.array([-0.06, -0.02, -0.02, -0.5, 0.05, -0.1, 0.2, -1.1])
 _HIGH = np.array([0.06, 0.06, 0.02, 0.6, 0.6, 1.1, 2.2, 1.1])
 _SWAY_RAD = 0.006
 _TREMOR_SHARE = np.array([0, 0, 0, 0.3, 0.3, 0.3, 1, 3])  # light segments shake through larger angles
-_LINES = 8  # sines per joint, for sway and again for tremor
+_SINES = 8  # per joint, for sway and again for tremor
 
 
 @dataclass(frozen=True)
@@ -52,7 +51,7 @@ def _moves(rng: np.random.Generator, pose: Floats, free: Floats) -> Iterator[Mov
 
 
 def minimum_jerk(t: Floats, move: Move) -> Floats:
-    """(3, n): the share of the move that is done, and its first two derivatives."""
+    """(3, n): the share of the move that is done, and its first two derivatives (Flash and Hogan, 1985)."""
     u = np.clip((t - move.start_s) / move.seconds, 0, 1)
     done = u**3 * (10 - 15 * u + 6 * u**2)
     speed = 30 * (u * (1 - u)) ** 2 / move.seconds
@@ -63,14 +62,14 @@ class _Oscillation:
     """A few sines per joint, at random frequencies in a band."""
 
     def __init__(self, rng: np.random.Generator, low_hz: float, high_hz: float, rms_rad: Floats) -> None:
-        self._pace = 2 * np.pi * rng.uniform(low_hz, high_hz, (JOINTS, _LINES, 1))
-        self._phase = rng.uniform(0, 2 * np.pi, (JOINTS, _LINES, 1))
-        self._peak = rms_rad[:, None, None] * np.sqrt(2 / _LINES)
+        self._rad_s = 2 * np.pi * rng.uniform(low_hz, high_hz, (JOINTS, _SINES, 1))
+        self._phase = rng.uniform(0, 2 * np.pi, (JOINTS, _SINES, 1))
+        self._peak = rms_rad[:, None, None] * np.sqrt(2 / _SINES)
 
     def at(self, t: Floats) -> Floats:
-        phase = self._pace * t + self._phase
+        phase = self._rad_s * t + self._phase
         sin, cos = self._peak * np.sin(phase), self._peak * np.cos(phase)
-        return np.stack((sin.sum(1), (self._pace * cos).sum(1), -(self._pace**2 * sin).sum(1)), axis=1)
+        return np.stack((sin.sum(1), (self._rad_s * cos).sum(1), -(self._rad_s**2 * sin).sum(1)), axis=1)
 
 
 class Movement:

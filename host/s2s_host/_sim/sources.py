@@ -17,7 +17,7 @@ from s2s_host._io.text import head_of
 from s2s_host._sim import body
 from s2s_host._sim.board import board_windows, setup_for, to_signals
 from s2s_host._sim.body import join
-from s2s_host._sim.faults import SLOW_FAULTS, slow_fault
+from s2s_host._sim.slow_faults import SLOW_FAULTS, slow_fault
 from s2s_host._sim.wearable import Wearable
 from s2s_host._stream.events import WindowChecked
 from s2s_host._stream.listen import HostClock
@@ -45,7 +45,7 @@ def simulated_arm(
 
 
 def replayed(path: Path, fault: str | None, overrides: Overrides, tell: Callable[[str], None]) -> Source:
-    """Raises ValueError if the file cannot give even one window. `tell` hears how it was read."""
+    """Raises ValueError if the file cannot give even one window. `tell` reports how it was read."""
     if path.is_file() and is_ours(head_of(path)):
         setup, windows = _recorded(path)
         if fault:

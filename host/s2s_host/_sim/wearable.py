@@ -45,7 +45,7 @@ class Wearable:
         windows: Iterable[BoardWindow | None],
         setup: BoardSetup,
         secret: bytes,
-        algorithm: str = "ed25519",
+        algorithm: str = ED25519,
         *,
         fast: bool = False,
         flash_id: str = "simulated",
@@ -161,7 +161,7 @@ class _Sensors:
         self.sequence = -1
         self._numbered = ((number, item) for number, item in enumerate(windows) if item is not None)
         self.upcoming = next(self._numbered, None)
-        self._window_s = setup.imu_samples * 1000 / setup.imu_rate_mhz
+        self._window_s = setup.window_s
         self._window = window
         self._clock = clock
 

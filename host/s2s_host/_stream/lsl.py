@@ -21,7 +21,7 @@ _LINGER_S = 0.5  # liblsl drops what it has not yet sent when an outlet closes
 
 
 class BoardClock:
-    """Maps one boot's clock to the host's. Delay only ever adds, so the quickest arrival is the truest."""
+    """Maps one boot's clock to the host's. A window is never early, so the least delay is the best guide."""
 
     def __init__(self) -> None:
         self._best: tuple[float, float] | None = None  # a board time, and the offset then
@@ -124,7 +124,7 @@ class Publisher:
             "stream_id": header.stream_id.hex(),
         }
         self._outlets["windows"].push_sample([json.dumps(marker)], stamps(imu_s[:1])[0])
-        imu = _values(window.imu) * np.repeat((setup.accel_scale, setup.gyro_scale), 3) * 1e-9
+        imu = _values(window.imu) * setup.si_per_count
         self._outlets["imu"].push_chunk(imu[:, : 6 if setup.gyro_scale else 3].tolist(), stamps(imu_s))
         if len(window.emg):
             step_s = (imu_s[1] - imu_s[0]) * len(imu_s) / len(window.emg)  # its rows span the window too

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from s2s_host._audit.stretches import spread
 from s2s_host._core.signals import Floats, Signals
 from s2s_host._laws.maths import bin_means, centred, length, peak_at
-from s2s_host._laws.v1.rigid import cross_matrices
 
 HZ = 100
 BLOCK_S, LEAST_BLOCK_S = 30, 10
@@ -89,10 +88,9 @@ def activity(samples: Floats) -> float:
 
 def smoothed(samples: Floats, sigma_s: float) -> Floats:
     """By a Gaussian along the first axis, which delays nothing."""
-    reach = round(3 * sigma_s * HZ)
-    kernel = np.exp(-0.5 * (np.arange(-reach, reach + 1) / (sigma_s * HZ)) ** 2)
-    padded = np.pad(samples, [(reach, reach)] + [(0, 0)] * (samples.ndim - 1), mode="edge")
-    return np.asarray(sliding_window_view(padded, len(kernel), axis=0) @ (kernel / kernel.sum()))
+    from scipy.ndimage import gaussian_filter1d  # slow to import, and one sensor alone never needs it
+
+    return gaussian_filter1d(samples, sigma_s * HZ, axis=0, mode="nearest", radius=round(3 * sigma_s * HZ))
 
 
 def _track(sensor: Sensor) -> tuple[Floats, Floats]:
@@ -379,7 +377,7 @@ def fit_joint(first: Floats, second: Floats, around_s: float = 0.0) -> Joint:
 
 def _terms(samples: Floats, rows: NDArray[np.int64]) -> Floats:
     """(shifts, 3, 4, moments): times (r, 1), the acceleration at r."""
-    spin = cross_matrices(samples[:, 3:])
+    spin = np.cross(np.eye(3), samples[:, None, 3:])  # the matrices of ω x
     turning = np.gradient(spin, 1 / HZ, axis=0) + spin @ spin
     terms = smoothed(np.concatenate((turning, samples[:, :3, None]), axis=-1), _JOINT_SMOOTHING_S)
     return np.ascontiguousarray(terms[rows].transpose(0, 2, 3, 1))
