@@ -6,9 +6,10 @@ import math
 import re
 import unicodedata
 from array import array
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -56,11 +57,11 @@ class Table:
     def width(self) -> int:
         return len(self.header) or max(map(len, self.sample))
 
-    def first_cells(self, index: int) -> list[str]:
-        return [row[index] for row in self.sample if index < len(row) and row[index]]
+    def first_cells(self, index: int) -> Iterator[str]:
+        return (row[index] for row in self.sample if index < len(row) and row[index])
 
     def holds_dates(self, index: int) -> bool:
-        return any(date_seconds(cell) is not None for cell in self.first_cells(index)[:5])
+        return any(date_seconds(cell) is not None for cell in islice(self.first_cells(index), 5))
 
     def with_decimal(self, given: str | None) -> Table:
         """The table with its decimal mark settled, by the user if the sample leaves it open."""

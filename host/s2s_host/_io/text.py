@@ -5,7 +5,7 @@ import re
 import stat
 from collections.abc import Iterator
 from functools import partial
-from itertools import islice
+from itertools import compress, count, islice, repeat
 from pathlib import Path
 
 import numpy as np
@@ -91,7 +91,7 @@ def _delimiter(path: Path, lines: list[str]) -> tuple[str, int]:
     last = [line for line in lines if line.strip()][-60:]
     counts = {d: sum(_is_data(_split(line, d), 2) for line in last if d in line) for d in _DELIMITERS}
     if most := max(counts.values()):
-        return next(d for d, count in counts.items() if count >= 0.8 * most), 2
+        return next(d for d in _DELIMITERS if counts[d] >= 0.8 * most), 2
     for delimiter in _DELIMITERS:  # one number a row, perhaps beside a date
         if 2 * sum(_is_data(_split(line, delimiter), 1) for line in last) > len(last):
             return delimiter, 1
@@ -139,10 +139,8 @@ def _batches(
         if any(cells := _split(texts[-1].strip(_STRAY), delimiter)) and len(cells) <= indices[-1]:
             notes.append(f"the last line, {first_line + len(texts) - 1}, is cut short, and was left out")
             texts.pop()
-        blank = f"{delimiter} "
-        lines = [line for line, text in enumerate(texts, first_line) if text.strip(blank)]
-        if len(lines) < len(texts):
-            texts = [texts[line - first_line] for line in lines]
+        filled = list(map(str.strip, texts, repeat(f"{delimiter} ")))
+        lines, texts = list(compress(count(first_line), filled)), list(compress(texts, filled))
         if not lines:
             continue
         batch = _parse(table, indices, delimiter, lines, texts)
@@ -183,15 +181,18 @@ def _parse(
     import pyarrow as pa
     import pyarrow.csv
 
-    if delimiter == " ":
-        texts = [" ".join(text.split()) for text in texts]
-    block = "\n".join(["", *texts, ""])
+    block = "\n".join(["", *(map(str.strip, texts) if delimiter == " " else texts), ""])
+    if delimiter == " ":  # A space stands for any run of white space.
+        codes = np.frombuffer(block.replace("\t", " ").encode(), np.uint8)
+        is_space = codes == ord(" ")
+        block = codes[~(is_space & np.roll(is_space, 1))].tobytes().decode()
     if table.decimal == ".," and delimiter != ",":
         block = block.replace(",", ".")
     width = _row_width(table, _split(texts[0], delimiter), delimiter)
     if width <= indices[-1] or _MAYBE_REMARK.search(block):
         return None
     types = {str(index): pa.string() if table.holds_dates(index) else pa.float64() for index in indices}
+    pool = pa.system_memory_pool()  # The default one keeps what it has freed.
     try:
         parsed = pa.csv.read_csv(
             pa.py_buffer(block.encode()),
@@ -205,20 +206,19 @@ def _parse(
                 null_values=[" ", *MISSING, *map(str.upper, MISSING)],
                 decimal_point=table.decimal[0],
             ),
-            pa.system_memory_pool(),
+            pool,
         )
     except pa.ArrowInvalid:
         return None
     if len(parsed) != len(lines):  # A stray quote has joined rows.
         return None
     columns = {}
-    for index, cells in zip(indices, parsed.combine_chunks().to_batches()[0].columns, strict=True):
+    for index, cells in zip(indices, parsed.combine_chunks(pool).to_batches()[0].columns, strict=True):
         if cells.type == pa.string():
             columns[index] = cells.to_pylist()
         else:  # Going through a tensor spares the import of pandas that `to_numpy` would cause.
-            columns[index] = np.asarray(
-                pa.RecordBatch.from_arrays([cells], [""]).to_tensor(null_to_nan=True)
-            )[:, 0]
+            tensor = pa.RecordBatch.from_arrays([cells], [""]).to_tensor(null_to_nan=True, memory_pool=pool)
+            columns[index] = np.asarray(tensor)[:, 0]
     return Batch(lines, columns)
 
 

@@ -95,7 +95,7 @@ def _clock_columns(layout: Layout, role: str) -> list[Column]:
     """The time or counter columns that hold values, without any that is coarser than another."""
     distinct = {}
     for column in layout.having(role):
-        cells = layout.table.first_cells(column.index)
+        cells = list(layout.table.first_cells(column.index))
         values = np.array(layout.table.values(column.index, cells, is_clock=True), float)
         if len(values := values[np.isfinite(values)]):
             distinct[column] = len(np.unique(values)) / len(values)
