@@ -13,7 +13,7 @@ TORCH ?= torch==2.13.0
 PYTEST := $(BIN)/pytest --quiet --numprocesses=auto --maxprocesses=4
 
 .PHONY: demo firmware test test-slow test-pico lint types types-torch format
-.PHONY: accuracy training physics-loss bench budget runtimes micropython ulab pico
+.PHONY: accuracy training physics-loss bench limits budget runtimes micropython ulab pico
 
 # The matrices are tiny, and each process already has a core.
 export OPENBLAS_NUM_THREADS ?= 1
@@ -65,6 +65,9 @@ physics-loss: $(INSTALLED_TORCH)
 
 bench: $(INSTALLED_BENCH) pico
 	PYTHONPATH=tests:tools $(BIN)/python -m benchmarks.speed --uf2 "$(UF2)" $(ARGS)
+
+limits: $(INSTALLED)
+	$(BIN)/python tools/make_limits.py
 
 budget: micropython
 	PYTHONPATH=tests $(BIN)/python -m machine_code.budget

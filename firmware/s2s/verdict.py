@@ -1,145 +1,175 @@
-"""From measurements to outcomes, tier and score, by the tables in `limits`."""
+"""From measurements to outcomes, tier and score, by the tables in `limits`.
+
+The host's reference does the same in s2s_host/_laws/grading.py, and the two must agree exactly.
+"""
 
 from array import array
 
 import micropython
 from micropython import const
 
-from s2s.limits import (
-    COUPLING_LEAST_PERMILLE,
-    GOLD_NEEDS_ALL,
-    JERK_BUDGET_M_S3,
-    MEASUREMENTS,
-    SCORE_BANDS,
-    SILVER_NEEDS_ANY,
-)
+from s2s import limits
+from s2s.limits import Measurement, Outcome, Tier
 from s2s.window import Verdict
 
-_MOVING = const(0)
-_RESTING = const(1)
+# The fields of a row in a `_Table`. Its conditions follow them.
+_MARK = const(0)  # which item of `marks` the row decides
+_MEASUREMENT = const(1)
+_IDEAL = const(2)
+_LIMIT = const(3)
+_CONDITIONS = const(4)  # how many there are
+_ROW_FIELDS = const(5)
+_NO_MEASUREMENT = const(-1)  # a row that is not a check
 
+# The fields of a condition. Its measurement comes first.
+_LEAST = const(1)
+_MOST = const(2)
+_CONDITION_FIELDS = const(3)
+
+# `limits.Outcome`, in the form that viper can inline. Every run on CPython holds the two together.
 _SKIPPED = const(0)
 _PASSED = const(1)
 _FAILED = const(2)
-_REJECTED = const(1)
-_BRONZE = const(2)
-_SILVER = const(3)
-_GOLD = const(4)
+assert (Outcome.skipped, Outcome.passed, Outcome.failed) == (_SKIPPED, _PASSED, _FAILED)
 
-
-class _Table:
-    """Rows of (mark, measurement, ideal, limit, conditions), then (measurement, least, most) for each."""
-
-    def __init__(self) -> None:
-        self.items = array("i")
-
-    def add(self, mark: int, when: tuple, name: str = "", ideal: int = 0, limit: int = 0) -> None:
-        place = MEASUREMENTS.index
-        self.items.extend(array("i", (mark, place(name) if name else -1, ideal, limit, len(when))))
-        for name, least, most in when:
-            self.items.extend(array("i", (place(name), least, most)))
+_AT_LIMIT = const(1000)  # a check's strain there. It is 0 at the ideal
+_MOST_DISTANCE = const(1_000_000)  # from an ideal, so that a strain fits 30 bits
 
 
 @micropython.viper
 def _apply(table: ptr32, values: ptr32, end: int, marks: ptr8, count: int) -> int:
-    """Of the rows whose conditions hold, one with no measurement passes its mark, and a check may fail it.
+    """Of the rows whose conditions hold, a check may fail its mark, and any other row passes it.
 
-    Returns the worst strain: 0 at a check's ideal, and 1000 at its limit. A distance is held to 10^6.
+    Returns the worst strain of those checks: 1000 · (value - ideal) / (limit - ideal).
     """
     for at in range(count):
         marks[at] = _SKIPPED
     worst = 0
     row = 0
     while row < end:
-        following = row + 5 + 3 * table[row + 4]
-        at = row + 5
-        while at < following and values[table[at]] >= table[at + 1] and values[table[at]] <= table[at + 2]:
-            at += 3
-        if at == following and table[row + 1] < 0:
-            marks[table[row]] = _PASSED
+        at = row + _ROW_FIELDS
+        following = at + _CONDITION_FIELDS * table[row + _CONDITIONS]
+        while at < following:
+            value = values[table[at]]
+            if value < table[at + _LEAST] or value > table[at + _MOST]:
+                break
+            at += _CONDITION_FIELDS
+        if at == following and table[row + _MEASUREMENT] == _NO_MEASUREMENT:
+            marks[table[row + _MARK]] = _PASSED
         elif at == following:
-            distance = values[table[row + 1]] - table[row + 2]
-            allowed = table[row + 3] - table[row + 2]
+            distance = values[table[row + _MEASUREMENT]] - table[row + _IDEAL]
+            allowed = table[row + _LIMIT] - table[row + _IDEAL]
             if distance > allowed if allowed > 0 else distance < allowed:
-                marks[table[row]] = _FAILED
-            strain = 1000 * (distance if distance < 1_000_000 else 1_000_000) // allowed
+                marks[table[row + _MARK]] = _FAILED
+            strain = _AT_LIMIT * (distance if distance < _MOST_DISTANCE else _MOST_DISTANCE) // allowed
             if strain > worst:
                 worst = strain
         row = following
     return worst
 
 
+class _Table:
+    """Rows of `limits` for one segment, laid end to end as the integers that `_apply` reads."""
+
+    def __init__(self, segment: int) -> None:
+        self._segment = segment
+        self._items = array("i")
+        self._varying: list[tuple[int, list[int]]] = []  # an item's place, and its value in each domain
+
+    def add(
+        self,
+        mark: int,
+        when: tuple[limits.Condition, ...],
+        measurement: int = _NO_MEASUREMENT,
+        ideal: int = 0,
+        limit: int | limits.Varying = 0,
+    ) -> None:
+        self._extend((mark, measurement, ideal, limit, len(when)))
+        for condition in when:
+            self._extend(condition)
+
+    def _extend(self, fields: tuple) -> None:
+        for field in fields:
+            if isinstance(field, limits.Varying):
+                percent = field.by_segment[self._segment]
+                self._varying.append((len(self._items), [base * percent // 100 for base in field.by_domain]))
+                field = 0
+            self._items.append(field)
+
+    def set_domain(self, domain: int) -> None:
+        for at, by_domain in self._varying:
+            self._items[at] = by_domain[domain]
+
+    def apply(self, values: array, marks: bytearray) -> int:
+        return _apply(self._items, values, len(self._items), marks, len(marks))
+
+
+class Conditions:
+    """Some conditions on a window's measurements, such as `limits.MOVING`."""
+
+    def __init__(self, when: tuple[limits.Condition, ...], segment_name: str) -> None:
+        self._table = _Table(limits.SEGMENTS.index(segment_name))
+        self._table.add(0, when)
+        self._mark = bytearray(1)
+
+    def hold(self, values: array) -> bool:
+        self._table.apply(values, self._mark)
+        return self._mark[0] == _PASSED
+
+
 class Judge:
     def __init__(self, segment_name: str, domain_name: str | None) -> None:
-        from s2s import limits  # held no longer than this, so that a board can drop its tables
-
         segment = limits.SEGMENTS.index(segment_name)
-        self._jerk_scale = limits.JERK_SCALE_PERCENT[segment]
-        self._bounce_scale = limits.BOUNCE_SCALE_PERCENT[segment]
-        self._bounce = MEASUREMENTS.index("bounce_mm_s2")
-        rules = ((domain_name, ()),) if domain_name else limits.DOMAIN_RULES
-        self._domains = bytes(limits.DOMAINS.index(name) for name, _ in rules)
-        self._rules = _alternatives([when for _, when in rules])
-        self._states = _alternatives([limits.MOVING, limits.RESTING, ()])
-        self._hits = bytearray(len(limits.DOMAIN_RULES))
-        table = _Table()
-        for law, when in limits.EVIDENCE:
-            table.add(law, when)
-        self._coupling_at = [at for at, item in enumerate(table.items) if item == limits.COUPLING_LEAST]
-        for _, law, name, ideal, limit, applies in limits.CHECKS:
-            if limit == limits.JERK_LIMIT:
-                self._jerk_at = len(table.items) + 3
-            table.add(law, applies, name, ideal, limit[segment] if isinstance(limit, tuple) else limit)
-        self._laws = array("i", table.items)
-
-    def is_moving(self, values: array) -> bool:
-        return self._first(self._states, values) == _MOVING
-
-    def is_resting(self, values: array) -> bool:
-        return self._first(self._states, values) == _RESTING
+        self._bounce_percent = limits.BOUNCE_SCALE_PERCENT[segment]
+        rules = (limits.DomainRule(domain_name, ()),) if domain_name else limits.DOMAIN_RULES
+        self._domains = [limits.DOMAINS.index(rule.domain) for rule in rules]
+        self._rules = _Table(segment)
+        self._rule_marks = bytearray(len(rules))
+        for place, rule in enumerate(rules):
+            self._rules.add(place, rule.when)
+        # The checks come last, so that a failure overwrites a pass.
+        self._laws = _Table(segment)
+        for evidence in limits.EVIDENCE:
+            self._laws.add(evidence.law, evidence.when)
+        for check in limits.CHECKS:
+            self._laws.add(check.law, check.when, check.measurement, check.ideal, check.limit)
 
     def decide(self, verdict: Verdict) -> None:
-        values, outcomes = verdict.measurements, verdict.outcomes
-        bounce = values[self._bounce]
-        values[self._bounce] = bounce * 100 // self._bounce_scale
-        verdict.domain = domain = self._domains[self._first(self._rules, values)]
-        values[self._bounce] = bounce
-        self._laws[self._jerk_at] = JERK_BUDGET_M_S3[domain] * self._jerk_scale // 100
-        for at in self._coupling_at:
-            self._laws[at] = COUPLING_LEAST_PERMILLE[domain]
-        strain = _apply(self._laws, values, len(self._laws), outcomes, len(outcomes))
-        verdict.tier = _tier(outcomes)
-        bottom, top = SCORE_BANDS[verdict.tier]
-        if verdict.tier == _REJECTED:
-            verdict.score = top * 1000 // max(strain, 1000)
-        else:
-            verdict.score = top - (top - bottom) * strain // 1000
+        verdict.domain = self._domain(verdict.measurements)
+        self._laws.set_domain(verdict.domain)
+        strain = self._laws.apply(verdict.measurements, verdict.outcomes)
+        verdict.tier = _tier(verdict.outcomes)
+        verdict.score = _score(verdict.tier, strain)
 
-    def _first(self, table: array, values: array) -> int:
-        """The first row that holds. The last one always does."""
-        _apply(table, values, len(table), self._hits, len(self._hits))
-        row = 0
-        while not self._hits[row]:
-            row += 1
-        return row
-
-
-def _alternatives(rows: list) -> array:
-    table = _Table()
-    for row, when in enumerate(rows):
-        table.add(row, when)
-    return table.items
+    def _domain(self, values: array) -> int:
+        """By the first rule that holds. The last always does. The rules read a bounce scaled by segment."""
+        bounce = values[Measurement.bounce_mm_s2]
+        values[Measurement.bounce_mm_s2] = bounce * 100 // self._bounce_percent
+        self._rules.apply(values, self._rule_marks)
+        values[Measurement.bounce_mm_s2] = bounce
+        place = 0
+        while self._rule_marks[place] != _PASSED:
+            place += 1
+        return self._domains[place]
 
 
 def _tier(outcomes: bytearray) -> int:
     for outcome in outcomes:
         if outcome == _FAILED:
-            return _REJECTED
-    tier = _GOLD
-    for law in GOLD_NEEDS_ALL:
+            return Tier.REJECTED
+    tier = Tier.GOLD
+    for law in limits.GOLD_NEEDS_ALL:
         if outcomes[law] != _PASSED:
-            tier = _BRONZE
-    for law in SILVER_NEEDS_ANY:
+            tier = Tier.BRONZE
+    for law in limits.SILVER_NEEDS_ANY:
         if outcomes[law] == _PASSED:
-            tier = max(tier, _SILVER)
+            tier = max(tier, Tier.SILVER)
     return tier
+
+
+def _score(tier: int, strain: int) -> int:
+    """The top of the tier's band, falling as the worst check nears its limit, or goes beyond it."""
+    bottom, top = limits.SCORE_BANDS[tier]
+    if tier == Tier.REJECTED:
+        return top * _AT_LIMIT // max(strain, _AT_LIMIT)
+    return top - (top - bottom) * strain // _AT_LIMIT

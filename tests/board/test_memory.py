@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from s2s_host._laws.versions import CURRENT
 from s2s_host._sim.runtime import load
 
 
@@ -17,5 +18,5 @@ def test_the_longest_window_stays_inside_the_arena(imu_rate_mhz, emg_rate_hz):
     np.asarray(window.emg)[:] = rng.integers(0, 4096, len(window.emg))
     window.emg_count = setup.emg_capacity
     verdict = load("s2s.laws", checked=True).Laws(setup).judge(window)
-    measured = dict(zip(load("s2s.limits").MEASUREMENTS, verdict.measurements, strict=True))
+    measured = dict(zip(CURRENT.measurements, verdict.measurements, strict=True))
     assert measured["residual_mm_s"] > 0 and measured["emg_match_permille"] > 0

@@ -4,7 +4,7 @@ import signal
 
 import pytest
 
-from s2s_host._sim.runtime import load
+from s2s_host._laws.versions import CURRENT
 from s2s_host._stream.frames import Frame, Kind
 from support.cli import finish, read_until
 from support.pty_board import open_pty
@@ -30,7 +30,7 @@ def test_shows_the_verdict_each_law_and_why_one_failed(cli, terminal, encoding):
     assert shown.rindex("\x1b[?25h") > shown.rindex("\x1b[?25l")  # the cursor is back
     text = re.sub(r"\x1b\[[0-9;?]*[a-zA-Z]", "", shown)
     assert re.search(r"REJECTED +\d+/100", text) and re.search(r"FAIL +\w+ +\w", text)
-    assert all(re.search(rf"(pass|FAIL|skip)  {law}", text) for law in load("s2s.limits").LAWS)
+    assert all(re.search(rf"(pass|FAIL|skip)  {law}", text) for law in CURRENT.laws)
     assert re.search(r"Signature +good, from demo", text) and re.search("Losses +none", text)
     assert "recording to [red]" in text and "Traceback" not in text
 

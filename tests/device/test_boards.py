@@ -103,7 +103,7 @@ def test_the_budget_counts_the_bytes_that_the_encoder_sends(channels):
     for samples in (window.imu, window.emg):
         for i in range(len(samples)):
             samples[i] = 0x0101  # no zero bytes, which is the worst case for COBS
-    sent = encoder.window(0, bytes(24), window, shapes.Verdict(len(limits.LAWS), len(limits.MEASUREMENTS)))
+    sent = encoder.window(0, bytes(24), window, shapes.Verdict(limits.LAW_COUNT, limits.MEASUREMENT_COUNT))
     assert 0 <= budget.frame_bytes(board) - sent <= 3
 
 

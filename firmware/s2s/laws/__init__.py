@@ -22,9 +22,8 @@ from s2s.laws.lead import Lead
 from s2s.laws.rigid import RigidBody
 from s2s.laws.spectrum import Spectrum
 from s2s.laws.workspace import Workspace, let_callbacks_run
-from s2s.limits import LAWS, MEASUREMENTS, MEMORY_WINDOWS
-from s2s.measurements import Measurement
-from s2s.verdict import Judge
+from s2s.limits import LAW_COUNT, MEASUREMENT_COUNT, MEMORY_WINDOWS, MOVING, RESTING, Measurement
+from s2s.verdict import Conditions, Judge
 from s2s.window import Setup, Verdict, Window
 
 TYPE_CHECKING = const(False)
@@ -37,7 +36,7 @@ class Laws:
     def __init__(self, setup: Setup, arena: array | None = None) -> None:
         """`arena` comes from `setup.arena`, and is free for other uses between windows."""
         setup.check()
-        self._verdict = Verdict(len(LAWS), len(MEASUREMENTS))
+        self._verdict = Verdict(LAW_COUNT, MEASUREMENT_COUNT)
         self._space = space = Workspace(setup, self._verdict.measurements, arena or setup.arena())
         self._integrity = Integrity(space)
         self._spectrum = Spectrum(space)
@@ -45,6 +44,8 @@ class Laws:
         self._coupling = Coupling(space)
         self._muscle = (Emg(space), Lead(space)) if setup.emg_channels else None
         self._heartbeat = Heartbeat(space)
+        self._moving = Conditions(MOVING, setup.segment)
+        self._resting = Conditions(RESTING, setup.segment)
         self._judge = Judge(setup.segment, setup.domain)
         self._memory = 0
 
@@ -64,13 +65,13 @@ class Laws:
         motion.measure(space)
         space.pause()
         self._spectrum.measure()
-        if self._judge.is_moving(values):
+        if self._moving.hold(values):
             self._rigid.measure()
             self._coupling.measure()
         if self._muscle:
             emg, lead = self._muscle
             lead.measure(emg.measure(window), self._memory)
-        self._heartbeat.measure(self._judge.is_resting(values), self._memory)
+        self._heartbeat.measure(self._resting.hold(values), self._memory)
         space.pause()
         self._judge.decide(verdict)
         verdict.memory = self._memory

@@ -19,8 +19,7 @@ from s2s.dsp.samples import AXES
 from s2s.dsp.scalar import muldiv
 from s2s.dsp.vector import ROW, UNIT, clear, copy, differences, dots, dots_plan, norm, normalise
 from s2s.laws.workspace import Workspace, fine_detail
-from s2s.limits import CHANCE_FLOOR_PERMILLE, COUPLING_LAGS, COUPLING_RIDGE
-from s2s.measurements import Measurement
+from s2s.limits import CHANCE_FLOOR_PERMILLE, COUPLING_LAGS, COUPLING_RIDGE, Measurement
 
 _A_ROWS = const(3)
 _W_ROWS = const(6)

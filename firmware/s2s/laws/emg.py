@@ -31,7 +31,7 @@ from s2s.dsp.samples import (
 from s2s.dsp.scalar import muldiv, root
 from s2s.dsp.vector import A_ROWS, B_FIRST, ROW, UNIT, clear, dots, dots_plan, norm, normalise, total
 from s2s.laws.workspace import Workspace
-from s2s.measurements import Measurement
+from s2s.limits import Measurement
 from s2s.window import Window, zeros
 
 _MAINS_HZ = (50, 60)

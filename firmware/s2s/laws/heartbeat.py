@@ -28,8 +28,7 @@ from s2s.dsp.vector import (
     total,
 )
 from s2s.laws.workspace import ACCEL, DETAIL_POINTS, GYRO, SMOOTHINGS, Workspace, fine_detail, rise
-from s2s.limits import MEMORY_WINDOWS, PULSE_POINTS, PULSE_RISE_POINTS
-from s2s.measurements import Measurement
+from s2s.limits import MEMORY_WINDOWS, PULSE_POINTS, PULSE_RISE_POINTS, Measurement
 from s2s.window import zeros
 
 _SENSORS = (ACCEL, GYRO)

@@ -59,8 +59,8 @@ from s2s.limits import (
     SPIKE_GYRO_M_S,
     STEP_FLOOR_MM_S2,
     STEP_FLOOR_MRAD_S,
+    Measurement,
 )
-from s2s.measurements import Measurement
 from s2s.window import zeros
 
 _ROUGHNESS_FLOOR_MM_S2 = const(100)

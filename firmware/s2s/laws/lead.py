@@ -33,8 +33,7 @@ from s2s.dsp.vector import (
     total,
 )
 from s2s.laws.workspace import GYRO, SLOPE_POINTS, SMOOTHINGS, Workspace, rise, slope
-from s2s.limits import LAG_FROM_POINTS, LEAD_POINTS, LEAD_RISE_POINTS, MEMORY_WINDOWS
-from s2s.measurements import Measurement
+from s2s.limits import LAG_FROM_POINTS, LEAD_POINTS, LEAD_RISE_POINTS, MEMORY_WINDOWS, Measurement
 from s2s.window import zeros
 
 # A curve holds a correlation for each lag, from EMG latest to EMG earliest. A window has two.

@@ -25,8 +25,7 @@ from s2s.laws.workspace import (
     row_length,
     slope,
 )
-from s2s.limits import GRAVITY_MM_S2
-from s2s.measurements import Measurement
+from s2s.limits import GRAVITY_MM_S2, Measurement
 
 _PACE_FLOOR = row_length(100, ACCEL_ONE, ROW)
 _PERMILLE_OF_STEPS = const(1004)  # 1000 √(128 / 127), since there is one step fewer than there are points

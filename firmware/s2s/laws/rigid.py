@@ -48,8 +48,8 @@ from s2s.limits import (
     LEVER_RIDGE_MRAD_S,
     RESIDUAL_FLOOR_MM_S,
     SPEED_FLOOR_MM_S,
+    Measurement,
 )
-from s2s.measurements import Measurement
 from s2s.window import zeros
 
 _LEVER_ARM_COLUMNS = const(3)

@@ -13,8 +13,7 @@ from s2s.dsp.samples import gather, gather_plan
 from s2s.dsp.scalar import muldiv, root
 from s2s.dsp.vector import ROW, UNIT, centre, clear, largest, norm, normalise, total
 from s2s.laws.workspace import ACCEL_ONE, Workspace, rms_milli, root_of
-from s2s.limits import MACHINE_FROM_HZ, SPECTRUM_FLOOR_MM_S2, TREMOR_HZ
-from s2s.measurements import Measurement
+from s2s.limits import MACHINE_FROM_HZ, SPECTRUM_FLOOR_MM_S2, TREMOR_HZ, Measurement
 
 _RMS_ONE = const(16)  # 1 mm/s² in Q4
 _LEAK_SHARE = const(32)  # this fraction of the whole motion is allowed for, as leaking into the band

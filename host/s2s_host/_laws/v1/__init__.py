@@ -21,5 +21,8 @@ LAWS = LawSet(
     allowance=tolerances.allowance,
     choice_allowances=tolerances.CHOICES,
     check_setup=tolerances.check_setup,
-    limits_digests=("ea45557c812319824282b7d9fd7aa3f8d93cfbbc270d9b35facda5bea91f941c",),
+    limits_digests=(
+        "ea45557c812319824282b7d9fd7aa3f8d93cfbbc270d9b35facda5bea91f941c",
+        "9afcad718a27d6d78cebc1ee483589e22207972f0b60edfc10913d22ab9dd1b9",
+    ),
 )

@@ -1,0 +1,138 @@
+"""Writes firmware/s2s/limits.py from the current LawSet, so that no limit or index is copied by hand.
+
+A stream's header gives that file's SHA-256. When it changes, add the new one to the LawSet's
+`limits_digests`, and keep those before it.
+"""
+
+import ast
+import hashlib
+from collections.abc import Iterable, Iterator
+from importlib import import_module
+from pathlib import Path
+
+from s2s_host._core.names import DOMAINS, SEGMENTS
+from s2s_host._core.verdict import OUTCOMES, SIGNED_TIERS
+from s2s_host._laws.lawset import ANY, Condition, LawSet, Varying
+from s2s_host._laws.versions import CURRENT
+
+PACKAGE = Path(__file__).resolve().parents[1] / "firmware" / "s2s"
+TARGET = PACKAGE / "limits.py"
+
+_HEAD = '''\
+"""Version {version} of the laws' limits. Written by tools/make_limits.py: do not edit.
+
+host/s2s_host/_laws/v{version}/limits.py gives the reason for each, and _laws/lawset.py explains the fields.
+"""
+# fmt: off
+
+from collections import namedtuple
+
+Condition = namedtuple("Condition", ("measurement", "least", "most"))
+Check = namedtuple("Check", ("law", "measurement", "ideal", "limit", "when"))
+Evidence = namedtuple("Evidence", ("law", "when"))
+DomainRule = namedtuple("DomainRule", ("domain", "when"))
+Varying = namedtuple("Varying", ("by_domain", "by_segment"))
+
+LAWS_VERSION = {version}
+ANY = {any:_}'''
+
+
+def source(laws: LawSet = CURRENT) -> str:
+    parts = [
+        [_HEAD.format(version=laws.version, any=ANY)],
+        _places("Measurement", "The place of each among a verdict's measurements.", laws.measurements),
+        _places("Law", "The place of each among a verdict's outcomes.", laws.laws),
+        _places("Outcome", "The code that a window signs for each.", OUTCOMES),
+        _places("Tier", "The code that a window signs for each.", SIGNED_TIERS),
+        _verdict(laws),
+    ]
+    return "\n\n\n".join("\n".join(lines) for lines in parts) + "\n"
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def _places(class_name: str, purpose: str, names: Iterable[str]) -> Iterator[str]:
+    yield f'class {class_name}:\n    """{purpose}"""\n'
+    for place, name in enumerate(names):
+        yield f"    {name} = {place}"
+
+
+def _verdict(laws: LawSet) -> Iterator[str]:
+    yield f"MEASUREMENT_COUNT = {len(laws.measurements)}"
+    yield f"LAW_COUNT = {len(laws.laws)}"
+    yield f"DOMAINS = {DOMAINS}"
+    yield f"SEGMENTS = {SEGMENTS}"
+    yield "\n# --- Constants inside the measurements ---\n"
+    yield from _constants(laws)
+    yield "\n# --- From measurements to a verdict ---\n"
+    yield f"BOUNCE_SCALE_PERCENT = {laws.bounce_percent}"
+    yield "DOMAIN_RULES = ("
+    for rule in laws.domain_rules:
+        yield _row(f"DomainRule({rule.domain!r}", map(_condition, rule.when))
+    yield ")\nCHECKS = ("
+    for check in laws.checks:
+        yield f"    # {check.code}"
+        start = f"Check(Law.{check.law}, Measurement.{check.measurement}"
+        yield _row(
+            f"{start}, ideal={check.ideal}, limit={_limit(check.limit, 1)}", map(_condition, check.when)
+        )
+    yield ")\nEVIDENCE = ("
+    for evidence in laws.evidence:
+        conditions = list(map(_condition, evidence.when))
+        if evidence.floor:
+            name, least = evidence.floor
+            conditions.append(f"Condition(Measurement.{name}, least={_limit(least, 2)}, most=ANY)")
+        yield _row(f"Evidence(Law.{evidence.law}", conditions)
+    yield ")"
+    yield _table("GOLD_NEEDS_ALL", (f"Law.{law}" for law in laws.gold_needs_all))
+    yield _table("SILVER_NEEDS_ANY", (f"Law.{law}" for law in laws.silver_needs_any))
+    yield f"SCORE_BANDS = {tuple(laws.score_bands[tier] for tier in SIGNED_TIERS)}  # by tier"
+
+
+def _constants(laws: LawSet) -> Iterator[str]:
+    """Those of the reference's limits that the firmware's laws import, in the reference's order."""
+    wanted = {
+        alias.name
+        for path in (PACKAGE / "laws").glob("*.py")
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
+        if isinstance(node, ast.ImportFrom) and node.module == "s2s.limits"
+        for alias in node.names
+    }
+    for name, value in vars(import_module(f"s2s_host._laws.v{laws.version}.limits")).items():
+        if name not in wanted:
+            continue
+        if isinstance(value, tuple) and isinstance(value[0], Condition):
+            yield _table(name, map(_condition, value))
+        else:
+            yield f"{name} = {value}"
+
+
+def _table(name: str, items: Iterable[str]) -> str:
+    return f"{name} = (\n" + "".join(f"    {item},\n" for item in items) + ")"
+
+
+def _row(start: str, conditions: Iterable[str]) -> str:
+    lines = "".join(f"        {condition},\n" for condition in conditions)
+    return f"    {start}, when=(\n{lines}    ))," if lines else f"    {start}, when=()),"
+
+
+def _condition(condition: Condition) -> str:
+    least, most = _limit(condition.least), _limit(condition.most)
+    return f"Condition(Measurement.{condition.measurement}, least={least}, most={most})"
+
+
+def _limit(limit: int | Varying, depth: int = 0) -> str:
+    if isinstance(limit, int):
+        return {ANY: "ANY", -ANY: "-ANY"}.get(limit, str(limit))
+    indent = "    " * depth
+    fields = "".join(f"{indent}    {field}={values},\n" for field, values in limit._asdict().items())
+    return f"Varying(\n{fields}{indent})"
+
+
+if __name__ == "__main__":
+    text = source()
+    TARGET.write_text(text, encoding="utf-8", newline="\n")
+    if digest(text) != CURRENT.limits_digests[-1]:
+        print(f"Add {digest(text)} to the end of limits_digests, in version {CURRENT.version} of the laws.")
