@@ -9,8 +9,8 @@ import numpy as np
 
 from benchmarks.accuracy import cases
 from s2s_host._audit.chain import findings
+from s2s_host._audit.chain.blocks import LEGS, LIMB_JOINTS, Sensor
 from s2s_host._audit.chain.links import measure
-from s2s_host._audit.chain.measures import LEGS, LIMB_JOINTS, Sensor
 from s2s_host._io import discovery
 from support import bodies
 

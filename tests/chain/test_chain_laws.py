@@ -5,8 +5,8 @@ import pytest
 
 from benchmarks.accuracy import chain as figures
 from s2s_host._audit.chain import findings, summary
+from s2s_host._audit.chain.blocks import Sensor
 from s2s_host._audit.chain.links import measure
-from s2s_host._audit.chain.measures import Sensor
 from s2s_host._core.names import segment_name
 from s2s_host._core.signals import Signals
 from s2s_host._io import discovery

@@ -14,9 +14,9 @@ from s2s_host._device.trial import (
     MOVE_PROMPT,
     REST_PROMPT,
     SETUP,
-    conduct,
     enrolled,
     prompted_windows,
+    run_trial,
 )
 from s2s_host._sim import prompted
 from s2s_host._sim.board import board_windows
@@ -48,7 +48,7 @@ def wearable(windows, setup=SETUP, **options):
 
 def run(board, clock=None):
     key = TrustedKey("arm", "hmac-sha256", bytes(32))
-    trial = conduct(board, lambda _: key, lambda _: None, clock or (lambda: 0.0))
+    trial = run_trial(board, lambda _: key, lambda _: None, clock or (lambda: 0.0))
     return assess(trial, enrolled(board)[1], NOW)
 
 
@@ -56,7 +56,7 @@ def run(board, clock=None):
 def sound():
     board, prompts = Wearable(sound_windows(), SETUP, bytes(32), fast=True), []
     trust, flashes = enrolled(board)
-    return conduct(board, trust, prompts.append, lambda: 0.0), flashes, prompts
+    return run_trial(board, trust, prompts.append, lambda: 0.0), flashes, prompts
 
 
 def test_a_sound_wearable_passes_all_but_its_missing_calibration(sound):
@@ -64,7 +64,7 @@ def test_a_sound_wearable_passes_all_but_its_missing_calibration(sound):
     states = {name: outcome.state for name, outcome in assess(trial, flashes, NOW).items()}
     assert states == dict.fromkeys(CHECKS, "passed") | {"calibration": "warning"}
     assert prompts == [REST_PROMPT, MOVE_PROMPT]
-    assert trial.places * SETUP.window_s < 30
+    assert trial.spanned * SETUP.window_s < 30
 
 
 @pytest.mark.parametrize("fault", FITTING)
@@ -149,7 +149,7 @@ def test_rates(rate_mhz, state):
 def test_an_unknown_or_revoked_key_fails_only_the_key(revoked):
     board = Wearable(sound_windows(), SETUP, bytes(32), fast=True)
     key = TrustedKey("arm", ED25519, board.identity, revoked=True) if revoked else None
-    assert failures(assess(conduct(board, lambda _: key, lambda _: None, lambda: 0.0), [], NOW)) == ["key"]
+    assert failures(assess(run_trial(board, lambda _: key, lambda _: None, lambda: 0.0), [], NOW)) == ["key"]
 
 
 @pytest.mark.parametrize(

@@ -158,6 +158,6 @@ def test_the_time_is_told_as_of_the_requests_first_byte_and_the_board_is_then_br
     board.run(30)
     board.incoming.extend(command[1:])
     [reply] = map(messages.parse_time, Deframer().feed(board.run(40)))
-    assert (reply.token, reply.heard_s, reply.answered_s) == (b"abcd", 1.01, 1.04)
+    assert (reply.token, reply.request_s, reply.reply_s) == (b"abcd", 1.01, 1.04)
     assert board.app.alert
     assert not board.run(40) and not board.app.alert

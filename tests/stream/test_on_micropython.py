@@ -42,4 +42,4 @@ def test_telling_the_time_allocates_nothing(micropython):
     said = micropython.run(Path(__file__).with_name("time_on_board.py"))
     [frame] = Deframer().feed(bytes.fromhex(said.decode()))
     reply = parse_time(frame)
-    assert (reply.token, reply.heard_s, reply.answered_s) == (b"a-_9", 7.25, 7.25)
+    assert (reply.token, reply.request_s, reply.reply_s) == (b"a-_9", 7.25, 7.25)

@@ -94,7 +94,7 @@ def drift_findings(signals: Signals, windows: list[Window]) -> list[Finding]:
 
 
 def _warming_c(before: Readings, after: Readings) -> float | None:
-    """None unless it is enough to give a slope."""
+    """The rise in temperature, or None if it is too small to give a slope."""
     old, new = before.temperature_c, after.temperature_c
     return None if old is None or new is None or abs(new - old) < _LEAST_WARMING_C else new - old
 
@@ -184,12 +184,12 @@ def between_takes(takes: Sequence[Take | None]) -> list[list[Finding]]:
     for device in by_device(takes):
         for number, (place, take) in enumerate(device):
             earlier = [other for _, other in device[:number] if other.calibration == take.calibration]
-            findings[place] = _against([one for one in earlier if not one.quarantined], take)
+            findings[place] = _changes_since([one for one in earlier if not one.quarantined], take)
     return findings
 
 
-def _against(earlier: list[Take], take: Take) -> list[Finding]:
-    """Against the first take that shows each quantity, so that many small steps add up."""
+def _changes_since(earlier: list[Take], take: Take) -> list[Finding]:
+    """Compares with the first take that shows each quantity, so that many small steps add up."""
     found: list[Finding] = []
     for quantity, first in (
         ("gyro", next((one for one in earlier if gyro_bias(one.readings) is not None), None)),

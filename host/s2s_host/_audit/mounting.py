@@ -21,8 +21,7 @@ LEAST_SWINGS = 4
 _MOST_WINDOWS = 96  # spread over the recording, which bounds the work
 _LEAST_SWING_RAD_S = 0.4
 _FLOOR_M_S = 0.02  # no window counts as if it fitted better than this
-_BIAS_RIDGE = 0.3  # prices 1 rad/s of bias as this many m/s of residual
-_SAME = np.eye(3)
+_BIAS_RIDGE = 0.3  # ridge penalty: 1 rad/s of bias costs as much as this many m/s of residual
 
 
 @dataclass(frozen=True)
@@ -51,7 +50,7 @@ def swings(signals: Signals, windows: list[Window]) -> Swings | None:
         (window.start_s, stretch)
         for window in spread(windows, _MOST_WINDOWS)
         for stretch in stretches(imu, [window])
-        # The spread, and not the size: a bias is no turn.
+        # Use the gyro's spread and not its size, so that a bias does not count as turning.
         if stretch.moving and np.sqrt(stretch.points[3:].var(1).sum()) >= _LEAST_SWING_RAD_S
     ]
     if len(found) < LEAST_SWINGS:
@@ -76,11 +75,12 @@ def _weights(squares: Floats) -> Floats:
 
 
 def _bias(gram: Floats) -> Floats:
+    """The one gyro bias that fits all windows best, by iteratively reweighted least squares."""
     left = without_lever(gram)
     both = np.array([0.0, 0, 0, 1])
     for _ in range(3):
         pooled = np.average(left, 0, _weights(left @ both @ both))
-        both[:3] = -np.linalg.solve(pooled[:3, :3] + _SAME * _BIAS_RIDGE**2, pooled[:3, 3])
+        both[:3] = -np.linalg.solve(pooled[:3, :3] + np.eye(3) * _BIAS_RIDGE**2, pooled[:3, 3])
     return -both[:3]
 
 
@@ -91,7 +91,7 @@ _MOST_BLOCKS = 12
 _LEAST_RATE_RAD_S = 0.2
 _LEAST_SHARE = 0.05
 _MOST_ERROR_M = 0.05
-_LEAST_EXPLAINED = 0.5  # below this there is no pivot to speak of
+_LEAST_EXPLAINED = 0.5  # of the velocity's variance; below it, no single pivot explains the motion
 # An accelerometer's offset and scale are the same in every window, so no resampling shows them.
 _FLOOR_M, _FLOOR_SHARE = 0.002, 0.01
 
@@ -100,9 +100,9 @@ _FLOOR_M, _FLOOR_SHARE = 0.002, 0.01
 class Lever:
     """From the pivot to the sensor, with the motion that it was seen in. All in the sensor's axes."""
 
-    arm_m: Floats  # has no part along `blind`
+    arm_m: Floats  # has no part along `undetermined`
     covariance: Floats  # (3, 3) m²
-    blind: Floats  # (0 to 2, 3): unit vectors along which the motion says nothing
+    undetermined: Floats  # (0 to 2, 3): unit vectors along which the motion says nothing
     explained: float  # the share of the velocity's variance
     windows: int
     spin: Floats  # (3, 3): the mean of ω ωᵀ
@@ -141,26 +141,25 @@ def fit_lever(swings: Swings) -> Lever | None:
     arm_m = known @ known.T @ seen @ whole
     floor = _FLOOR_M**2 + _FLOOR_SHARE**2 * (arm_m @ arm_m)
     covariance = known * (variances[sure] + floor) @ known.T
-    blind = np.linalg.svd(known)[0].T[known.shape[1] :]
-    return Lever(arm_m, covariance, blind, explained, len(swings), swings.spin.mean(0), swings.force.mean(0))
+    undetermined = np.linalg.svd(known)[0].T[known.shape[1] :]
+    return Lever(
+        arm_m, covariance, undetermined, explained, len(swings), swings.spin.mean(0), swings.force.mean(0)
+    )
 
 
 # Tells whether a sensor sat differently in two spells of motion.
-#
-# Another activity has another pivot, so spells are compared only if they are alike in what a change
-# of mounting leaves alone: how fast the limb turns about its principal axes, and how it is held.
 
 LEAST_WINDOWS = 6  # in each spell
 _MOST_SPLITS = 16
 _LEAST_SIGMAS = 5.0
 _LEAST_TURN_DEG = 20.0
 _LEAST_SHIFT_M = 0.04
-_LEAST_ARM_M = 0.08  # a shorter one has no direction to speak of
+_LEAST_ARM_M = 0.08  # the direction of a shorter lever arm is mostly noise
 _MOST_RATE_RATIO = 1.6
 _MOST_POSTURE_DEG = 30.0
 _MOST_LENGTH_RATIO = 1.35  # for a turn
 # A longer lever arm may be the next joint joining in, unless one pivot explains nearly everything.
-_RIGID = 0.95
+_RIGID_EXPLAINED = 0.95
 _SAME_POSE_DEG = 15.0
 _HINGE_SHARE = 0.9
 
@@ -176,7 +175,7 @@ def degrees_apart(a: Floats, b: Floats) -> float:
     return float(np.degrees(np.arctan2(np.linalg.norm(np.cross(a, b)), a @ b)))
 
 
-def _alike(a: Lever, b: Lever) -> bool:
+def _similar_motion(a: Lever, b: Lever) -> bool:
     rates = np.sqrt(np.abs([np.linalg.eigvalsh(a.spin), np.linalg.eigvalsh(b.spin)]))
     rates += 0.2 * rates.max()  # the slow axes matter less
     posture = abs(degrees_apart(a.arm_m, a.up) - degrees_apart(b.arm_m, b.up))
@@ -213,11 +212,11 @@ def _hinge_turn(a: Lever, b: Lever) -> Change | None:
 def between(a: Lever, b: Lever) -> Change | None:
     """None if nothing changed, or if the motion does not allow the comparison."""
     shorter, longer = sorted((a.length_m, b.length_m))
-    if min(a.windows, b.windows) < LEAST_WINDOWS or shorter < _LEAST_ARM_M or not _alike(a, b):
+    if min(a.windows, b.windows) < LEAST_WINDOWS or shorter < _LEAST_ARM_M or not _similar_motion(a, b):
         return None
     as_long = longer <= _MOST_LENGTH_RATIO * shorter
-    squares, axes = np.linalg.eigh(a.blind.T @ a.blind + b.blind.T @ b.blind)
-    shared = axes[:, squares < 0.05]  # seen in both, taking blind directions within 18° as one
+    squares, axes = np.linalg.eigh(a.undetermined.T @ a.undetermined + b.undetermined.T @ b.undetermined)
+    shared = axes[:, squares < 0.05]  # seen in both, merging undetermined directions within 18°
     first, second = (shared @ shared.T @ one.arm_m for one in (a, b))
     step = second - first
     shift_m = float(np.linalg.norm(step))
@@ -226,7 +225,7 @@ def between(a: Lever, b: Lever) -> Change | None:
         angle = degrees_apart(first, second)
         if as_long and angle >= _LEAST_TURN_DEG and shared.shape[1] > 1:
             return Change("turned", angle, sigmas)
-        if min(a.explained, b.explained) >= _RIGID and degrees_apart(a.up, b.up) <= _SAME_POSE_DEG:
+        if min(a.explained, b.explained) >= _RIGID_EXPLAINED and degrees_apart(a.up, b.up) <= _SAME_POSE_DEG:
             return Change("moved", shift_m, sigmas)
     return _hinge_turn(a, b) if as_long else None
 
@@ -264,7 +263,7 @@ class Mounting:
     changed_at_s: float | None
     name: str
     origin_ns: int
-    wearing: tuple[bytes, str] | None  # the device and the segment, if one device signed it
+    placement: tuple[bytes, str] | None  # the device and the segment, if one device signed it
 
 
 def measure(loaded: Recording, windows: list[Window], segment: str) -> Mounting | None:
@@ -305,9 +304,9 @@ def across(takes: Sequence[Mounting | None]) -> Iterator[tuple[int, Finding]]:
     latest: dict[tuple[bytes, str], Mounting] = {}
     known = [(index, take) for index, take in enumerate(takes) if take]
     for index, take in sorted(known, key=lambda item: item[1].origin_ns):
-        if take.wearing is None:
+        if take.placement is None:
             continue
-        earlier, latest[take.wearing] = latest.get(take.wearing), take
+        earlier, latest[take.placement] = latest.get(take.placement), take
         if earlier and (change := between(earlier.last, take.first)):
             message = f"since {earlier.name}, {_described(change)}"
             yield index, Finding("mount-changed", message, _BETWEEN_ADVICE, "ready")
@@ -315,14 +314,14 @@ def across(takes: Sequence[Mounting | None]) -> Iterator[tuple[int, Finding]]:
 
 # A mounting as plain data, and as a line for people.
 
-_MOST_BLIND = 0.35  # an axis within 20° of the determined directions counts as determined
+_MOST_UNDETERMINED = 0.35  # an axis within 20° of the determined directions counts as determined
 
 
 def as_json(mounting: Mounting | None) -> dict[str, Any] | None:
     if mounting is None:
         return None
     lever = mounting.first
-    known = np.linalg.norm(lever.blind, axis=0) <= _MOST_BLIND
+    known = np.linalg.norm(lever.undetermined, axis=0) <= _MOST_UNDETERMINED
 
     def by_axis(values_m: Any) -> list[float | None]:
         return [round(float(value), 4) if sure else None for value, sure in zip(values_m, known, strict=True)]
@@ -333,7 +332,7 @@ def as_json(mounting: Mounting | None) -> dict[str, Any] | None:
         "uncertainty_m": by_axis(np.sqrt(lever.covariance.diagonal())),
         "length_m": round(lever.length_m, 4),
         "length_uncertainty_m": round(lever.error_m(lever.arm_m), 4),
-        "undetermined": lever.blind.round(3).tolist(),
+        "undetermined": lever.undetermined.round(3).tolist(),
         "changed_at_s": None if at_s is None else round(at_s, 3),
     }
 

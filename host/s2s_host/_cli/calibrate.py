@@ -26,6 +26,7 @@ from s2s_host._trust.keys import KEY_BYTES
 from s2s_host._trust.store import KeyStore
 
 _SEED = 0
+_OWN_BOARD = "YOUR_BOARD.toml"
 _FAULTS = posing.POSING_FAULTS  # most of the demo's own spoil movement, and do not show at rest
 
 
@@ -148,18 +149,13 @@ def _show(calibration: Calibration, result: dict[str, Any]) -> None:
         say(f"Put it on the board with: {result['next']}")
 
 
-# The `flash` command that installs a calibration and changes nothing else about the board.
-
-_OWN_BOARD = "YOUR_BOARD.toml"
-
-
 def flash_command(port: str | None, header: Header | None, file: Path) -> str:
-    """Capitals stand for what is not known."""
-    board = _board_words(header) if header else ["--board", "NAME"]
+    """The command that installs a calibration and changes nothing else. Capitals mark what is unknown."""
+    board = _board_flags(header) if header else ["--board", "NAME"]
     return command_line("s2s-host", "flash", port or "PORT", *board, "--calibration", str(file))
 
 
-def _board_words(header: Header) -> list[str]:
+def _board_flags(header: Header) -> list[str]:
     """A flash takes what it is not told from the board's file, so every earlier choice must be repeated."""
     setup, name, flash = header.setup, str(header.fields.get("board")), _logged(header)
     chosen = {

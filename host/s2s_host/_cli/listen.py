@@ -13,7 +13,8 @@ import click
 from s2s_host._cli.options import positive_seconds, trust_option
 from s2s_host._cli.outcome import Signers, conclude, conclude_several
 from s2s_host._cli.output import json_option, note, refusing
-from s2s_host._cli.views import Display, Update, choose_view
+from s2s_host._cli.panels import choose_view
+from s2s_host._cli.views import Display, Update
 from s2s_host._core.extras import MissingExtra
 from s2s_host._stream.events import WindowChecked
 from s2s_host._stream.listen import (

@@ -8,8 +8,8 @@ import click
 
 from s2s_host._cli.output import FAILED, OK, json_option, note, refusing, say, say_json
 from s2s_host._device.flashes import FlashLog
-from s2s_host._device.preflight import Outcome, assess, failures
-from s2s_host._device.trial import conduct, simulated
+from s2s_host._device.preflight import assess, failures
+from s2s_host._device.trial import Outcome, run_trial, simulated
 from s2s_host._sim.faults import FAULTS
 from s2s_host._sim.slow_faults import SLOW_FAULTS
 from s2s_host._stream.port import Port, PortError, SerialPort
@@ -49,7 +49,7 @@ def preflight(port: str | None, demo: bool, fault: str | None, as_json: bool) ->
             marks = QuarantineStore().marks()
     with closing(link), refusing(PortError, UnusableStore):
         link.open()
-        trial = conduct(link, trust, note)
+        trial = run_trial(link, trust, note)
     outcomes = assess(trial, flashes, datetime.now(UTC), marks)
     go = not failures(outcomes)
     if as_json:

@@ -40,6 +40,7 @@ from s2s_host._trust.store import Entry, KeyStore, identity_of
 _CHECK_LINE = re.compile(r"(pass|FAIL|skip) +(\w+): (.*)")
 _LAST_CHECK = "sensors"
 _RESTART_S = 5
+_CODE = (".py", ".mpy")
 
 Tell = Callable[[str], None]
 CalibrationChoice = Calibration | Literal["keep", "none"]
@@ -97,15 +98,15 @@ def flash_board(
         try:
             checks = _install_and_test(remote, plan, image, key, is_new, tell)
             # Wiring can be mended without flashing again, and until then the board tells `listen`.
-            sound = all(check.state != "FAIL" or check.name == "sensors" for check in checks)
-            if sound:
+            passed = all(check.state != "FAIL" or check.name == "sensors" for check in checks)
+            if passed:
                 log.add(flash)
                 remote.run([*copy_whole(MAIN), ("reset",)])
         except RemoteError as error:
             raise RemoteError(f"{error}. The flash is unfinished: run the same command again") from None
-    if sound:
+    if passed:
         _await_port(port)
-    return Outcome(flash, key, checks, started=sound)
+    return Outcome(flash, key, checks, started=passed)
 
 
 def _image_for(found: Probe, board: Board, folder: Path, calibration: dict[str, Any] | None) -> Image:
@@ -166,35 +167,34 @@ def _await_port(port: str) -> None:
         time.sleep(0.1)
 
 
-# Decides which key a board signs with after a flash, and sees that this host trusts it.
-
-
 def choose_key(
-    store: KeyStore, key_file: bytes | None, algorithm: str | None, rotate: bool, tell: Callable[[str], None]
+    store: KeyStore, key_file: bytes | None, algorithm: str | None, rotate: bool, tell: Tell
 ) -> tuple[Entry, bool]:
-    """Return the enrolled key, and whether it is new to the board."""
-    held = _held(key_file, rotate)
-    if held:
-        held_algorithm, secret = held
-        identity = identity_of(held_algorithm, secret)
+    """The key that the board will sign with, now enrolled here, and whether it is new to the board."""
+    installed = _installed_key(key_file, rotate)
+    if installed:
+        installed_algorithm, secret = installed
+        identity = identity_of(installed_algorithm, secret)
         known = next((entry for entry in store.entries() if entry.identity == identity), None)
         if known and known.revoked_at:
             tell(f"The board's key '{known.name}' was revoked, so it gets a new one.")
         elif not rotate:
-            if algorithm not in (None, held_algorithm):
-                raise UnusableKey(f"the board has an {held_algorithm} key; add --rotate-key to replace it")
-            entry = known or _adopt(store, held_algorithm, secret)
+            if algorithm not in (None, installed_algorithm):
+                raise UnusableKey(
+                    f"the board has an {installed_algorithm} key; add --rotate-key to replace it"
+                )
+            entry = known or _adopt(store, installed_algorithm, secret)
             tell(f"Keeping the board's key '{entry.name}'{'' if known else ', which is now enrolled here'}.")
             return entry, False
         elif known:
             tell(f"The old key '{known.name}' stays trusted, so that its recordings still verify.")
-        algorithm = algorithm or held_algorithm
+        algorithm = algorithm or installed_algorithm
     entry = store.create(None, algorithm or ED25519)
     tell(f"Made and enrolled the key '{entry.name}'.")
     return entry, True
 
 
-def _held(key_file: bytes | None, rotate: bool) -> tuple[str, bytes] | None:
+def _installed_key(key_file: bytes | None, rotate: bool) -> tuple[str, bytes] | None:
     try:
         return None if key_file is None else parse_key_file(key_file)
     except UnusableKey as error:
@@ -209,15 +209,8 @@ def _adopt(store: KeyStore, algorithm: str, secret: bytes) -> Entry:
     return store.import_hmac_secret(None, secret)
 
 
-# The mpremote commands that bring a board's files to those of an image.
-#
-# `main.py` is the first file to go and the last to come back, so a board never starts half a firmware.
-# The key, the set-up and `main.py` each appear by one rename. Any interruption is mended by starting again.
-
-_CODE = (".py", ".mpy")
-
-
 def plan_install(board: Probe, image: Image) -> Plan:
+    """What must be removed and copied to bring a board's files to those of an image."""
     code = image.code()
     _refuse_shadow(board, code)
     steps, saved_main = ["import os"], None
@@ -264,29 +257,29 @@ def _digest(content: bytes) -> str:
 
 
 def choose_calibration(
-    found: Probe, wanted: CalibrationChoice, flashes: Iterable[Flash], tell: Callable[[str], None]
+    found: Probe, wanted: CalibrationChoice, flashes: Iterable[Flash], tell: Tell
 ) -> dict[str, Any] | None:
     """What goes in the board's set-up. Raises UnusableCalibration for another device's."""
     try:
-        held = _installed_calibration(found)
+        installed = _installed_calibration(found)
     except ValueError:
-        held = None
+        installed = None
         if wanted == "keep":
             tell("Warning: the board's set-up is damaged, so any calibration in it is dropped.")
     if isinstance(wanted, Calibration):
         if wanted.key_id is None:
             tell("Warning: this calibration names no device, so nothing shows that it is this sensor's.")
-        elif wanted.key_id not in _keys_of(found, flashes) and held != wanted.for_board():
+        elif wanted.key_id not in _keys_of(found, flashes) and installed != wanted.for_board():
             raise UnusableCalibration(
                 f"this calibration is another device's: it was made for the key {wanted.key_id[:16]}, "
                 "which this board is not known to have had. Run `s2s-host calibrate` on this board"
             )
         tell(f"Installing the calibration {wanted.digest[:16]} of {wanted.date}.")
         return wanted.for_board()
-    if held:
+    if installed:
         verb = "Keeping" if wanted == "keep" else "Dropping"
-        tell(f"{verb} the board's calibration {held['digest'][:16]} of {held['date']}.")
-    return held if wanted == "keep" else None
+        tell(f"{verb} the board's calibration {installed['digest'][:16]} of {installed['date']}.")
+    return installed if wanted == "keep" else None
 
 
 @dataclass(frozen=True)

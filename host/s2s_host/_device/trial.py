@@ -4,6 +4,7 @@ import secrets
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from typing import Literal
 
 from s2s_host._core.provenance import Code
 from s2s_host._core.signals import BoardSetup, BoardWindow
@@ -27,6 +28,11 @@ WINDOWS = 10
 LIMIT_S = 29.0
 _IDLE_S = 0.01
 
+# The simulated wearable of `preflight --demo`.
+SETUP = BoardSetup(emg_channels=1)
+_SIMULATED = "simulated"
+_POWERED_S = 60.0  # strapping on takes a while, and a slow fault grows meanwhile
+
 REST_PROMPT = "Rest the limb on something firm, relax, and keep still until the next prompt (about 8 s)."
 MOVE_PROMPT = (
     "Now move briskly for 15 s, with short pauses, and turn the sensor about all three axes: "
@@ -34,11 +40,39 @@ MOVE_PROMPT = (
 )
 
 
-@dataclass(frozen=True)
-class Heard:
-    """One window that could be judged."""
+State = Literal["passed", "warning", "failed", "not-checked"]
 
-    place: int  # 0 for the first that answered our challenge
+
+@dataclass(frozen=True)
+class Outcome:
+    """Of one check of a trial."""
+
+    state: State
+    message: str
+    advice: str = ""
+
+
+def passed(message: str) -> Outcome:
+    return Outcome("passed", message)
+
+
+def warning(message: str, advice: str) -> Outcome:
+    return Outcome("warning", message, advice)
+
+
+def failed(message: str, advice: str) -> Outcome:
+    return Outcome("failed", message, advice)
+
+
+def not_checked(why: str) -> Outcome:
+    return Outcome("not-checked", why)
+
+
+@dataclass(frozen=True)
+class TrialWindow:
+    """A live window that has a verdict."""
+
+    index: int  # 0 for the first that answered our challenge
     window: BoardWindow
     verdict: Verdict
 
@@ -46,21 +80,21 @@ class Heard:
 @dataclass
 class Trial:
     started: StreamStarted | None = None
-    heard: list[Heard] = field(default_factory=list)
+    judged: list[TrialWindow] = field(default_factory=list)
     refused: list[WindowChecked] = field(default_factory=list)
     notices: list[Notice] = field(default_factory=list)
-    interruption: str = ""  # why it was given up
-    places: int = 0  # how many windows it spans, whether they arrived or not
+    interruption: str = ""  # why the trial ended early
+    spanned: int = 0  # how many windows it has spanned, whether they arrived or not
     _first: int | None = None
 
     @property
     def over(self) -> bool:
-        return self.places >= WINDOWS or bool(self.interruption)
+        return self.spanned >= WINDOWS or bool(self.interruption)
 
     @property
-    def enough(self) -> bool:
+    def long_enough(self) -> bool:
         """On a slow board, the last window may come after LIMIT_S."""
-        return self.places >= WINDOWS - 1
+        return self.spanned >= WINDOWS - 1
 
     def add(self, news: News) -> None:
         if isinstance(news, WindowChecked):
@@ -85,15 +119,15 @@ class Trial:
             self.refused.append(event)
         if self._first is None or event.sequence is None or event.window is None:
             return
-        place = event.sequence - self._first
-        if place < self.places or self.started is None or event.header != self.started.header:
+        index = event.sequence - self._first
+        if index < self.spanned or self.started is None or event.header != self.started.header:
             return
-        self.places = min(place + 1, WINDOWS)
-        if event.verdict and place < WINDOWS:
-            self.heard.append(Heard(place, event.window, event.verdict))
+        self.spanned = min(index + 1, WINDOWS)
+        if event.verdict and index < WINDOWS:
+            self.judged.append(TrialWindow(index, event.window, event.verdict))
 
 
-def conduct(
+def run_trial(
     port: Port, trust: Trust, prompt: Callable[[str], None], clock: Callable[[], float] = time.monotonic
 ) -> Trial:
     """Prompt the wearer and listen on an open port, until the trial is over or LIMIT_S has passed."""
@@ -101,24 +135,17 @@ def conduct(
     give_up_at = clock() + LIMIT_S
     prompt(REST_PROMPT)
     while not trial.over and clock() < give_up_at:
-        resting, booting = trial.places < REST_WINDOWS, trial.started is None
+        resting, booting = trial.spanned < REST_WINDOWS, trial.started is None
         for news in session.step():
             if not trial.over:
                 trial.add(news)
         if booting and trial.started:
             give_up_at = clock() + LIMIT_S  # opening the port resets some boards
-        if resting and trial.places >= REST_WINDOWS and not trial.over:
+        if resting and trial.spanned >= REST_WINDOWS and not trial.over:
             prompt(MOVE_PROMPT)
         if session.idle:
             time.sleep(_IDLE_S)
     return trial
-
-
-# A pre-flight's simulated wearable, with the key and the record of flashing that a real one would have.
-
-SETUP = BoardSetup(emg_channels=1)
-_SIMULATED = "simulated"
-_POWERED_S = 60.0  # strapping on takes a while, and a slow fault grows meanwhile
 
 
 def prompted_windows(fault: str | None = None, seed: int = 0) -> list[BoardWindow]:
@@ -138,7 +165,7 @@ def simulated(fault: str | None) -> tuple[Wearable, Trust, list[Flash]]:
 
 
 def enrolled(board: Wearable) -> tuple[Trust, list[Flash]]:
-    """In memory only."""
+    """The trust and the record of flashing that a real board would have, in memory only."""
     lineage = runtime.load("s2s.lineage")
     firmware_sha256, limits_sha256 = lineage.digests(lineage.package_folder())
     flash = Flash(

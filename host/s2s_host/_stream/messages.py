@@ -16,6 +16,9 @@ from s2s_host._stream.frames import PREFIX_BYTES, Cause, Frame, Kind, Noise
 ID_BYTES = 32
 TAKE_ID_BYTES = 8
 CHALLENGE_BYTES = 24
+SHARED_ID_BYTES = 16
+MOST_BOARDS = 255
+_PORT_BYTES = 200
 _ALGORITHMS = {1: ("ed25519", 64), 2: ("hmac-sha256", 32)}
 _LABELS: dict[int, bytes] = {
     Kind.HEADER: b"s2s/1 header\0",
@@ -28,6 +31,7 @@ _CLOSING = struct.Struct("<32s24s32sii")
 _CLOCK = struct.Struct("<qq")
 _TIME = struct.Struct("<Iii4s4s")
 _NOISE = struct.Struct("<BQ")
+_MEMBER = struct.Struct("<16sBBqq")
 
 
 class Malformed(ValueError):
@@ -73,8 +77,8 @@ class HostTime:
 class TimeReply:
     token: bytes
     stream_prefix: bytes
-    heard_s: float  # device time, when the board read the request's first byte
-    answered_s: float
+    request_s: float  # device time, when the board read the request's first byte
+    reply_s: float
 
 
 def split_signed(frame: Frame) -> Signed:
@@ -231,16 +235,10 @@ def _unpack(layout: struct.Struct, data: bytes) -> tuple[Any, ...]:
     return layout.unpack(data)
 
 
-# The record that makes a recording one of several, taken together on one timeline.
-
-SHARED_ID_BYTES = 16
-MOST_BOARDS = 255
-_PORT_BYTES = 200
-_FIELDS = struct.Struct("<16sBBqq")
-
-
 @dataclass(frozen=True)
 class Member:
+    """The record that makes a recording one of several, taken together on one timeline."""
+
     shared_id: bytes
     number: int  # from 1
     boards: int
@@ -249,14 +247,14 @@ class Member:
 
     def record(self) -> Frame:
         began, port = self.began, self.port.encode(errors="replace")[:_PORT_BYTES]
-        fields = _FIELDS.pack(self.shared_id, self.number, self.boards, began.utc_ns, began.monotonic_ns)
+        fields = _MEMBER.pack(self.shared_id, self.number, self.boards, began.utc_ns, began.monotonic_ns)
         return Frame.unsigned(Kind.MEMBER, fields + port)
 
     @classmethod
     def parse(cls, frame: Frame) -> Self:
         with suppress(struct.error):
-            shared_id, number, boards, utc_ns, monotonic_ns = _FIELDS.unpack_from(frame.content)
-            port = frame.content[_FIELDS.size :][:_PORT_BYTES].decode(errors="replace")
+            shared_id, number, boards, utc_ns, monotonic_ns = _MEMBER.unpack_from(frame.content)
+            port = frame.content[_MEMBER.size :][:_PORT_BYTES].decode(errors="replace")
             if 1 <= number <= boards:
                 return cls(shared_id, number, boards, HostTime(utc_ns, monotonic_ns), port)
         raise Malformed("it does not name one of a take's boards")

@@ -28,6 +28,13 @@ from s2s_host._stream.verifier import Verifier
 _RETRY_NS = 1_000_000_000  # a command may be lost, or reach a board that is still booting
 _REFRESH_NS = 10_000_000_000
 
+_BURST = 5
+_PAUSE_NS = 16_000_000  # at most, within a burst: the period of an FTDI bridge's latency timer
+_ALERT_NS = 50_000_000
+_ASK_AGAIN_NS = 1_000_000_000
+_EARLY_BURSTS, _EARLY_REST_NS = 12, 500_000_000  # so that a short take is timed as well as a long one
+_REST_NS = 4_000_000_000
+
 
 def host_time() -> HostTime:
     return HostTime(time.time_ns(), time.monotonic_ns())
@@ -57,7 +64,7 @@ class Take:
         self._answered = False
         self._closing = False
         self._writable = True
-        self._asker = TimeRequests() if member else None
+        self._time_requests = TimeRequests() if member else None
         if member:
             self._id = take_id(member.record())
             self._record(member.record())
@@ -65,7 +72,7 @@ class Take:
     @property
     def timing(self) -> bool:
         """Whether round trips are being timed, so that any delay in calling on this take blurs them."""
-        return self._asker is not None and self._asker.in_burst(self._clock().monotonic_ns)
+        return self._time_requests is not None and self._time_requests.in_burst(self._clock().monotonic_ns)
 
     @property
     def closed(self) -> bool:
@@ -117,7 +124,11 @@ class Take:
         return self._verifier.summary()
 
     def _time_command(self, now: HostTime) -> bytes:
-        token = self._asker.request(now.monotonic_ns) if self._asker and not self._closing else None
+        token = (
+            self._time_requests.request(now.monotonic_ns)
+            if self._time_requests and not self._closing
+            else None
+        )
         if token is None:
             return b""
         self._record(messages.clock_record(now))
@@ -126,8 +137,8 @@ class Take:
 
     def _start_over(self) -> None:
         self._sent_ns, self._answered = None, False
-        if self._asker:
-            self._asker.restart()
+        if self._time_requests:
+            self._time_requests.restart()
 
     def _record_received(self, items: Iterable[Frame | Noise]) -> None:
         for index, item in enumerate(items):
@@ -136,12 +147,12 @@ class Take:
             if index == 0:
                 self._record(messages.clock_record(self._clock()))
             if isinstance(item, Frame) and item.kind >= FIRST_HOST_KIND:
-                # Or the line could supply the very challenge that its replay answers.
+                # Record it as noise, or a replay could bring with it the challenge that it answers.
                 item = Noise.of(item.encode()[1:-1], Cause.STRAY)
             self._record(item if isinstance(item, Frame) else messages.noise_record(item))
-            if self._asker and isinstance(item, Frame) and item.kind == Kind.TIME:
+            if self._time_requests and isinstance(item, Frame) and item.kind == Kind.TIME:
                 with suppress(Malformed):  # the verifier has reported it
-                    self._asker.replied(messages.parse_time(item).token, self._clock().monotonic_ns)
+                    self._time_requests.replied(messages.parse_time(item).token, self._clock().monotonic_ns)
 
     def _record(self, frame: Frame) -> None:
         if self._writer:
@@ -160,20 +171,13 @@ class Take:
         return events
 
 
-# When to ask a board for the time.
-#
-# A board may nap for 128 ms, but stays alert for a while after a request. So requests come in bursts, each
-# soon after the last reply. The pauses are uneven, to meet USB's frames and a bridge's timer at every phase.
-
-_BURST = 5
-_PAUSE_NS = 16_000_000  # at most, within a burst: the period of an FTDI bridge's latency timer
-_ALERT_NS = 50_000_000
-_ASK_AGAIN_NS = 1_000_000_000
-_EARLY_BURSTS, _EARLY_REST_NS = 12, 500_000_000  # so that a short take is timed as well as a long one
-_REST_NS = 4_000_000_000
-
-
 class TimeRequests:
+    """Schedules the requests for a board's time.
+
+    A board may sleep for 128 ms, but stays alert for a while after a request. So requests come in bursts,
+    each soon after the last reply. The pauses are random, to sample every phase of USB's frames.
+    """
+
     def __init__(self) -> None:
         self._token: bytes | None = None
         self._due_ns: int | None = None

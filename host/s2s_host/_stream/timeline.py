@@ -75,8 +75,8 @@ class _Boot:
             # The windows are signed and the replies are not. None may have come before it was sampled.
             if (np.interp(stop_s, knots_s, offsets_s - bounds_s) < latest_s + _EARLY_S).all():
                 return BootClock(knots_s, knots_s + offsets_s, bounds_s)
-        promptest_s = [(latest_s + _ARRIVAL_DRIFT * np.abs(stop_s - knot_s)).min() for knot_s in knots_s]
-        return BootClock(knots_s, knots_s + promptest_s, None)
+        least_delay_s = [(latest_s + _ARRIVAL_DRIFT * np.abs(stop_s - knot_s)).min() for knot_s in knots_s]
+        return BootClock(knots_s, knots_s + least_delay_s, None)
 
 
 class Timeline:
@@ -94,7 +94,7 @@ class Timeline:
         if request := next((one for one in self._requests if one[0] == reply.token), None):
             self._requests.remove(request)
             trips = self._boots.setdefault(stream_id, _Boot()).trips
-            trips.add(self._seconds(request[1]), reply.heard_s, reply.answered_s, self._seconds(received))
+            trips.add(self._seconds(request[1]), reply.request_s, reply.reply_s, self._seconds(received))
 
     def window(self, event: WindowChecked) -> None:
         header, window = event.header, event.window
@@ -122,50 +122,51 @@ class Timeline:
 
 # How far the host's clock is ahead of a board's, from bounds on it. docs/recording.md has the reasoning.
 
-_NEAREST = 80  # round trips; about a minute of them
-_WANDER = 0.2e-6  # the most that the skew changes in a second: a crystal warming by 25 °C a minute
-_CRYSTAL = 1000e-6  # the most skew between a crystal and a host that time keeping is slewing
-_ANY_OSCILLATOR = 0.1
+_NEAREST_TRIPS = 80  # round trips; about a minute of them
+_MOST_SKEW_CHANGE = 0.2e-6  # the most that the skew changes in a second: a crystal warming by 25 °C a minute
+_MOST_CRYSTAL_SKEW = 1000e-6  # the most skew between a crystal and a host that time keeping is slewing
+_MOST_SKEW = 0.1  # of any oscillator
 _RESOLUTION_S = 2e-6
-_PINCHED = 0.6
+_LEAST_WIDTH_SHARE = 0.6  # of the quickest trip; a narrower range of offsets means that a clock jumped
 
 
 class RoundTrips:
     """Each bounds the offset from both sides, since no message arrives before it is sent."""
 
     def __init__(self) -> None:
-        self._heard_s = array("d")
+        self._request_s = array("d")
         self._rows = array("d")  # the board's time and the least offset then; the same for the greatest
 
     def __len__(self) -> int:
-        return len(self._heard_s)
+        return len(self._request_s)
 
-    def add(self, asked_s: float, heard_s: float, answered_s: float, received_s: float) -> None:
+    def add(self, sent_s: float, request_s: float, reply_s: float, received_s: float) -> None:
         """The first and last are on the host's clock. A trip that no running clock could make is ignored."""
-        in_order = not self._heard_s or heard_s >= self._heard_s[-1]
-        if in_order and 0 <= (answered_s - heard_s) * (1 - _ANY_OSCILLATOR) <= received_s - asked_s:
-            self._heard_s.append(heard_s)
-            self._rows.extend((heard_s, asked_s - heard_s, answered_s, received_s - answered_s))
+        in_order = not self._request_s or request_s >= self._request_s[-1]
+        if in_order and 0 <= (reply_s - request_s) * (1 - _MOST_SKEW) <= received_s - sent_s:
+            self._request_s.append(request_s)
+            self._rows.extend((request_s, sent_s - request_s, reply_s, received_s - reply_s))
 
     def offset(self, board_s: float) -> tuple[float, float]:
         """The middle of the offsets that the trips near `board_s` allow, and half their range."""
-        at = bisect_left(self._heard_s, board_s)
-        rows = np.array(self._rows[4 * max(at - _NEAREST, 0) : 4 * (at + _NEAREST)]).reshape(-1, 4)
+        at = bisect_left(self._request_s, board_s)
+        rows = np.array(self._rows[4 * max(at - _NEAREST_TRIPS, 0) : 4 * (at + _NEAREST_TRIPS)]).reshape(
+            -1, 4
+        )
         rows[:, ::2] -= board_s
-        rows = rows[np.argsort(np.abs(rows[:, 0]))[:_NEAREST]]
+        rows = rows[np.argsort(np.abs(rows[:, 0]))[:_NEAREST_TRIPS]]
         while len(rows):
-            low, high = _allowed(rows, _CRYSTAL / 2)  # half, so that the limit itself pins nothing
-            low, high = _allowed(rows, _CRYSTAL if low <= high else _ANY_OSCILLATOR)
-            # Many trips seldom beat the quickest of them by much, unless a clock has jumped or bent:
-            # then look less far.
+            low, high = _feasible_offsets(rows, _MOST_CRYSTAL_SKEW / 2)  # a trial, with a margin
+            low, high = _feasible_offsets(rows, _MOST_CRYSTAL_SKEW if low <= high else _MOST_SKEW)
+            # If the range is implausibly narrow, try again with the nearer half of the trips.
             quickest_s = max((rows[:, 3] - rows[:, 1]).min(), 0)
-            if high - low >= (_PINCHED * quickest_s if len(rows) > _NEAREST // 4 else 0):
+            if high - low >= (_LEAST_WIDTH_SHARE * quickest_s if len(rows) > _NEAREST_TRIPS // 4 else 0):
                 break
             rows = rows[: len(rows) // 2]
         return (low + high) / 2, abs(high - low) / 2
 
 
-def _allowed(rows: Floats, most_skew: float) -> tuple[float, float]:
+def _feasible_offsets(rows: Floats, most_skew: float) -> tuple[float, float]:
     """The range, at time zero, of the lines that pass between all the bounds. Empty if there is none.
 
     A line is a + b t. Each bound is p a + q b <= r, and adding those of opposite q in pairs eliminates b.
@@ -173,7 +174,7 @@ def _allowed(rows: Floats, most_skew: float) -> tuple[float, float]:
     t = np.concatenate((rows[:, 0], rows[:, 2]))
     t[np.abs(t) < _RESOLUTION_S] = _RESOLUTION_S
     p, base = np.repeat((-1.0, 1.0), len(rows)), rows[0, 1]
-    r = p * (np.concatenate((rows[:, 1], rows[:, 3])) - base) + _WANDER * t**2 / 2 + _RESOLUTION_S
+    r = p * (np.concatenate((rows[:, 1], rows[:, 3])) - base) + _MOST_SKEW_CHANGE * t**2 / 2 + _RESOLUTION_S
     rising = p * t > 0
     p, r = p / np.abs(t), r / np.abs(t)
     p = np.add.outer(np.append(p[rising], 0), np.append(p[~rising], 0))

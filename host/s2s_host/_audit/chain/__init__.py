@@ -1,6 +1,6 @@
 """The kinematic chain laws: do sensors that claim one body and one clock move as one body does?
 
-`measures` compares two signals, and `links` holds each pair's measures to their limits, block by block.
+`blocks` resamples, `measures` compares two signals, and `links` holds each pair's measures to their limits.
 This module turns the links into a summary and findings for each sensor.
 """
 
@@ -10,20 +10,24 @@ from dataclasses import dataclass, replace
 from itertools import combinations, groupby
 from statistics import median
 
-from s2s_host._audit.chain.links import Link, Measured, measure
-from s2s_host._audit.chain.measures import LATEST_LEAD_S, LEAST_BLOCK_S, Sensor, same_rhythm
+from s2s_host._audit.chain.blocks import LEAST_BLOCK_S, Sensor
+from s2s_host._audit.chain.links import Link, MeasuredBlock, measure
+from s2s_host._audit.chain.measures import LATEST_LEAD_S, same_rhythm
 from s2s_host._audit.recording import is_miswired, with_findings
 from s2s_host._audit.result import Audit
 from s2s_host._core.recording import Finding
 from s2s_host._core.words import duration
 from s2s_host._io.discovery import side
 
-# What was measured between one sensor and each of the others, for `check` and the report.
+Pair = tuple[int, int]
+Fails = Callable[[Link], bool | None]
+_IN_A_ROW = 4  # blocks, which is enough however long the rest of the recording is
+_ONE_TAKE = "Check that the files are one take of one person, on one clock. Until then, use them apart."
 
 
 @dataclass(frozen=True)
 class Partner:
-    """Medians over the blocks. None is whatever the motion did not support."""
+    """Medians over the blocks. A field is None if the motion did not allow measuring it."""
 
     name: str
     outcome: str  # "coupled", "uncoupled", "out of step", "copy" or "not judged"
@@ -34,6 +38,8 @@ class Partner:
 
 @dataclass(frozen=True)
 class Chain:
+    """What was measured between one sensor and each of the others, for `check` and the report."""
+
     stride_hz: float | None
     partners: list[Partner]
 
@@ -46,7 +52,7 @@ class Chain:
         return "; ".join(parts + ([f"repeats at {self.stride_hz:.2f} Hz"] if self.stride_hz else []))
 
 
-def summary(sensors: Sequence[Sensor], measured: Sequence[Measured], place: int) -> Chain:
+def summary(sensors: Sequence[Sensor], measured: Sequence[MeasuredBlock], place: int) -> Chain:
     partners = []
     for other, sensor in enumerate(sensors):
         if other == place:
@@ -79,10 +85,8 @@ def _median(values: Iterable[float | None]) -> float | None:
     return round(median(known), 3) if known else None
 
 
-# Adds the chain's findings to the audits of one body's sensors.
-
-
 def chained(audits: Sequence[Audit], labels: Sequence[str]) -> list[Audit]:
+    """Adds the chain's findings to the audits of one body's sensors."""
     if len(audits) < 2:
         return list(audits)
     zero_ns = audits[0].loaded.origin_ns
@@ -108,19 +112,13 @@ def chained(audits: Sequence[Audit], labels: Sequence[str]) -> list[Audit]:
     ]
 
 
-Pair = tuple[int, int]
-Fails = Callable[[Link], bool | None]
-_IN_A_ROW = 4  # blocks, which is enough however long the rest of the recording is
-_ONE_TAKE = "Check that the files are one take of one person, on one clock. Until then, use them apart."
-
-
-def findings(sensors: Sequence[Sensor], measured: Sequence[Measured]) -> Iterator[tuple[int, Finding]]:
+def findings(sensors: Sequence[Sensor], measured: Sequence[MeasuredBlock]) -> Iterator[tuple[int, Finding]]:
     """Each with the place of its sensor. Where nothing tells which of two is at fault, both get it."""
-    yield from _without_company(sensors)
-    strays = [_strays(block) for block in measured]
+    yield from _without_overlap(sensors)
+    isolated = [_isolated(block) for block in measured]
     for place, sensor in enumerate(sensors):
-        if failed := _failing(measured, [own.get(place) for own in strays]):
-            yield place, _stray(sensors, place, failed, _when(sensor, failed, measured))
+        if failed := _failing(measured, [own.get(place) for own in isolated]):
+            yield place, _isolation_finding(sensors, place, failed, _when(sensor, failed, measured))
     for fails, describe in _FAULTS:
         failures = {
             pair: failed
@@ -139,18 +137,18 @@ def findings(sensors: Sequence[Sensor], measured: Sequence[Measured]) -> Iterato
                 yield place, describe(sensors[other].label, links, 1 if place > other else -1)
 
 
-def _outcomes(measured: Sequence[Measured], pair: Pair, fails: Fails) -> list[bool | None]:
+def _outcomes(measured: Sequence[MeasuredBlock], pair: Pair, fails: Fails) -> list[bool | None]:
     return [fails(block.links[pair]) if pair in block.links else None for block in measured]
 
 
-def _failing(measured: Sequence[Measured], outcomes: list[bool | None]) -> list[Measured]:
+def _failing(measured: Sequence[MeasuredBlock], outcomes: list[bool | None]) -> list[MeasuredBlock]:
     """The failed blocks, if they are most of those judged or enough in a row."""
     failed = [block for block, outcome in zip(measured, outcomes, strict=True) if outcome]
     longest = max((len(list(run)) for outcome, run in groupby(outcomes) if outcome), default=0)
     return failed if len(failed) > outcomes.count(False) or longest >= _IN_A_ROW else []
 
 
-def _without_company(sensors: Sequence[Sensor]) -> Iterator[tuple[int, Finding]]:
+def _without_overlap(sensors: Sequence[Sensor]) -> Iterator[tuple[int, Finding]]:
     spans = [(one.start_s + one.signals.t[0], one.start_s + one.signals.t[-1]) for one in sensors]
     for place, (start_s, stop_s) in enumerate(spans):
         gap_s = min(max(a - stop_s, start_s - b) for n, (a, b) in enumerate(spans) if n != place)
@@ -162,22 +160,24 @@ def _without_company(sensors: Sequence[Sensor]) -> Iterator[tuple[int, Finding]]
             yield place, Finding("chain-no-overlap", message, advice, "review")
 
 
-def _strays(block: Measured) -> dict[int, bool]:
+def _isolated(block: MeasuredBlock) -> dict[int, bool]:
     """Whether each sensor is cut off from the largest group that moves as one. Left out if nothing shows."""
     groups = {place: frozenset([place]) for place in block.stride_hz}
     for (a, b), link in block.links.items():
         if link.shared:
             groups |= dict.fromkeys(groups[a] | groups[b], groups[a] | groups[b])
-    strays = {place: False for place, group in groups.items() if len(group) > 1}
+    isolated = {place: False for place, group in groups.items() if len(group) > 1}
     for pair, link in block.links.items():
         if link.required and groups[pair[0]] != groups[pair[1]]:
             for own, other in (pair, pair[::-1]):
                 if len(groups[own]) <= len(groups[other]):
-                    strays |= dict.fromkeys(groups[own], True)
-    return strays
+                    isolated |= dict.fromkeys(groups[own], True)
+    return isolated
 
 
-def _stray(sensors: Sequence[Sensor], place: int, failed: list[Measured], when: str) -> Finding:
+def _isolation_finding(
+    sensors: Sequence[Sensor], place: int, failed: list[MeasuredBlock], when: str
+) -> Finding:
     others = sorted(
         {
             sum(pair) - place
@@ -196,7 +196,7 @@ def _stray(sensors: Sequence[Sensor], place: int, failed: list[Measured], when: 
     return Finding("chain-uncoupled", f"{message}, as parts of one moving body would", _ONE_TAKE, "review")
 
 
-def _when(sensor: Sensor, failed: list[Measured], measured: Sequence[Measured]) -> str:
+def _when(sensor: Sensor, failed: list[MeasuredBlock], measured: Sequence[MeasuredBlock]) -> str:
     if len(failed) == len(measured):
         return ""
     start_s, stop_s = (max(0, time_s - sensor.start_s) for time_s in (failed[0].start_s, failed[-1].stop_s))
@@ -245,7 +245,7 @@ def _late(shift_s: float) -> str:
     return f"{duration(round(abs(shift_s), 2))} {'late' if shift_s > 0 else 'early'}"
 
 
-# What shows each, and what words it from the other's label, the links and the sign of their shifts.
+# Each fault of a pair: the test of a link, and the function that words its finding.
 _FAULTS: tuple[tuple[Fails, Callable[[str, list[Link], int], Finding]], ...] = (
     (lambda link: link.copy is not None, _copy),
     (lambda link: None if link.shift_s is None else bool(link.shift_s), _offset),

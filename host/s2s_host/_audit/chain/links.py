@@ -6,35 +6,36 @@ from functools import cached_property
 from itertools import combinations
 
 from s2s_host._audit.chain import measures
-from s2s_host._audit.chain.measures import HZ, LEGS, Sensor, activity, blocks, only_neighbours
+from s2s_host._audit.chain.blocks import HZ, LEGS, Sensor, blocks, only_neighbours
+from s2s_host._audit.chain.measures import activity
 from s2s_host._core.signals import Floats
 
 # An arm accelerating at 1 m/s² pushes a trunk at a twentieth of that, still far above a sensor's noise.
 _MOVING_M_S2 = 1.0
 _STEPPING_M_S2 = 3.0
 _SIGMAS, _BURST_SIGMAS = 3.0, 2.8
-_PEAKED = 1.5
-_LEAST_SHIFTED = 0.2  # two like reaches, seconds apart, give less
-_LEAST_IRREGULAR_S = 20  # less holds too few movements to show a stranger
+_LEAST_PEAK_TO_SIDELOBE = 1.5
+_LEAST_SHIFTED_COHERENCE = 0.2  # two similar reaches, seconds apart, score less
+_LEAST_IRREGULAR_S = 20  # a shorter block has too few movements to tell two people apart
 _BEST_SIGMAS = 4.5  # the best of a hundred shifts needs more
-_CLOCKWORK = 0.5  # motion so regular can agree at every shift, and then no shift stands out
+_PERIODIC_COHERENCE = 0.5  # motion this regular agrees at every shift, so none stands out
 _BURSTS_S, _COHERENCE_S = 0.2, 0.5  # the parts of one body lag each other by less, by each measure
 _JOINT_FITS, _JOINT_FAILS = 0.15, 0.35
 _JOINT_S = 0.03  # sensors' own filters differ by less
 _SEEN_LEAD, _CLEAR_LEAD = 0.3, 0.4  # correlations. One leg explains only every second jolt of the trunk
-_COPY = 0.02
-_COPY_SIDE_BY_SIDE = 1e-4  # two sensors on one segment may honestly be almost alike
+_COPY_RESIDUAL = 0.02
+_COPY_RESIDUAL_SIDE_BY_SIDE = 1e-4  # two sensors on one segment may honestly be almost alike
 
-_MOST_PAIRINGS, _LEAST_BLOCKS, _MOST_BLOCKS = 1200, 20, 120  # which bounds the work on a day's data
+_MOST_PAIRINGS, _LEAST_BLOCKS, _MOST_BLOCKS = 1200, 20, 120  # these bound the work on a day's data
 
 
 @dataclass(frozen=True)
 class Link:
-    """One pair in one block. None is whatever the motion did not support."""
+    """One pair in one block. A field is None if the motion did not allow measuring it."""
 
     coherence: float
     required: bool  # on one body, this motion must have reached both
-    copy: measures.Likeness | None
+    copy: measures.CopyFit | None
     shift_s: float | None  # by how much the second is late: 0 if they are in step
     joint_misfit: float | None
     joint_fails: bool | None
@@ -48,21 +49,21 @@ class Link:
 
 
 @dataclass(frozen=True)
-class Measured:
+class MeasuredBlock:
     start_s: float
     stop_s: float
     stride_hz: dict[int, float | None]  # for each sensor that ran
     links: dict[tuple[int, int], Link]
 
 
-class _Moved:
-    """One sensor in one block, with what each of its pairings would otherwise work out again."""
+class _Features:
+    """One sensor in one block, with the features that all its pairings share."""
 
     def __init__(self, sensor: Sensor, samples: Floats) -> None:
         self.sensor, self.samples = sensor, samples
         self.activity = activity(samples)
         self.signature = measures.signature(samples)
-        self.detail = measures.detail(samples)
+        self.band_passed = measures.band_passed(samples)
         self.stride_hz = measures.stride_hz(samples) if self.activity >= _MOVING_M_S2 else None
 
     @cached_property
@@ -71,18 +72,20 @@ class _Moved:
         return measures.bursts(self.samples)
 
 
-def measure(sensors: Sequence[Sensor]) -> Iterator[Measured]:
+def measure(sensors: Sequence[Sensor]) -> Iterator[MeasuredBlock]:
     pairs = len(sensors) * (len(sensors) - 1) // 2
     for block in blocks(sensors, min(max(_MOST_PAIRINGS // pairs, _LEAST_BLOCKS), _MOST_BLOCKS)):
-        moved = {place: _Moved(sensors[place], samples) for place, samples in block.samples.items()}
+        features = {place: _Features(sensors[place], samples) for place, samples in block.samples.items()}
         links = {
-            (a, b): _link(moved[a], moved[b], only_neighbours(sensors[a], sensors[b], sensors))
-            for a, b in combinations(moved, 2)
+            (a, b): _link(features[a], features[b], only_neighbours(sensors[a], sensors[b], sensors))
+            for a, b in combinations(features, 2)
         }
-        yield Measured(block.start_s, block.stop_s, {n: one.stride_hz for n, one in moved.items()}, links)
+        yield MeasuredBlock(
+            block.start_s, block.stop_s, {n: one.stride_hz for n, one in features.items()}, links
+        )
 
 
-def _link(a: _Moved, b: _Moved, one_limb: bool) -> Link:
+def _link(a: _Features, b: _Features, one_limb: bool) -> Link:
     found, copy = measures.compare_signatures(a.signature, b.signature), _copy(a, b)
     shift_s = None if copy else _rough_shift_s(a, b, found)
     around_s = found.shift_s if one_limb and _BURSTS_S < abs(found.shift_s) < 1 else 0.0
@@ -106,7 +109,7 @@ def _link(a: _Moved, b: _Moved, one_limb: bool) -> Link:
     )
 
 
-def _must_reach(mover: _Moved, other: _Moved) -> bool:
+def _must_reach(mover: _Features, other: _Features) -> bool:
     """An arm may wave while a foot lies still, but not without the trunk, and not while the legs step."""
     segments = (mover.sensor.segment, other.sensor.segment)
     enough = mover.stride_hz is not None or len(mover.samples) >= _LEAST_IRREGULAR_S * HZ
@@ -122,54 +125,56 @@ def _must_reach(mover: _Moved, other: _Moved) -> bool:
     )
 
 
-def _copy(a: _Moved, b: _Moved) -> measures.Likeness | None:
+def _copy(a: _Features, b: _Features) -> measures.CopyFit | None:
     side_by_side = a.sensor.segment == b.sensor.segment and not a.sensor.opposite(b.sensor)
-    likeness = measures.compare_copies(a.detail, b.detail)
-    return likeness if likeness.unexplained < (_COPY_SIDE_BY_SIDE if side_by_side else _COPY) else None
+    fit = measures.compare_copies(a.band_passed, b.band_passed)
+    return (
+        fit if fit.unexplained < (_COPY_RESIDUAL_SIDE_BY_SIDE if side_by_side else _COPY_RESIDUAL) else None
+    )
 
 
-def _rough_shift_s(a: _Moved, b: _Moved, found: measures.Coupling) -> float | None:
+def _rough_shift_s(a: _Features, b: _Features, found: measures.Coupling) -> float | None:
     """0 if they move together, the second's lateness if they would but for that, and otherwise None."""
     # A swinging limb is as like its opposite half a stride later.
     least_s = max([_COHERENCE_S] + [0.6 / one.stride_hz for one in (a, b) if one.stride_hz])
     near = abs(found.shift_s) < least_s or found.coherence >= 0.85 * found.best_coherence
-    stands_out = found.best_sigmas >= _BEST_SIGMAS and found.best_coherence >= _LEAST_SHIFTED
-    if found.best_coherence >= _CLOCKWORK or (stands_out and not near):
+    stands_out = found.best_sigmas >= _BEST_SIGMAS and found.best_coherence >= _LEAST_SHIFTED_COHERENCE
+    if found.best_coherence >= _PERIODIC_COHERENCE or (stands_out and not near):
         return 0.0 if near else found.shift_s
     # Strangers at one cadence raise a broad hump, and one body a peak.
-    peaked = not (a.stride_hz and b.stride_hz) or found.coherence >= _PEAKED * found.shoulders
+    peaked = not (a.stride_hz and b.stride_hz) or found.coherence >= _LEAST_PEAK_TO_SIDELOBE * found.sidelobe
     if near and peaked and found.sigmas >= _SIGMAS:
         return 0.0
     # A rhythm would have shown above, and its bursts match a stranger's too easily.
     return None if a.stride_hz or b.stride_hz else _burst_shift_s(measures.compare_bursts(a.bursts, b.bursts))
 
 
-def _burst_shift_s(match: measures.Match) -> float | None:
+def _burst_shift_s(match: measures.BurstMatch) -> float | None:
     """Of all the shifts, a stranger's best is seldom this near to none."""
     if abs(match.shift_s) < _BURSTS_S:
         return 0.0 if match.sigmas >= _BURST_SIGMAS else None
-    return match.shift_s if match.sigmas >= _BEST_SIGMAS and match.rival < 2 / 3 else None
+    return match.shift_s if match.sigmas >= _BEST_SIGMAS and match.runner_up < 2 / 3 else None
 
 
-def _joint(a: _Moved, b: _Moved, around_s: float) -> measures.Joint | None:
+def _joint(a: _Features, b: _Features, around_s: float) -> measures.JointFit | None:
     usable = all(one.samples.shape[1] == 6 and not one.sensor.miswired for one in (a, b))
     if usable and a.sensor.may_adjoin(b.sensor) and max(a.activity, b.activity) >= _MOVING_M_S2:
         return measures.fit_joint(a.samples, b.samples, around_s)
     return None
 
 
-def _fits_elsewhere(fit: measures.Joint) -> bool:
+def _fits_elsewhere(fit: measures.JointFit) -> bool:
     clearly = fit.best_misfit < _JOINT_FITS and fit.misfit > 2 * fit.best_misfit + 0.1
     return clearly and abs(fit.shift_s) >= _JOINT_S
 
 
-def _fine_shift_s(fit: measures.Joint, found: measures.Coupling) -> float:
+def _fine_shift_s(fit: measures.JointFit, found: measures.Coupling) -> float:
     """In a repeating motion the joint also fits at false shifts, so the coherence must roughly agree."""
     agrees = abs(fit.shift_s - found.shift_s) < 0.1 + abs(found.shift_s) / 5
     return fit.shift_s if agrees and _fits_elsewhere(fit) else 0.0
 
 
-def _lead(leg: _Moved, trunk: _Moved) -> measures.Lead | None:
+def _lead(leg: _Features, trunk: _Features) -> measures.Lead | None:
     stepping = leg.sensor.segment in LEGS and leg.activity >= _STEPPING_M_S2 and leg.stride_hz
     if not stepping or trunk.sensor.segment != "torso":
         return None

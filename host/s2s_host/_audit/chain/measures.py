@@ -1,83 +1,16 @@
-"""Measures of how two sensors' motions relate, over blocks resampled to one clock."""
+"""Measures of how two sensors' motions relate, within one block."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from s2s_host._audit.stretches import spread
-from s2s_host._core.signals import Floats, Signals
-from s2s_host._laws.maths import bin_means, centred, length, peak_at
+from s2s_host._audit.chain.blocks import HZ
+from s2s_host._core.signals import Floats
+from s2s_host._laws.maths import centred, length, peak_at
 
-HZ = 100
-BLOCK_S, LEAST_BLOCK_S = 30, 10
-LEGS = ("thigh", "shank", "foot")
-# Joints that act as one point. A sensor on the torso has the spine between it and any limb.
-LIMB_JOINTS = {
-    frozenset(pair) for limb in (("upper_arm", "forearm", "hand", "finger"), LEGS) for pair in pairwise(limb)
-}
-_TORSO_JOINTS = {frozenset(("torso", segment)) for segment in ("head", "upper_arm", "thigh")}
-
-_BREAK_S = 3.0  # a longer gap ends a block
-_BRIDGED_S = 0.25  # a longer one counts against the block's coverage
-_LEAST_COVERED = 0.8
-_LEAST_RATE_HZ = 20
-_WILD = 1e4
-ROUNDING = 1e-6  # far below a sensor's noise, and above what arithmetic leaves of a constant
-
-
-@dataclass(frozen=True)
-class Sensor:
-    label: str
-    segment: str
-    side: str | None  # "left" or "right"
-    signals: Signals  # on a clock that never steps back
-    start_s: float = 0.0  # that clock's zero, on the body's timeline
-    miswired: bool = False  # its gyro is known not to match its accelerometer
-
-    def opposite(self, other: "Sensor") -> bool:
-        return {self.side, other.side} == {"left", "right"}
-
-    def may_adjoin(self, other: "Sensor") -> bool:
-        pair = frozenset((self.segment, other.segment))
-        return pair in _TORSO_JOINTS or (pair in LIMB_JOINTS and not self.opposite(other))
-
-    def on_the_same_limb(self, other: "Sensor") -> bool:
-        """Whether the names promise one joint between them. Without sides they may be on opposite limbs."""
-        pair = frozenset((self.segment, other.segment))
-        return pair in LIMB_JOINTS and self.side is not None and self.side == other.side
-
-
-def only_neighbours(a: Sensor, b: Sensor, sensors: Sequence[Sensor]) -> bool:
-    """Whether they can be taken for one limb: by their sides, or as the only two on these segments."""
-    pair = frozenset((a.segment, b.segment))
-    alone = sum(sensor.segment in pair for sensor in sensors) == 2
-    return a.on_the_same_limb(b) or (pair in LIMB_JOINTS and alone and not a.opposite(b))
-
-
-@dataclass(frozen=True)
-class Block:
-    start_s: float
-    stop_s: float
-    samples: dict[int, Floats]  # by the sensor's place: (n, 6) at HZ, or (n, 3) without a gyro
-
-
-def blocks(sensors: Sequence[Sensor], most: int) -> Iterator[Block]:
-    """Stretches in which the same two or more sensors ran throughout, spread over the recording."""
-    tracks = [_track(sensor) for sensor in sensors]
-    runs = [_runs(t) for t, _ in tracks]
-    spans: list[tuple[float, float]] = []
-    for start_s, stop_s in pairwise(sorted({edge for own in runs for run in own for edge in run})):
-        running = sum(any(a <= start_s and stop_s <= b for a, b in own) for own in runs)
-        if running > 1 and stop_s - start_s >= LEAST_BLOCK_S:
-            count = max(1, round((stop_s - start_s) / BLOCK_S))
-            spans += pairwise(np.linspace(start_s, stop_s, count + 1).tolist())
-    for start_s, stop_s in spread(spans, most):
-        found = {place: _sampled(*track, start_s, stop_s) for place, track in enumerate(tracks)}
-        yield Block(start_s, stop_s, {place: rows for place, rows in found.items() if rows is not None})
+_ROUNDING = 1e-6  # far below a sensor's noise, and above what arithmetic leaves of a constant
 
 
 def activity(samples: Floats) -> float:
@@ -87,67 +20,39 @@ def activity(samples: Floats) -> float:
 
 
 def smoothed(samples: Floats, sigma_s: float) -> Floats:
-    """By a Gaussian along the first axis, which delays nothing."""
+    """A zero-phase Gaussian filter along the first axis."""
     from scipy.ndimage import gaussian_filter1d  # slow to import, and one sensor alone never needs it
 
     return gaussian_filter1d(samples, sigma_s * HZ, axis=0, mode="nearest", radius=round(3 * sigma_s * HZ))
 
 
-def _track(sensor: Sensor) -> tuple[Floats, Floats]:
-    signals = sensor.signals
-    values = signals.imu()
-    sound = (np.abs(values) < _WILD).all(axis=1)
-    return signals.t[sound] + sensor.start_s, values[sound]
-
-
-def _runs(t: Floats) -> list[tuple[float, float]]:
-    runs = np.split(t, np.flatnonzero(np.diff(t) > _BREAK_S) + 1)
-    return [(float(run[0]), float(run[-1])) for run in runs if len(run) and np.ptp(run) >= LEAST_BLOCK_S]
-
-
-def _sampled(t: Floats, values: Floats, start_s: float, stop_s: float) -> Floats | None:
-    first, last = np.searchsorted(t, (start_s, stop_s))
-    rows = slice(max(first - 1, 0), last + 1)
-    steps = np.diff(t[first:last])
-    covered_s = steps[steps <= _BRIDGED_S].sum()
-    if covered_s < _LEAST_COVERED * (stop_s - start_s) or len(steps) < _LEAST_RATE_HZ * covered_s:
-        return None
-    t, values = t[rows], values[rows]
-    times = start_s + np.arange(int((stop_s - start_s) * HZ)) / HZ
-    if len(steps) < 1.5 * HZ * covered_s:
-        return np.column_stack([np.interp(times, t, column) for column in values.T])
-    # Picking from a faster sensor would alias its vibration.
-    edges = np.interp(np.append(times, times[-1] + 1 / HZ) - 0.5 / HZ, t, np.arange(len(t)) + 0.5)
-    return np.where(
-        np.diff(edges)[:, None] > 1e-6, bin_means(values.T, edges).T, values[edges[:-1].astype(int)]
-    )
-
+# Whether one sensor's signal is a copy of the other's, perhaps shifted, turned or scaled.
 
 _COPY_SMOOTHING_S = 0.02  # added noise, and resampling, must not hide a copy
-_CONSTANT = 1e-10
+_LEAST_ENERGY = 1e-10
 
 
 @dataclass(frozen=True)
-class Likeness:
+class CopyFit:
     unexplained: float  # the share of the variance that is not the other's, in the less alike instrument
     shift_s: float  # by how much the second is late
 
 
-def detail(samples: Floats) -> Floats:
-    """Without the slow tilt, which is all that two sensors on a swaying body may show."""
+def band_passed(samples: Floats) -> Floats:
+    """Removes noise, and also slow tilt, which two honest sensors on a swaying body may share."""
     return smoothed(samples, _COPY_SMOOTHING_S) - smoothed(samples, 0.25)
 
 
-def compare_copies(first: Floats, second: Floats) -> Likeness:
-    """Of two sensors' `detail`. On one rigid part the gyros do agree, but the accelerometers do not."""
+def compare_copies(first: Floats, second: Floats) -> CopyFit:
+    """Of two sensors' `band_passed`. On one rigid part the gyros do agree, but the accelerometers do not."""
     shift = _best_shift(first[:, :3], second[:, :3])
     count, margin = len(first), HZ // 2  # the filters see different ends
     a = first[max(-shift, 0) + margin : count - max(shift, 0) - margin]
     b = second[max(shift, 0) + margin : count - max(-shift, 0) - margin]
     unexplained = _unexplained(a[:, :3], b[:, :3])
-    if all((side[:, 3:] ** 2).sum() > _CONSTANT for side in (a, b)):  # both have a gyro that works
+    if all((side[:, 3:] ** 2).sum() > _LEAST_ENERGY for side in (a, b)):  # both have a gyro that works
         unexplained = max(unexplained, _unexplained(a[:, 3:], b[:, 3:]))
-    return Likeness(unexplained, shift / HZ)
+    return CopyFit(unexplained, shift / HZ)
 
 
 def _best_shift(a: Floats, b: Floats) -> int:
@@ -155,17 +60,20 @@ def _best_shift(a: Floats, b: Floats) -> int:
     spectra_a, spectra_b = np.fft.rfft(a.T, size), np.fft.rfft(b.T, size)
     strength = (np.fft.irfft(spectra_a.conj()[:, None] * spectra_b) ** 2).sum(axis=(0, 1))
     shifts = np.arange(-reach, reach + 1)
-    # By the energy of what overlaps, or an earlier stride would beat the true shift for its longer overlap.
+    # Normalise by the overlap's energy, or a nearer stride would beat the true shift by overlapping more.
     energy_a, energy_b = (np.append(0, (x * x).sum(axis=1).cumsum()) for x in (a, b))
     late, early = np.maximum(shifts, 0), np.maximum(-shifts, 0)
     overlap = (energy_a[-1 - late] - energy_a[early]) * (energy_b[-1 - early] - energy_b[late])
-    return int(shifts[(strength[shifts] / (overlap + _CONSTANT)).argmax()])
+    return int(shifts[(strength[shifts] / (overlap + _LEAST_ENERGY)).argmax()])
 
 
 def _unexplained(a: Floats, b: Floats) -> float:
-    """By a turn or mirroring and one gain. Any other linear map could fit a neighbour's plain swing."""
+    """The share of variance left by the best rotation or mirroring and one gain (orthogonal Procrustes).
+
+    A general linear map is not allowed, since it could fit the plain swing of a neighbouring segment.
+    """
     energy = float((a * a).sum() * (b * b).sum())
-    if energy < _CONSTANT:
+    if energy < _LEAST_ENERGY:
         return 1.0
     return max(0.0, 1 - float(np.linalg.svd(a.T @ b, compute_uv=False).sum()) ** 2 / energy)
 
@@ -179,9 +87,7 @@ def _unexplained(a: Floats, b: Floats) -> float:
 _FRAME, _HOP = 192, 24
 _FRAMES_APART = _FRAME // _HOP  # frames this far apart share no sample
 _TOP_HZ = 12  # what a 25 Hz sensor still shows
-_SPECTRUM_FLOOR = (
-    0.01  # of the strongest frequency's amplitude. What is weaker is likely noise, and counts for less
-)
+_SPECTRUM_FLOOR = 0.01  # of the peak amplitude; weaker frequencies are likely noise, and weigh less
 
 Signature = NDArray[np.complex128]
 
@@ -190,21 +96,21 @@ Signature = NDArray[np.complex128]
 class Coupling:
     coherence: float  # 1 for a copy, and near 0 for strangers
     sigmas: float  # how far that stands above the same two signals, seconds out of step
-    shoulders: float  # the coherence two to four seconds out of step
+    sidelobe: float  # the coherence two to four seconds out of step
     shift_s: float  # by how much the second is late, where they agree best
     best_coherence: float
     best_sigmas: float
 
 
 def signature(samples: Floats) -> Signature:
-    """How each frame's spectrum relates to each other frame's, transformed along time for `compare`."""
+    """How each frame's spectrum relates to each other frame's, transformed along time for comparing."""
     frames = sliding_window_view(samples, _FRAME, axis=0)[::_HOP]
     frames = (frames - frames.mean(axis=-1, keepdims=True)) * np.hanning(_FRAME)
     spectra = np.fft.rfft(frames)[..., 1 : _FRAME * _TOP_HZ // HZ].transpose(2, 0, 1)
     for first in range(0, samples.shape[1], 3):
         vectors = spectra[..., first : first + 3]
         size = np.linalg.norm(vectors, axis=-1, keepdims=True)
-        vectors *= (size > ROUNDING) / (np.hypot(size, _SPECTRUM_FLOOR * size.max(axis=0)) + 1e-9)
+        vectors *= (size > _ROUNDING) / (np.hypot(size, _SPECTRUM_FLOOR * size.max(axis=0)) + 1e-9)
     count = len(frames)
     now = np.arange(count)
     later = (now + np.arange(_FRAMES_APART, count // 2 + 1, 2)[:, None]) % count
@@ -220,7 +126,7 @@ def compare_signatures(first: Signature, second: Signature) -> Coupling:
     return Coupling(
         coherence=float(by_shift[zero]),
         sigmas=_sigmas(by_shift, zero),
-        shoulders=float(max(others[:_FRAMES_APART].mean(), others[-_FRAMES_APART:].mean())),
+        sidelobe=float(max(others[:_FRAMES_APART].mean(), others[-_FRAMES_APART:].mean())),
         shift_s=shift_s,
         best_coherence=float(by_shift[best]),
         best_sigmas=_sigmas(by_shift, best),
@@ -236,17 +142,17 @@ def _sigmas(by_shift: Floats, index: int) -> float:
 #
 # A reach turns a sensor so far that its phases say little, but the arm and trunk start and stop at once.
 
-_BURST_THINNING = 4
-_BURSTS_APART = 2 * HZ // _BURST_THINNING
+_BURST_DECIMATION = 4
+_BURSTS_APART = 2 * HZ // _BURST_DECIMATION
 
 
 @dataclass(frozen=True)
-class Match:
+class BurstMatch:
     """At the shift in time where the two agree best."""
 
     shift_s: float  # by how much the second is late
     sigmas: float  # how far that stands above the shifts that are seconds away
-    rival: float  # the best of those, as a share of it
+    runner_up: float  # the best of those, as a share of it
 
 
 def bursts(samples: Floats) -> Floats:
@@ -255,19 +161,19 @@ def bursts(samples: Floats) -> Floats:
     if samples.shape[1] > 3:
         changes.append(samples[:, 3:] - smoothed(samples[:, 3:], 0.25))
     sizes = np.linalg.norm(changes, axis=-1).T
-    levels = np.log(smoothed(sizes * (sizes > ROUNDING), 0.08) + 1e-6)
-    levels = (levels - smoothed(levels, 1.0))[::_BURST_THINNING]
+    levels = np.log(smoothed(sizes * (sizes > _ROUNDING), 0.08) + 1e-6)
+    levels = (levels - smoothed(levels, 1.0))[::_BURST_DECIMATION]
     return np.asarray((levels - levels.mean(axis=0)) / (levels.std(axis=0) + 1e-6)).T
 
 
-def compare_bursts(first: Floats, second: Floats) -> Match:
+def compare_bursts(first: Floats, second: Floats) -> BurstMatch:
     both, count = min(len(first), len(second)), first.shape[1]
     product = np.fft.rfft(first[:both]).conj() * np.fft.rfft(second[:both])
     by_shift = np.fft.fftshift(np.fft.irfft(product.mean(axis=0), count)) / count
     best = int(by_shift.argmax())
     others = np.roll(by_shift, -best)[_BURSTS_APART:-_BURSTS_APART]
-    return Match(
-        (peak_at(by_shift, best) - count // 2) * _BURST_THINNING / HZ,
+    return BurstMatch(
+        (peak_at(by_shift, best) - count // 2) * _BURST_DECIMATION / HZ,
         float((by_shift[best] - others.mean()) / (others.std() + 1e-3)),
         float(others.max() / (by_shift[best] + 1e-9)),
     )
@@ -276,9 +182,9 @@ def compare_bursts(first: Floats, second: Floats) -> Match:
 # What stepping adds: one rhythm for the whole body, and a jolt that runs up from the foot.
 
 _SHORTEST_S, _LONGEST_S = 0.45, 2.5
-_REGULAR = 0.5  # the autocorrelation after one cycle
-_NEARLY = 0.9
-_SHARP = 1.0  # the spread of the jerk's power over its mean, which is 0.7 for a sine
+_LEAST_AUTOCORRELATION = 0.5  # the autocorrelation after one cycle
+_PEAK_SHARE = 0.9
+_LEAST_IMPULSIVENESS = 1.0  # the spread of the jerk's power over its mean, which is 0.7 for a sine
 _LEADS = np.arange(-25, 26)  # within half a step either way
 EARLIEST_LEAD_S, LATEST_LEAD_S = -0.03, 0.16
 
@@ -302,10 +208,10 @@ def stride_hz(samples: Floats) -> float | None:
     curve /= 1 - np.arange(len(curve)) / len(smooth)
     peaks = np.flatnonzero((curve[1:-1] > curve[:-2]) & (curve[1:-1] >= curve[2:])) + 1
     peaks = peaks[peaks >= _SHORTEST_S * HZ]
-    if not len(peaks) or curve[peaks].max() < _REGULAR:
+    if not len(peaks) or curve[peaks].max() < _LEAST_AUTOCORRELATION:
         return None
     # Two strides repeat almost as well as one.
-    return HZ / peak_at(curve, int(peaks[curve[peaks] >= _NEARLY * curve[peaks].max()][0]))
+    return HZ / peak_at(curve, int(peaks[curve[peaks] >= _PEAK_SHARE * curve[peaks].max()][0]))
 
 
 def same_rhythm(first_hz: float, second_hz: float) -> bool:
@@ -318,7 +224,7 @@ def lead(leg: Floats, trunk: Floats) -> Lead | None:
     """None unless both feel jolts, since a smooth motion such as pedalling has no moment to time."""
     rows = np.arange(_LEADS[-1], len(leg) - _LEADS[-1])
     below, above = _jolts(leg)[rows], _jolts(trunk)[rows + _LEADS[:, None]]
-    if any(jolts.std() <= _SHARP * jolts.mean() for jolts in (below, above)):
+    if any(jolts.std() <= _LEAST_IMPULSIVENESS * jolts.mean() for jolts in (below, above)):
         return None
     below, above = below - below.mean(), above - above.mean(axis=1, keepdims=True)
     curve = above @ below / (np.linalg.norm(above, axis=1) * np.linalg.norm(below) + 1e-9)
@@ -338,41 +244,45 @@ def _jolts(samples: Floats) -> Floats:
 # Two neighbouring segments share a point, the joint, so both must find it accelerating equally hard.
 #
 # From each side that acceleration is a + dω/dt x r + ω x (ω x r). Only its length is compared, which needs no
-# orientation. The two lever arms r are fitted afresh for each shift in time.
+# orientation (Seel, Schauer and Raisch, 2012). The two lever arms r are fitted afresh for each shift in time,
+# by Gauss-Newton steps that solve all the shifts as one batch.
 
 _JOINT_SMOOTHING_S = 0.04  # above about 4 Hz, skin and straps move on their own
-_JOINT_THINNING = 4
+_JOINT_DECIMATION = 4
 _SHIFTS = np.arange(-30, 31, 2)  # under half a stride, or the opposite leg would fit
 _RIDGE = 0.3  # (m/s²)² of misfit for each m² of lever arm
 _JOINT_FLOOR = 0.5**2  # (m/s²)²: an uncalibrated sensor's 1 g varies this much as it turns
-_STEPS = 6
+_GAUSS_NEWTON_STEPS = 6
 
 
 @dataclass(frozen=True)
-class Joint:
+class JointFit:
     misfit: float  # the variance of the difference over that of both lengths: about 1 for strangers
     best_misfit: float
     shift_s: float  # by how much the second is late, where they fit best
 
 
-def fit_joint(first: Floats, second: Floats, around_s: float = 0.0) -> Joint:
-    """Tries no shift, and those near `around_s`."""
+def fit_joint(first: Floats, second: Floats, around_s: float = 0.0) -> JointFit:
+    """Tries a shift of zero, and the shifts near `around_s`."""
     tried = _SHIFTS + round(around_s * HZ)
     shifts, reach = np.append(tried, 0), np.abs(tried).max()
-    rows = np.arange(reach, len(first) - reach, _JOINT_THINNING)
+    rows = np.arange(reach, len(first) - reach, _JOINT_DECIMATION)
     one, other = _terms(first, rows[None]), _terms(second, rows + shifts[:, None])
     levers = np.zeros((len(shifts), 6))
-    for _ in range(_STEPS):
-        (a, slope_a), (b, slope_b) = _length(one, levers[:, :3]), _length(other, levers[:, 3:])
+    for _ in range(_GAUSS_NEWTON_STEPS):
+        (a, slope_a), (b, slope_b) = (
+            _joint_acceleration(one, levers[:, :3]),
+            _joint_acceleration(other, levers[:, 3:]),
+        )
         slopes = centred(np.concatenate((slope_a, -slope_b), axis=1))
         gradient = slopes @ (a - b)[..., None] / len(rows) + _RIDGE * levers[..., None]
         curvature = slopes @ slopes.transpose(0, 2, 1) / len(rows) + _RIDGE * np.eye(6)
         levers -= np.linalg.solve(curvature, gradient)[..., 0]
-    a, b = _length(one, levers[:, :3])[0], _length(other, levers[:, 3:])[0]
+    a, b = _joint_acceleration(one, levers[:, :3])[0], _joint_acceleration(other, levers[:, 3:])[0]
     misfit = (a - b).var(axis=1) / (a.var(axis=1) + b.var(axis=1) + _JOINT_FLOOR)
     best = int(misfit[:-1].argmin())
     shift = np.interp(peak_at(misfit[:-1], best), np.arange(len(tried)), tried)
-    return Joint(float(misfit[-1]), float(misfit[best]), float(shift / HZ))
+    return JointFit(float(misfit[-1]), float(misfit[best]), float(shift / HZ))
 
 
 def _terms(samples: Floats, rows: NDArray[np.int64]) -> Floats:
@@ -383,7 +293,7 @@ def _terms(samples: Floats, rows: NDArray[np.int64]) -> Floats:
     return np.ascontiguousarray(terms[rows].transpose(0, 2, 3, 1))
 
 
-def _length(terms: Floats, levers: Floats) -> tuple[Floats, Floats]:
+def _joint_acceleration(terms: Floats, levers: Floats) -> tuple[Floats, Floats]:
     """For each shift and moment: the length, and its slope along the lever arm."""
     at_joint = np.einsum("sijn,sj->sin", terms[:, :, :3], levers) + terms[:, :, 3]
     size = length(at_joint) + 1e-9

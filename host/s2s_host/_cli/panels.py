@@ -1,0 +1,301 @@
+"""Shows a take in a terminal, as a panel that is redrawn in place."""
+
+import sys
+import time
+from abc import abstractmethod
+from collections import Counter, deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import timedelta
+from enum import IntEnum
+from pathlib import Path
+
+from rich.console import Console, Group, RenderableType
+from rich.live import Live
+from rich.panel import Panel
+from rich.table import Table
+from rich.text import Text
+
+from s2s_host._cli.output import discard, printable
+from s2s_host._cli.views import PlainView, Update, View, describe, describe_setup, sample_losses
+from s2s_host._core.provenance import Code, Status, Summary
+from s2s_host._core.verdict import Verdict
+from s2s_host._core.words import counted, listed
+from s2s_host._stream.events import Notice, StreamStarted, WindowChecked
+from s2s_host._stream.listen import LinkNews, News
+
+TIER_COLOURS = {
+    "GOLD": "bright_yellow",
+    "SILVER": "bright_cyan",
+    "BRONZE": "dark_orange3",
+    "REJECTED": "red",
+}
+_OUTCOMES = {"passed": ("pass", "green"), "failed": ("FAIL", "bold red"), "skipped": ("skip", "dim")}
+_BAR_CELLS = 20
+_HISTORY = 48  # two minutes
+_ROW_HISTORY = 10
+_PORT_CELLS = 14
+_WIDEST = 110
+
+
+def choose_view(ports: list[str], out: Path | None, as_json: bool) -> View:
+    watched = [sys.stderr] if as_json else [sys.stderr, sys.stdout]
+    if all(stream and stream.isatty() for stream in watched):
+        console = _Terminal(stderr=True, markup=False, emoji=False, highlight=False)
+        if not console.is_dumb_terminal:
+            return (RowsView if len(ports) > 1 else DetailView)(console, ports, out)
+    return PlainView(ports, out, as_json)
+
+
+class _Detail(IntEnum):
+    ONE_LINE_EACH = 0
+    FAILURES = 1
+    FAILURES_WITH_ADVICE = 2
+    EVERYTHING = 3
+
+
+class _Terminal(Console):
+    def on_broken_pipe(self) -> None:
+        raise BrokenPipeError  # rich would exit
+
+
+@dataclass
+class _BoardState:
+    """What a panel shows of one board."""
+
+    segment: str = ""
+    window: WindowChecked | None = None  # the latest
+    summary: Summary | None = None
+    bound_s: float | None = None
+    trouble: str = ""  # why no windows are coming
+    tiers: deque[str] = field(default_factory=lambda: deque(maxlen=_HISTORY))
+    losses: Counter[str] = field(default_factory=Counter)
+
+    def add(self, item: News, bound_s: float | None) -> bool:
+        """Return whether the news is worth a line of its own in the log."""
+        if isinstance(item, WindowChecked):
+            repeated = self.window is not None and self.window.status is item.status
+            self.window, self.bound_s, self.trouble = item, bound_s, ""
+            self.tiers.append(item.verdict.tier if item.verdict and item.status.accepted else "?")
+            if item.window:
+                self.losses.update(sample_losses(item.window))
+            return not item.status.accepted and not repeated
+        if isinstance(item, StreamStarted):
+            self.segment = item.header.setup.segment
+        elif isinstance(item, LinkNews):
+            self.trouble = "" if item.healthy else item.message
+        elif item.code is Code.BOARD_STATUS:
+            repeated, self.trouble = self.trouble == item.message, item.message
+            return not repeated
+        return True
+
+    def history(self, count: int) -> Text:
+        return Text.assemble(*((tier[0], TIER_COLOURS.get(tier, "dim")) for tier in [*self.tiers][-count:]))
+
+
+class PanelView(View):
+    """A panel that is redrawn in place, with anything notable scrolling above it."""
+
+    def __init__(self, console: Console, ports: list[str], out: Path | None) -> None:
+        super().__init__(ports)
+        self._boards = [_BoardState() for _ in ports]
+        self._console = console
+        self._live = Live(console=console, auto_refresh=False, redirect_stdout=False, redirect_stderr=False)
+        source = f"{len(ports)} boards" if len(ports) > 1 else ports[0]
+        self._title = f"{source}, recording to {out}" if out else source
+        self._unicode = console.encoding.startswith("utf")
+        self._started = time.monotonic()
+        self._drawn: tuple[int, int, int] | None = None  # the second, width and height on screen
+        self._closed = False
+
+    def add(self, update: Update) -> None:
+        board = self._boards[update.number - 1]
+        board.summary, self._drawn = update.summary, None
+        for item in update.news:
+            if board.add(item, update.bound_s):
+                self.log(item, self._prefix(update.number))
+
+    def refresh(self, closed: bool = False) -> None:
+        state = int(time.monotonic() - self._started), self._console.width, self._console.height
+        if closed or state != self._drawn:
+            self._drawn, self._closed = state, closed
+            # The hint also leaves room for the terminal's own ^C, which would wrap after a full line.
+            hint = [] if closed else [Text("Ctrl-C to finish ", "dim")]
+            with _ignoring_hangup():
+                self._live.start()
+                self._live.update(Group(self._fitting_panel(state[0]), *hint), refresh=True)
+        if closed:
+            with _ignoring_hangup():
+                self._live.stop()
+
+    @abstractmethod
+    def _fitting_panel(self, elapsed_s: int) -> Panel: ...
+
+    def log(self, news: News, prefix: str = "") -> None:
+        message = news.reason if isinstance(news, WindowChecked) else describe(news)
+        line = Table.grid(padding=(0, 1))
+        line.add_column(style="dim", no_wrap=True)
+        line.add_column(overflow="fold")
+        line.add_row(time.strftime("%H:%M:%S"), self._text(prefix + message, _style_of(news)))
+        with _ignoring_hangup():
+            self._console.print(line)
+
+    def _framed(self, body: RenderableType, elapsed_s: int, border: str) -> Panel:
+        width = min(self._console.width, _WIDEST)
+        title = self._text(self._title, "bold")
+        title.truncate(max(width - 8, 1))
+        return Panel(
+            body,
+            title=title,
+            title_align="left",
+            subtitle=Text(str(timedelta(seconds=elapsed_s))),
+            subtitle_align="right",
+            border_style=border,
+            width=width,
+        )
+
+    def _text(self, text: str, style: str = "") -> Text:
+        return Text(printable(text, self._console.encoding), style)
+
+
+class DetailView(PanelView):
+    """One board: its latest window, law by law."""
+
+    def _fitting_panel(self, elapsed_s: int) -> Panel:
+        """The fullest panel that fits, since a terminal would cut off the totals at its foot."""
+        for detail in sorted(_Detail, reverse=True):
+            panel = self._panel(elapsed_s, detail)
+            if len(self._console.render_lines(panel)) < self._console.height:
+                break
+        return panel
+
+    def _panel(self, elapsed_s: int, detail: _Detail) -> Panel:
+        board = self._boards[0]
+        event = board.window
+        parts: list[RenderableType] = []
+        if board.trouble:
+            parts.append(self._text(board.trouble, "bold yellow"))
+        if event and event.verdict:
+            parts += [self._verdict(event, event.verdict), Text(), self._laws(event.verdict, detail), Text()]
+        elif not event and not board.trouble:
+            parts.append(
+                Text("No window came." if self._closed else "Waiting for the first window...", "dim")
+            )
+        if event and board.summary:
+            parts.append(self._totals(event, board.summary))
+        border = "dim" if not event or event.status.accepted else "red"
+        return self._framed(Group(*parts), elapsed_s, border)
+
+    def _verdict(self, event: WindowChecked, verdict: Verdict) -> Text:
+        tier, score = verdict.tier, verdict.score
+        stale = bool(self._boards[0].trouble)
+        # A verdict that is stale, or only a claim, must not look like a good one.
+        colour = TIER_COLOURS.get(tier, "dim") if event.status.accepted and not stale else "dim"
+        full, empty = "█░" if self._unicode else "#."
+        cells = min(round(score * _BAR_CELLS / 100), _BAR_CELLS)
+        domain = str(verdict.domain).lower().replace("_", " ")
+        claim = "" if event.status.accepted else ", only a claim"
+        if event.status is Status.DISAGREEING:
+            claim = ", as the reference judges it"
+        return Text.assemble(
+            self._text(f" {tier:^10} ", f"bold reverse {colour}"),
+            (f"  {score:3}/100 ", "bold"),
+            (full * cells, colour),
+            (empty * (_BAR_CELLS - cells), "dim"),
+            self._text(f"  window {event.sequence}, {domain}{claim}"),
+        )
+
+    def _laws(self, verdict: Verdict, detail: _Detail) -> Table:
+        table = Table.grid(padding=(0, 2))
+        table.add_column(no_wrap=True)
+        table.add_column(no_wrap=True)
+        table.add_column(overflow="fold")
+        for law, details in verdict.laws.items():
+            word, style = _OUTCOMES[details.outcome]
+            failed = details.outcome == "failed"
+            if not failed and detail in (_Detail.FAILURES_WITH_ADVICE, _Detail.FAILURES):
+                continue
+            reason = self._text(details.reason, "red" if failed else "dim")
+            if not failed or detail is _Detail.ONE_LINE_EACH:  # so that the panel holds still
+                reason.no_wrap, reason.overflow = True, "ellipsis" if self._unicode else "crop"
+            elif details.advice and detail >= _Detail.FAILURES_WITH_ADVICE:
+                reason = Text("\n").join([reason, self._text(details.advice, "default")])
+            table.add_row(Text(word, style), self._text(law), reason)
+        return table
+
+    def _totals(self, event: WindowChecked, summary: Summary) -> Table:
+        table = Table.grid(padding=(0, 2))
+        table.add_column(style="bold", no_wrap=True)
+        table.add_column(overflow="fold")
+        table.add_row("Signature", self._signature(event))
+        if event.header:
+            table.add_row("Sensors", self._text(describe_setup(event.header.setup)))
+        table.add_row("Windows", self._text(listed(summary.windows)))
+        losses = [f"{count} {what}" for what, count in self._boards[0].losses.items() if count]
+        if summary.windows["missing"]:
+            losses.append(counted(summary.windows["missing"], "window"))
+        if summary.damaged_frames:
+            losses.append(counted(summary.damaged_frames, "damaged or partial frame"))
+        table.add_row("Losses", Text(", ".join(losses), "yellow") if losses else Text("none"))
+        table.add_row("History", self._boards[0].history(_HISTORY))
+        return table
+
+    def _signature(self, event: WindowChecked) -> Text:
+        if not event.status.accepted or not event.header:
+            return self._text(f"{event.status.value.upper()}: {event.reason}", "red")
+        agreement = "agrees" if event.status is Status.VERIFIED else "agrees as far as it can check"
+        return self._text(
+            f"good, from {event.key_name} ({event.header.algorithm}); the reference {agreement}", "green"
+        )
+
+
+class RowsView(PanelView):
+    """Several boards: a row for each."""
+
+    def _fitting_panel(self, elapsed_s: int) -> Panel:
+        table = Table(box=None, padding=(0, 1), pad_edge=False, header_style="dim")
+        for title in ("#", "Port", "Segment", "Latest", "Verified", "Timing", "History"):
+            table.add_column(title, no_wrap=True, overflow="crop")
+        remarks = []
+        for number, (port, board) in enumerate(zip(self._ports, self._boards, strict=True), 1):
+            counts = Counter(board.summary.windows if board.summary else {})
+            good, total = counts["verified"] + counts["unchecked"], counts.total()
+            table.add_row(
+                Text(str(number), "bold"),
+                self._text(port if len(port) <= _PORT_CELLS else ".." + port[2 - _PORT_CELLS :]),
+                self._text(board.segment[:10]),
+                self._latest(board),
+                Text(f"{good}/{total}", "" if good == total else "red"),
+                self._text("" if board.bound_s is None else f"±{1000 * board.bound_s:.1f} ms"),
+                board.history(_ROW_HISTORY),
+            )
+            failed = board.window.verdict.laws_that("failed") if board.window and board.window.verdict else []
+            if remark := board.trouble or (failed and f"failed {', '.join(failed)}"):
+                remarks.append(self._text(f"[{number}] {remark}", "yellow" if board.trouble else "red"))
+        return self._framed(Group(table, *remarks), elapsed_s, "dim")
+
+    def _latest(self, board: _BoardState) -> Text:
+        event = board.window
+        if board.trouble or not event:
+            return Text("no data" if board.trouble or self._closed else "waiting", "yellow")
+        if not (event.status.accepted and event.verdict):
+            return Text(event.status.value.upper(), "bold red")
+        tier, score = event.verdict.tier, event.verdict.score
+        return Text(f"{tier:8} {score:3}", f"bold {TIER_COLOURS.get(tier, 'dim')}")
+
+
+def _style_of(news: News) -> str:
+    if isinstance(news, LinkNews):
+        return "" if news.healthy else "yellow"
+    if isinstance(news, StreamStarted):
+        return "" if news.trusted else "red"
+    return "" if isinstance(news, Notice) and not news.code.fails else "red"
+
+
+@contextmanager
+def _ignoring_hangup() -> Iterator[None]:
+    try:
+        yield
+    except OSError:
+        discard(sys.stderr)
