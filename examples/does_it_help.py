@@ -68,7 +68,7 @@ def read_clips(folder: Path) -> list[Clip]:
         places = (stamps - stamps[0]) // WINDOW_NS
         for place in np.unique(places)[:-1]:  # the last is not whole
             imu_raw = {key: rows[places == place] for key, rows in recording.imu_raw.items()}
-            clip = replace(recording, name=f"{path.name} {place}", imu_raw=imu_raw, emg_raw=None)
+            clip = replace(recording, name=f"{path.name} {place}", imu_raw=imu_raw, emg_raw=None)  # type: ignore[call-arg]
             clips.append(Clip(clip, subject, activity))
     subjects = {clip.subject for clip in clips}
     if len(subjects) < FOLDS or any(len({c.activity for c in clips if c.subject == s}) < 2 for s in subjects):
@@ -92,7 +92,7 @@ def with_fault(clip: Clip, clips: list[Clip], rng: np.random.Generator) -> Clip:
         "accel": broken.accel,
         "gyro": broken.gyro,
     }
-    return replace(clip, recording=replace(clip.recording, imu_raw=imu_raw))
+    return replace(clip, recording=replace(clip.recording, imu_raw=imu_raw))  # type: ignore[call-arg]
 
 
 def find_peer() -> Peer | None:

@@ -27,7 +27,7 @@ def real(stream):
     """The drift codes of the recording as it is, and whether each added ramp is found if it lasts 60 s."""
     signals = replace(cases.recording(stream), emg=None)
     audit = recordings.audited(signals, cases.segment_of(stream))
-    signals, rng = audit.loaded.signals, np.random.default_rng(list(stream.path.name.encode()))
+    signals, rng = audit.recording.signals, np.random.default_rng(list(stream.path.name.encode()))
     if signals.gyro is None or np.ptp(signals.t) < 59 or _codes(audit.findings):
         return _codes(audit.findings), None
     ramps = (drifting.with_gyro_ramp(signals, size, rng) for size in REAL_DEG_S)

@@ -8,18 +8,17 @@ import importlib as _importlib
 import typing as _typing
 
 if _typing.TYPE_CHECKING:
-    from s2s_host._api import PhysicsEngine, Recording, certify, load
+    from s2s_host._api import PhysicsEngine, audit, certify, load, verify
+    from s2s_host._core.recording import Recording
 
-__all__ = ["PhysicsEngine", "Recording", "certify", "load"]
-
-# Loaded at first use, so that the command line starts without numpy.
-_HOMES = {"PhysicsEngine": "_api", "Recording": "_api", "certify": "_api", "load": "_api"}
+__all__ = ["PhysicsEngine", "Recording", "audit", "certify", "load", "verify"]
 
 
 def __getattr__(name: str) -> object:
-    if name not in _HOMES:
+    """Loads the interface at first use, so that the command line starts without numpy."""
+    if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(_importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return getattr(_importlib.import_module(f"{__name__}._api"), name)
 
 
 def __dir__() -> list[str]:

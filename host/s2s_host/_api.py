@@ -1,17 +1,18 @@
-"""The public way to judge a window."""
+"""The public functions. The commands are thin layers over the same code."""
 
+import json
 import os
 import warnings
-from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
 from s2s_host._core import raw
 from s2s_host._core.names import domain_name, segment_name
-from s2s_host._core.raw import write
+from s2s_host._core.recording import Recording
 from s2s_host._io import Overrides, read_one
-from s2s_host._laws.sequence import Sequence
+from s2s_host._laws import sequence
 from s2s_host._laws.versions import CURRENT
 from s2s_host._trust.keys import parse_public_key
 
@@ -23,7 +24,7 @@ class PhysicsEngine:
     """
 
     def __init__(self) -> None:
-        self._sequence = Sequence(CURRENT)
+        self._sequence = sequence.Sequence(CURRENT)
 
     def certify(
         self,
@@ -58,62 +59,89 @@ def certify(
     return PhysicsEngine().certify(imu_raw, emg_raw, segment, domain=domain)
 
 
-# `load`, and the recording that it returns.
-
-
-@dataclass(frozen=True, eq=False)
-class Recording:
-    """One IMU's samples in SI units, with its EMG, and how the files were read. Print it to see how."""
-
-    name: str
-    imu_raw: dict[str, Any] = field(repr=False)
-    emg_raw: dict[str, Any] | None = field(repr=False)
-    segment: str | None
-    verified: bool | None  # None for another tool's file, which nobody signed
-    columns: dict[str, list[str]]
-    units: dict[str, str]  # those of the files
-    rate_hz: float
-    emg_rate_hz: float | None
-    has_gravity: bool
-    notes: tuple[str, ...]
-    _lines: list[str] = field(repr=False)
-    _paths: tuple[Path, ...] = field(repr=False)
-    _keys: tuple[bytes, ...] = field(repr=False)  # that it was verified with, if the call named any
-
-    def __str__(self) -> str:
-        lines = [self.name, *(f"  {line}" for line in self._lines)]
-        return "\n".join(line if line.isprintable() else ascii(line) for line in lines)
-
-
 def load(*paths: str | os.PathLike[str], segment: str | None = None, **overrides: Any) -> Recording:
     """Read one recording, from one or more files. docs/reading.md lists the formats and the overrides.
 
     Raises ValueError, naming the cause and the keyword that settles it, for an ambiguous or unusable file.
     Warns if one of our own recordings does not verify.
     """
-    if not all(isinstance(path, str | os.PathLike) for path in paths):
-        raise ValueError("load takes the paths of files, each as an argument of its own")
     named = None if segment is None else segment_name(segment)
-    settled = overrides_from(overrides, "load")
-    loaded = read_one([Path(path) for path in paths], settled, segment)
-    reading, verified = loaded.reading, None if loaded.signed is None else loaded.signed.summary.ok
-    if verified is False:
-        warnings.warn(f"{loaded.name}: {'; '.join(reading.notes)}", stacklevel=2)
-    return Recording(
-        loaded.name,
-        *write(loaded.signals, loaded.origin_ns),
-        segment=named or loaded.segment,
-        verified=verified,
-        columns=reading.columns,
-        units=reading.units,
-        rate_hz=reading.rate_hz,
-        emg_rate_hz=reading.emg_rate_hz,
-        has_gravity=reading.has_gravity,
-        notes=reading.notes,
-        _lines=reading.lines(),
-        _paths=tuple(path.absolute() for path in loaded.paths),
-        _keys=settled.keys,
+    recording = read_one(_paths(paths, "load"), overrides_from(overrides, "load"), segment)
+    if recording.verified is False:
+        warnings.warn(f"{recording.name}: {'; '.join(recording.notes)}", stacklevel=2)
+    absolute = tuple(path.absolute() for path in recording.paths)
+    return replace(recording, paths=absolute, segment=named or recording.segment)
+
+
+@dataclass(frozen=True, repr=False)
+class Result:
+    """What `audit` or `verify` found."""
+
+    ok: bool  # the command would exit with status 0
+    _as_dict: Callable[[], dict[str, Any]]
+
+    def to_dict(self) -> dict[str, Any]:
+        """What the command prints with `--json`."""
+        plain: dict[str, Any] = json.loads(json.dumps(self._as_dict()))
+        return plain
+
+    def __repr__(self) -> str:
+        return f"Result(ok={self.ok})"
+
+
+def audit(
+    *paths: str | os.PathLike[str] | Recording,
+    segment: str | None = None,
+    domain: str | None = None,
+    contract: str | os.PathLike[str] | None = None,
+    **overrides: Any,
+) -> Result:
+    """Audit files, folders or loaded recordings, as `s2s-host check` does. `overrides` are as for `load`.
+
+    A recording that cannot be read is listed under "unreadable". Raises ValueError if there is none at all.
+    """
+    # Imported here, since `certify` needs none of it.
+    from s2s_host._audit import pipeline
+    from s2s_host._audit.contract import read_contract
+    from s2s_host._audit.result import window_json
+    from s2s_host._audit.sources import sources_of
+
+    if not paths:
+        raise ValueError("name at least one file or folder")
+    options = pipeline.Options(
+        overrides_from(overrides, "audit"),
+        None if segment is None else segment_name(segment),
+        None if domain is None else domain_name(domain),
+        None if contract is None else read_contract(Path(contract)),
     )
+    results = pipeline.run(sources_of(paths, options.overrides), options, lambda whole: whole.windows)
+    return Result(
+        not results.failed, lambda: results.to_dict(lambda one: {"windows": list(map(window_json, one.kept))})
+    )
+
+
+def verify(
+    path: str | os.PathLike[str] | Sequence[str | os.PathLike[str]],
+    keys: str | bytes | Sequence[str | bytes] | None = None,
+) -> Result:
+    """Verify a recording, a certificate, a folder or a list of them, as `s2s-host verify` does.
+
+    `keys` are the only Ed25519 public keys to trust, in hex or as bytes; None trusts those enrolled.
+    Raises ValueError if the one file named is neither a recording nor a certificate.
+    """
+    from s2s_host._stream.verification import verify_paths
+    from s2s_host._trust.store import KeyStore
+
+    paths = _paths(path if isinstance(path, list | tuple) else [path], "verify")
+    found = verify_paths(paths, KeyStore().trust(only=overrides_from({"keys": keys}, "verify").keys))
+    return Result(found.ok, found.to_json)
+
+
+def _paths(given: Sequence[object], caller: str) -> list[Path]:
+    paths = [Path(path) for path in given if isinstance(path, str | os.PathLike)]
+    if len(paths) < len(given):
+        raise ValueError(f"{caller} takes the paths of files, each as an argument of its own")
+    return paths
 
 
 def overrides_from(given: dict[str, Any], caller: str) -> Overrides:

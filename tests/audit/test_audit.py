@@ -64,7 +64,7 @@ def test_a_step_back_costs_only_its_window(back_s, said):
     result = audit(loaded(replace(signals, t=signals.t - back_s * (np.arange(2560) >= 1200))))
     assert (result.state, rejected(result), len(result.windows)) == ("review", [4], 10)
     assert f"by {said} at 12.0 s" in found(result)["clock-steps-back"].message
-    assert (np.diff(result.loaded.signals.t) >= 0).all()
+    assert (np.diff(result.recording.signals.t) >= 0).all()
 
 
 @pytest.mark.parametrize("stamp", [np.nan, 0, 1e9])
@@ -144,6 +144,6 @@ def test_any_clock_puts_every_sample_in_one_window(stretches):
     t = np.nancumsum(steps) + 0 * steps
     signals = Signals(t, arm().accel[: len(t)], arm().gyro[: len(t)])
     result = audit(replace(loaded(arm()), signals=signals))
-    steady = result.loaded.signals
+    steady = result.recording.signals
     assert sum(len(steady.between(w.start_s, w.stop_s).t) for w in result.windows) == len(t)
     assert result.state == "ready" or result.findings

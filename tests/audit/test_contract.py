@@ -38,8 +38,9 @@ def test_a_breach_quarantines(nine_of_ten, terms, breach):
 def test_the_lowest_tier_decides_what_is_usable(nine_of_ten):
     gold = sum(window.verdict.tier == "GOLD" for window in nine_of_ten.windows)
     assert 0 < gold < 9
-    result = Contract("GOLD", min_usable_share=0.9).apply(nine_of_ten)
-    assert (result.state, result.usable_s) == ("quarantined", pytest.approx(2.56 * gold))
+    met, breached = (Contract("GOLD", min_usable_share=share).apply(nine_of_ten) for share in (0.1, 0.9))
+    assert (met.state, met.usable_s) == ("ready", pytest.approx(2.56 * gold))
+    assert (breached.state, breached.usable_s) == ("quarantined", 0)
 
 
 @pytest.mark.parametrize(

@@ -4,16 +4,19 @@ from dataclasses import replace
 
 import pytest
 
+import s2s_host
 from s2s_host._audit.contract import Contract
 from s2s_host._audit.recording import audit
 from s2s_host._io import Overrides, read_one
 from s2s_host._sim.board import board_windows, setup_for
 from s2s_host._sim.wearable import Wearable
+from s2s_host._stream.frames import Kind
 from s2s_host._stream.judging import reference_checker
 from s2s_host._stream.recording import MAGIC, read_records
+from s2s_host._trust.keys import public_key_of
 from s2s_host._trust.store import KeyStore
 from support.auditing import arm, found
-from support.stream import ED25519, PUBLIC_KEY, SECRET, Session, flip, on_window, resign
+from support.stream import ED25519, OTHER_SECRET, PUBLIC_KEY, SECRET, Session, flip, on_window, resign
 
 
 @pytest.fixture(scope="module")
@@ -89,3 +92,23 @@ def test_naming_another_segment_judges_the_signed_windows_again(take):
     assert [replace(w, verdict=None) for w in again.windows] == [
         replace(w, verdict=None) for w in signed.windows
     ]
+
+
+def test_a_key_that_was_not_named_quarantines_and_an_unknown_one_is_not_verified(take, cli):
+    path = take()
+    result = audited(path, public_key_of(OTHER_SECRET))
+    assert (result.state, list(found(result)), result.usable_s) == ("quarantined", ["other-key"], 0)
+    assert cli.run("check", path).stdout.startswith("READY: take.s2s, not verified, ")
+    assert "not verified" not in cli.run("check", path, "--key", PUBLIC_KEY.hex()).stdout
+
+
+def test_damage_that_spares_every_window_is_not_forgery(take):
+    path = take()
+    whole = path.read_bytes()
+    clock = [record for record in read_records(path) if record.kind == Kind.CLOCK][2].encode()
+    at = whole.index(clock) + 5
+    for damaged in (whole + b"\n", whole[:at] + bytes([whole[at] ^ 0x10 or 1]) + whole[at + 1 :]):
+        path.write_bytes(damaged)
+        result = audited(path, PUBLIC_KEY)
+        assert (result.state, list(found(result))) == ("review", ["file-damage"])
+        assert not s2s_host.verify(path, PUBLIC_KEY).ok

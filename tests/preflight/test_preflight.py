@@ -8,6 +8,7 @@ from itertools import count
 import numpy as np
 import pytest
 
+from s2s_host._core.marks import Mark
 from s2s_host._device import preflight as checks
 from s2s_host._device.preflight import CHECKS, assess, failures
 from s2s_host._device.trial import (
@@ -23,7 +24,6 @@ from s2s_host._sim.board import board_windows
 from s2s_host._sim.wearable import Wearable
 from s2s_host._stream.port import PortError
 from s2s_host._trust.keys import ED25519, TrustedKey
-from s2s_host._trust.quarantine import Mark
 
 NOW = datetime(2026, 6, 1, tzinfo=UTC)
 # One for each way of failing; the laws' own tests cover the rest of the catalogue.

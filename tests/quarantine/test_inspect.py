@@ -35,7 +35,7 @@ def test_it_says_whose_key_signed_and_whether_it_is_trusted(run, take):
     assert (stream["device"], stream["board"], stream["calibration"]) == ("arm", "simulated", None)
     assert stream["key"] == {"id": KEY, "algorithm": "ed25519", "trusted": True, "revoked_at": None}
     assert stream["sensors"]["imu"]["chip"] == "simulated" and stream["limits"]["same_as_host"]
-    assert "NOT trusted" in run("inspect", take, "--key", public_key_of(OTHER_SECRET).hex())
+    assert "NOT trusted" in run("inspect", take, "--key", public_key_of(OTHER_SECRET).hex(), status=1)
 
 
 @pytest.mark.parametrize(

@@ -41,12 +41,12 @@ def test_a_mark_covers_the_windows_in_its_period(run, take, period, windows):
     assert held(run, take, status=1 if windows else 0) == windows
 
 
-def test_the_rest_stays_usable_and_lifting_releases_all(run, take):
+def test_only_the_marked_span_is_to_be_redone_and_lifting_releases_all(run, take):
     before = take.read_bytes()
     run("quarantine", "add", KEY[:8], *MIDDLE, "--reason", "<b>dropped\x1b[2J")
     (recording,) = run("check", take, "--json", status=1)["recordings"]
     assert recording["record_again"] == [{"start_s": 5.12, "stop_s": 10.24}]
-    assert recording["usable_minutes"] == pytest.approx(4 * 2.56 / 60, abs=1e-3)
+    assert recording["usable_minutes"] == 0
     for text in (run("check", take, status=1), run("quarantine"), run("inspect", take, status=1)):
         assert "<b>dropped" in text and "\x1b" not in text
     run("report", take, "--out", "r.html", status=1)

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from s2s_host._audit.pipeline import Failure
 from s2s_host._audit.recording import audit
 from s2s_host._audit.result import Audit
-from s2s_host._audit.workers import Failure
 from s2s_host._core.provenance import Status
 from s2s_host._core.recording import Finding, Reading, Recording, Window
 from s2s_host._core.signals import Emg, Signals
@@ -106,15 +106,15 @@ def test_text_from_columns_keys_and_headers_stays_text(cli, visit):
     one = audit(read_one([cli.folder / "take.s2s"], Overrides()))
     text = f"</title></style>{MARKUP}"
     fields = {"board": text, "calibration": {"id": text}}
-    signed = one.loaded.signed
+    signed = one.recording.provenance
     spans = [replace(span, header=replace(span.header, fields=fields)) for span in signed.windows]
     loaded = replace(
-        one.loaded,
+        one.recording,
         name=text + "\udcff",
-        reading=replace(one.loaded.reading, columns={"accel": [text]}),
-        signed=replace(signed, key_name=text, windows=spans),
+        reading=replace(one.recording.reading, columns={"accel": [text]}),
+        provenance=replace(signed, key_name=text, windows=spans),
     )
-    one = replace(one, loaded=loaded, findings=[Finding(text, text, text, "review")])
+    one = replace(one, recording=loaded, findings=[Finding(text, text, text, "review")])
     page = visit(written(cli.folder, [section(one)]))
     assert page.locator(ACTIVE).count() == 0
     assert page.title().startswith(text + r"\udcff")
@@ -183,10 +183,10 @@ def test_each_tier_has_a_named_row_of_its_own(short, tmp_path, visit):
 
 
 def test_absurd_samples_draw_without_error(short, tmp_path, visit):
-    signals = short.loaded.signals
+    signals = short.recording.signals
     t, accel = signals.t.copy(), signals.accel.copy()
     t[500:] -= 3
     accel[:4, 0] = np.nan, np.inf, 1e308, -1e308
-    loaded = replace(short.loaded, signals=Signals(t, accel, np.full_like(accel, np.nan)))
-    page = visit(written(tmp_path, [section(replace(short, loaded=loaded, windows=[]))]))
+    loaded = replace(short.recording, signals=Signals(t, accel, np.full_like(accel, np.nan)))
+    page = visit(written(tmp_path, [section(replace(short, recording=loaded, windows=[]))]))
     assert [bool(path.get_attribute("d")) for path in page.locator(".chart path").all()] == [1, 1, 1, 0, 0, 0]

@@ -86,5 +86,5 @@ def test_the_wheel_carries_the_templates(tmp_path):
     command = [sys.executable, "-m", "hatchling", "build", "--target", "wheel", "--directory", tmp_path]
     subprocess.run(command, cwd=Path(__file__).parents[2], check=True, capture_output=True)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
-        shipped = {Path(name).name for name in wheel.namelist() if "/report/templates/" in name}
+        shipped = {Path(name).name for name in wheel.namelist() if "/_report/templates/" in name}
     assert shipped == {path.name for path in (Path(_report.__file__).parent / "templates").iterdir()}

@@ -183,7 +183,7 @@ def test_members_load_with_the_true_time_of_each_sample_and_their_own_clock_rate
             rig = Rig(kind, crystal, setup=WITH_EMG, samples=window, writer=writer)
             assert rig.run(45).finish().ok
         loaded, recording = read_signed("", path, Overrides()), s2s_host.load(path)
-        spans = loaded.signed.windows
+        spans = loaded.provenance.windows
         for raw, rate_hz in ((recording.imu_raw, 100), (recording.emg_raw, 200)):
             shared_s = (np.array(raw["timestamps_ns"]) - BEGAN.utc_ns) / 1e9
             true_s = [crystal.true_s(spans[0].board_s + n / rate_hz) for n in range(len(shared_s))]

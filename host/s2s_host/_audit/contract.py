@@ -39,7 +39,7 @@ class Contract:
         return with_findings(audit, breaches, self.accepts)
 
     def _breaches(self, audit: Audit) -> Iterator[tuple[str, str]]:
-        reading, signed = audit.loaded.reading, audit.loaded.signed
+        reading, signed = audit.recording.reading, audit.recording.provenance
         # No window of a miswired recording is usable, whatever its tier.
         count, total = sum(map(self.accepts, audit.windows)) if audit.usable_s else 0, len(audit.windows)
         if count / max(total, 1) < self.min_usable_share:

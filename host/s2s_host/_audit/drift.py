@@ -161,12 +161,12 @@ class Take:
 
 def take_of(audit: Audit) -> Take | None:
     """None for another tool's file, which does not say what device made it."""
-    loaded, windows = audit.loaded, of_one_sensor(audit.windows)
+    recording, windows = audit.recording, of_one_sensor(audit.windows)
     if not windows or not (header := windows[0].header):
         return None
-    found, rate = readings(loaded.signals, windows), clock_rate_of(windows)
+    found, rate = readings(recording.signals, windows), clock_rate_of(windows)
     calibration, quarantined = header.setup.calibration, audit.state == "quarantined"
-    return Take(loaded.name, header.identity, calibration, loaded.origin_ns, found, rate, quarantined)
+    return Take(recording.name, header.identity, calibration, recording.origin_ns, found, rate, quarantined)
 
 
 def by_device(takes: Sequence[Take | None]) -> list[list[tuple[int, Take]]]:

@@ -266,13 +266,13 @@ class Mounting:
     placement: tuple[bytes, str] | None  # the device and the segment, if one device signed it
 
 
-def measure(loaded: Recording, windows: list[Window], segment: str) -> Mounting | None:
+def measure(recording: Recording, windows: list[Window], segment: str) -> Mounting | None:
     """None where the motion shows no pivot."""
     windows = [window for window in windows if not is_forged(window)]
-    if (found := swings(loaded.signals, windows)) is None:
+    if (found := swings(recording.signals, windows)) is None:
         return None
     devices = {window.header.identity for window in windows if window.header}
-    take = (loaded.name, loaded.origin_ns, (devices.pop(), segment) if len(devices) == 1 else None)
+    take = (recording.name, recording.origin_ns, (devices.pop(), segment) if len(devices) == 1 else None)
     if changed := during(found):
         split, change = changed
         before, after = fit_lever(found[:split]), fit_lever(found[split:])

@@ -1,30 +1,184 @@
-"""What only the comparison of one device's recordings shows."""
+"""The one way from files to audits, behind `check`, `report`, `export`, `s2s_host.audit` and training.
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+    read → audit each recording → compare the sensors on one body → contract → compare the recordings
 
-from s2s_host._audit.drift import Take, between_takes, take_of
-from s2s_host._audit.mounting import Mounting, across
-from s2s_host._audit.result import Audit
-from s2s_host._core.recording import Finding, State, ranked
+The samples are let go before the last step, so memory does not grow with their amount. What a caller needs
+of them, it takes out with `keep`.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from functools import partial
+from typing import Any, Generic, TypeVar
+
+from s2s_host._audit import mounting
+from s2s_host._audit.chain import chained
+from s2s_host._audit.contract import Contract
+from s2s_host._audit.drift import between_takes, take_of
+from s2s_host._audit.recording import audit
+from s2s_host._audit.result import Audit, AuditSummary
+from s2s_host._audit.workers import in_parallel
+from s2s_host._core.recording import Recording, Span
+from s2s_host._io import Overrides, Source, discovery, read
+
+T = TypeVar("T")
+Body = list[Source | Recording]  # sensors worn together. One job, since the chain laws need all their samples
 
 
 @dataclass(frozen=True)
-class Kept:
-    """All that the comparison needs of an audit. It is small, and pickles."""
-
-    take: Take | None
-    mounting: Mounting | None
-    findings: list[Finding]
-
-
-def kept(audit: Audit) -> Kept:
-    return Kept(take_of(audit), audit.mounting, audit.findings)
+class Options:
+    overrides: Overrides = field(default_factory=Overrides)
+    segment: str | None = None
+    domain: str | None = None
+    contract: Contract | None = None
 
 
-def compare(recordings: Sequence[Kept]) -> list[tuple[State, list[Finding]]]:
-    """The state and findings of each, with what the comparison adds."""
-    findings = between_takes([one.take for one in recordings])
-    for place, finding in across([one.mounting for one in recordings]):
+@dataclass(frozen=True)
+class Failure:
+    """A recording that could not be audited."""
+
+    name: str
+    message: str
+
+
+@dataclass(frozen=True)
+class Audited(Generic[T]):
+    source: Source | Recording
+    alone: AuditSummary  # whichever other recordings were checked beside it: what a certificate vouches for
+    summary: AuditSummary  # with what the comparison of the recordings adds
+    kept: T
+
+
+@dataclass(frozen=True)
+class Results(Generic[T]):
+    recordings: list[Audited[T]]  # in the order of the sources
+    unreadable: list[Failure]
+
+    @property
+    def failed(self) -> bool:
+        return bool(self.unreadable) or any(one.summary.state == "quarantined" for one in self.recordings)
+
+    def to_dict(self, details: Callable[[Audited[T]], dict[str, Any]]) -> dict[str, Any]:
+        """As `check --json` prints it. `details` gives each recording's further keys."""
+        return {
+            "recordings": [_as_dict(one.summary) | details(one) for one in self.recordings],
+            "unreadable": [asdict(failure) for failure in self.unreadable],
+        }
+
+
+def _as_dict(summary: AuditSummary) -> dict[str, Any]:
+    chain = asdict(summary.chain) if summary.chain else None
+    return summary.to_dict() | {
+        "certificate": None,
+        "mounting": mounting.as_json(summary.mounting),
+        "chain": chain,
+    }
+
+
+def run(
+    sources: Sequence[Source | Recording],
+    options: Options,
+    keep: Callable[[Audit], T],
+    *,
+    parallel: bool = False,
+    progress: Callable[[Iterable[Any], int], Iterable[Any]] = lambda items, total: items,
+) -> Results[T]:
+    """With `parallel`, `keep` runs in a worker and must pickle.
+
+    A library call leaves it off: a worker would run the caller's script again unless it guards `__main__`.
+    """
+    files = [place for place, source in enumerate(sources) if isinstance(source, Source)]
+    worn_together = discovery.bodies([source for source in sources if isinstance(source, Source)])
+    places = [[files[number] for number in body] for body in worn_together]
+    places += [[place] for place, source in enumerate(sources) if isinstance(source, Recording)]
+    bodies = [[sources[place] for place in own] for own in places]
+    work = partial(_audit_body, options=options, keep=keep)
+    done = in_parallel(work, bodies, _died) if parallel else map(work, bodies)
+    placed = (pair for own, body in zip(places, done, strict=True) for pair in zip(own, body, strict=True))
+    by_place: dict[int, Audited[T] | Failure] = dict(progress(placed, len(sources)))
+    results = [by_place[place] for place in range(len(sources))]
+    recordings = _compared([one for one in results if isinstance(one, Audited)])
+    return Results(recordings, [one for one in results if isinstance(one, Failure)])
+
+
+def audit_one(recording: Recording, options: Options) -> Audit:
+    """Raises ValueError if it cannot be audited."""
+    results = run([recording], options, lambda whole: whole)
+    if results.unreadable:
+        raise ValueError(results.unreadable[0].message)
+    return results.recordings[0].kept
+
+
+def summarise(audit: Audit) -> AuditSummary:
+    recording, windows = audit.recording, audit.windows
+    return AuditSummary(
+        name=recording.name,
+        paths=recording.paths,
+        segment=audit.segment,
+        state=audit.state,
+        findings=audit.findings,
+        whole=Span(windows[0].start_s, max(one.stop_s for one in windows)) if windows else Span(0, 0),
+        usable_s=audit.usable_s,
+        redo=audit.redo,
+        tiers=Counter(window.verdict.tier for window in windows),
+        reading=recording.reading,
+        verified=recording.verified,
+        mounting=audit.mounting,
+        chain=audit.chain,
+        take=take_of(audit),
+    )
+
+
+def _audit_body(body: Body, options: Options, keep: Callable[[Audit], T]) -> list[Audited[T] | Failure]:
+    def alone(source: Source | Recording) -> Audit:
+        recording = read(source, options.overrides) if isinstance(source, Source) else source
+        return audit(recording, options.segment, options.domain)
+
+    def finished(source: Source | Recording, result: Audit) -> Audited[T]:
+        result = options.contract.apply(result) if options.contract else result
+        summary = summarise(result)
+        return Audited(source, summary, summary, keep(result))
+
+    audits = [_guarded(source.name, partial(alone, source)) for source in body]
+    return [
+        result if isinstance(result, Failure) else _guarded(source.name, partial(finished, source, result))
+        for source, result in zip(body, _chained(body, audits), strict=True)
+    ]
+
+
+def _chained(body: Body, audits: list[Audit | Failure]) -> Iterator[Audit | Failure]:
+    sound = [(source, one) for source, one in zip(body, audits, strict=True) if isinstance(one, Audit)]
+    labels = [discovery.sensor_label(source) if isinstance(source, Source) else "" for source, _ in sound]
+    linked = _guarded("", partial(chained, [one for _, one in sound], labels))
+    for source, one in zip(body, audits, strict=True):
+        if isinstance(one, Failure):
+            yield one
+        else:
+            yield replace(linked, name=source.name) if isinstance(linked, Failure) else linked.pop(0)
+
+
+def _compared(recordings: list[Audited[T]]) -> list[Audited[T]]:
+    """Adds what only the comparison of the recordings shows."""
+    findings = between_takes([one.alone.take for one in recordings])
+    for place, finding in mounting.across([one.alone.mounting for one in recordings]):
         findings[place].append(finding)
-    return [ranked([*one.findings, *more]) for one, more in zip(recordings, findings, strict=True)]
+    return [
+        replace(one, summary=one.alone.with_findings(more)) if more else one
+        for one, more in zip(recordings, findings, strict=True)
+    ]
+
+
+def _died(body: Body) -> list[Any]:
+    return [Failure(source.name, "its process died; is memory short?") for source in body]
+
+
+def _guarded(name: str, work: Callable[[], T]) -> T | Failure:
+    try:
+        return work()
+    except (ValueError, OSError) as error:
+        return Failure(name, str(error))
+    except MemoryError:
+        return Failure(name, "it does not fit in memory; split the file")
+    except Exception as error:  # a fault of ours on one file must not cost the results of the rest
+        return Failure(name, f"a bug in s2s-host stopped the audit: {error!r}")

@@ -5,22 +5,20 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import pairwise
 
-import numpy as np
-
 from s2s_host._audit import mounting
 from s2s_host._audit.clock import clock_findings, gaps
 from s2s_host._audit.diagnosis import diagnose
 from s2s_host._audit.drift import drift_findings
 from s2s_host._audit.result import Audit
 from s2s_host._audit.trust import authenticity, marked
-from s2s_host._core.clock import period_s, steadied
+from s2s_host._audit.windows import cut, judge
+from s2s_host._core.clock import steadied
 from s2s_host._core.names import domain_name, segment_name
-from s2s_host._core.recording import STATES, Finding, Recording, State, Window, is_forged, ranked
-from s2s_host._core.signals import Emg, Floats, Signals
+from s2s_host._core.recording import STATES, Finding, Recording, Span, State, Window, is_forged, ranked
+from s2s_host._core.signals import Signals
 from s2s_host._core.verdict import at_least
 from s2s_host._core.words import counted, duration, moments
-from s2s_host._laws.sequence import WINDOW_S, Sequence
-from s2s_host._laws.versions import CURRENT
+from s2s_host._laws.sequence import WINDOW_S
 from s2s_host._laws.wording import FAILURES
 
 READY_SHARE, QUARANTINE_SHARE = 0.8, 0.5
@@ -53,41 +51,36 @@ _EXPLAINS = _WIRING_FAULTS | {
 }
 
 
-def audit(loaded: Recording, segment: str | None = None, domain: str | None = None) -> Audit:
+def audit(recording: Recording, segment: str | None = None, domain: str | None = None) -> Audit:
     """Raises ValueError for an unknown segment or domain.
 
     The result's signals are on a clock that never steps back, so that its spans can be found in them.
     """
-    segment = segment_name(segment or loaded.segment or "forearm")
-    domain = domain or loaded.domain
+    segment = segment_name(segment or recording.segment or "forearm")
+    domain = domain or recording.domain
     domain = domain_name(domain) if domain else None
-    steady = steadied(loaded.signals)
-    windows, causes = authenticity(loaded)
+    steady = steadied(recording.signals)
+    windows, causes = authenticity(recording)
     windows, held = marked(windows)
     causes += held
-    windows = _judged(loaded, steady, windows, segment, domain)
+    windows = _judged(recording, steady, windows, segment, domain)
     causes += diagnose(steady, [one for one in windows if not is_forged(one)] or windows, segment, domain)
-    causes += clock_findings(loaded.signals, steady)
+    causes += clock_findings(recording.signals, steady)
     miswired = is_miswired(causes)
-    if not miswired:  # or it has no bias to speak of
+    if not miswired:  # a miswired gyro's bias is meaningless
         causes += drift_findings(steady, windows)
     findings = [*causes, *_repeated_failures(windows, causes)]
     findings += _shortfalls(windows, findings)
-    if steady is not loaded.signals:
-        notes = (*loaded.reading.notes, "the clock was mended: times run on where it stepped back")
-        loaded = replace(loaded, signals=steady, reading=replace(loaded.reading, notes=notes))
-    worn = None if miswired else mounting.measure(loaded, windows, segment)
+    if steady is not recording.signals:
+        notes = (*recording.reading.notes, "the clock was mended: times run on where it stepped back")
+        recording = replace(recording, signals=steady, reading=replace(recording.reading, notes=notes))
+    worn = None if miswired else mounting.measure(recording, windows, segment)
     findings += mounting.within(worn)
-    return with_findings(Audit(loaded, segment, "ready", [], windows, 0.0, [], worn), findings)
+    return with_findings(Audit(recording, segment, "ready", [], windows, 0.0, [], worn), findings)
 
 
 def is_miswired(findings: Iterable[Finding]) -> bool:
     return any(finding.code in _WIRING_FAULTS for finding in findings)
-
-
-def is_spoilt(findings: Iterable[Finding]) -> bool:
-    """Whether no window can be used. A fault that is only suspected leaves them their own verdicts."""
-    return any(one.code in _SPOIL_ALL and one.state == "quarantined" for one in findings)
 
 
 def is_usable(window: Window, lowest_tier: str = "BRONZE") -> bool:
@@ -95,41 +88,44 @@ def is_usable(window: Window, lowest_tier: str = "BRONZE") -> bool:
 
 
 def with_findings(audit: Audit, more: list[Finding], usable: Callable[[Window], bool] = is_usable) -> Audit:
-    """Adds them, and works out the state and the usable time afresh."""
+    """Adds them, and works out the state and the usable time afresh. A quarantined recording has none."""
     state, findings = ranked([*more, *audit.findings])
-    spoilt, windows = is_spoilt(findings), audit.windows
-    bad = [(window.start_s, window.stop_s) for window in windows if spoilt or not usable(window)]
-    redo = _merged([*bad, *gaps(audit.loaded.signals.t), *_holes(windows)])
-    return replace(audit, state=state, findings=findings, usable_s=_usable_s(windows, redo), redo=redo)
+    spoilt = any(one.code in _SPOIL_ALL and one.state == "quarantined" for one in findings)
+    bad = [(window.start_s, window.stop_s) for window in audit.windows if spoilt or not usable(window)]
+    redo = merged([*bad, *gaps(audit.recording.signals.t), *_holes(audit.windows)])
+    usable_s = 0.0 if state == "quarantined" else _usable_s(audit.windows, redo)
+    return replace(audit, state=state, findings=findings, usable_s=usable_s, redo=redo)
 
 
 def _judged(
-    loaded: Recording, steady: Signals, signed: list[Window], segment: str, domain: str | None
+    recording: Recording, steady: Signals, signed: list[Window], segment: str, domain: str | None
 ) -> list[Window]:
-    if loaded.signed is None:
-        return judge(loaded.signals, steady, list(cut(steady.t)), segment, domain)
-    if (segment, domain) == (loaded.segment, loaded.domain):
+    if recording.provenance is None:
+        return judge(recording.signals, steady, cut(steady.t), segment, domain)
+    if domain == recording.domain and all(window.verdict.segment == segment for window in signed):
         return signed
     # The board judged them for another segment or domain than the user names.
     edges = [(window.start_s, window.stop_s) for window in signed]
-    again = judge(loaded.signals, steady, edges, segment, domain)
+    again = judge(recording.signals, steady, edges, segment, domain)
     return [replace(window, verdict=new.verdict) for window, new in zip(signed, again, strict=True)]
 
 
 def _repeated_failures(windows: list[Window], causes: list[Finding]) -> Iterator[Finding]:
     explained = {code for cause in causes for code in _EXPLAINS.get(cause.code, ())}
-    starts: dict[str, list[float]] = {}
+    failing: dict[str, list[Span]] = {}
     for window in windows:
         for code in window.verdict.failed_codes():
-            starts.setdefault(code, []).append(window.start_s)
+            failing.setdefault(code, []).append(Span(window.start_s, window.stop_s))
     # One failure is a stray, unless it alone keeps a short recording from being ready.
-    for code, times_s in sorted(starts.items(), key=lambda item: -len(item[1])):
+    for code, spans in sorted(failing.items(), key=lambda item: -len(item[1])):
+        times_s = [span.start_s for span in spans]
         if code in explained or (len(times_s) < 2 and _state(1 - 1 / len(windows)) == "ready"):
             continue
         what, advice = FAILURES[code]
         where = "" if len(times_s) == len(windows) else f", at {moments(times_s)}"
         message = f"{what}: {len(times_s)} of {counted(len(windows), 'window')}{where}"
-        yield Finding(code.replace("_", "-"), message, advice, _state(1 - len(times_s) / len(windows)))
+        state = _state(1 - len(times_s) / len(windows))
+        yield Finding(code.replace("_", "-"), message, advice, state, spans=tuple(merged(spans)))
 
 
 def _state(usable_share: float) -> State:
@@ -152,7 +148,11 @@ def _shortfalls(windows: list[Window], findings: list[Finding]) -> Iterator[Find
     elif state != "ready" and all(STATES.index(finding.state) > STATES.index(state) for finding in findings):
         lost = Counter(_why_unusable(window) for window in windows if not is_usable(window))
         count = f"only {usable} of {counted(len(windows), 'window')}" if usable else "no window"
-        advice = "Train on the usable windows only." if usable else "Mend the cause, and record it again."
+        advice = (
+            "Train on the usable windows only."
+            if state == "review"
+            else "Mend the cause, and record it again."
+        )
         message = f"{count} can be used; most often, {lost.most_common(1)[0][0]}"
         yield Finding("few-usable-windows", message, advice, state)
 
@@ -171,67 +171,19 @@ def _holes(windows: list[Window]) -> Iterator[tuple[float, float]]:
             yield before.stop_s, after.start_s
 
 
-def _merged(spans: Iterable[tuple[float, float]]) -> list[tuple[float, float]]:
-    merged: list[tuple[float, float]] = []
+def merged(spans: Iterable[tuple[float, float]]) -> list[Span]:
+    """In order, with those that overlap or nearly touch made one."""
+    merged: list[Span] = []
     for start_s, stop_s in sorted(spans):
         if merged and start_s <= merged[-1][1] + WINDOW_S / 10:
-            merged[-1] = (merged[-1][0], max(stop_s, merged[-1][1]))
+            merged[-1] = Span(merged[-1][0], max(stop_s, merged[-1][1]))
         else:
-            merged.append((start_s, stop_s))
+            merged.append(Span(start_s, stop_s))
     return merged
 
 
-def _usable_s(windows: list[Window], redo: list[tuple[float, float]]) -> float:
+def _usable_s(windows: list[Window], redo: list[Span]) -> float:
     if not windows:
         return 0.0
     whole_s = max(window.stop_s for window in windows) - windows[0].start_s
     return max(0.0, round(whole_s - sum(stop_s - start_s for start_s, stop_s in redo), 6))
-
-
-# Cuts a recording into windows and judges them, whatever its clock does.
-
-_ROUNDING_S = 1e-6  # keeps a sample on a window's edge in the later window
-
-
-def cut(t: Floats) -> Iterator[tuple[float, float]]:
-    """The start and stop of each window on a steady clock. Every sample is in exactly one.
-
-    Windows start afresh after a gap as long as one. A tail under half a window joins the window before it.
-    """
-    if not len(t):
-        return
-    period = period_s(t)
-    breaks = np.flatnonzero(np.diff(t) > max(WINDOW_S, 3 * period)) + 1
-    for run in np.split(t, breaks):
-        first, end = float(run[0]), float(run[-1]) + max(min(period, WINDOW_S), 1e-3)
-        last = max(1, round((end - first) / WINDOW_S)) - 1
-        places = np.minimum(np.floor((run - first + _ROUNDING_S) / WINDOW_S), last)
-        rows = np.flatnonzero(np.diff(places, prepend=-1))
-        # An edge never passes the sample that opens its window, so a search by time finds the same rows.
-        starts = np.minimum(np.round(first + places[rows] * WINDOW_S, 9), run[rows])
-        yield from pairwise([*starts.tolist(), end])
-
-
-def judge(
-    signals: Signals,
-    steady: Signals,
-    edges: list[tuple[float, float]],
-    segment: str,
-    domain: str | None,
-) -> list[Window]:
-    """Rows are found on the steady clocks and judged on their own, so a step back rejects its window."""
-    sequence, spans = Sequence(CURRENT), []
-    for start_s, stop_s in edges:
-        rows, emg = _rows(steady.t, start_s, stop_s), None
-        if signals.emg is not None and steady.emg is not None:
-            emg_rows = _rows(steady.emg.t, start_s, stop_s)
-            if emg_rows.stop > emg_rows.start:
-                emg = Emg(signals.emg.t[emg_rows], signals.emg.channels[emg_rows], signals.emg.kind)
-        gyro = None if signals.gyro is None else signals.gyro[rows]
-        window = Signals(signals.t[rows], signals.accel[rows], gyro, emg)
-        spans.append(Window(start_s, stop_s, sequence.judge(window, segment, domain)))
-    return spans
-
-
-def _rows(t: Floats, start_s: float, stop_s: float) -> slice:
-    return slice(*np.searchsorted(t, (start_s, stop_s)))

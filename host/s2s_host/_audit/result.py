@@ -1,76 +1,77 @@
-"""An audit as plain data, for `check --json` and for certificates."""
+"""What an audit gives: all of it, beside the samples, and the summary that is kept once they are let go."""
 
 from collections import Counter
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from s2s_host._core.recording import NO_WINDOW, Finding, Owners, Recording, State, Window
-from s2s_host._core.signals import Floats
+from s2s_host._core.recording import Finding, Reading, Recording, Span, State, Window, ranked
 from s2s_host._core.verdict import TIERS
 
 if TYPE_CHECKING:
     from s2s_host._audit.chain import Chain
+    from s2s_host._audit.drift import Take
     from s2s_host._audit.mounting import Mounting
 
 
 @dataclass(frozen=True)
 class Audit:
-    loaded: Recording
+    recording: Recording
     segment: str
     state: State
     findings: list[Finding]  # the gravest first
     windows: list[Window]
     usable_s: float
-    redo: list[tuple[float, float]]  # spans to record again
+    redo: list[Span]  # to record again
     mounting: "Mounting | None" = None
     chain: "Chain | None" = None  # if other sensors were on the same body
 
 
-def overview(audit: Audit) -> dict[str, Any]:
-    """Everything but the windows."""
-    windows = audit.windows
-    tiers = Counter(window.verdict.tier for window in windows)
-    seconds = max(window.stop_s for window in windows) - windows[0].start_s if windows else 0.0
-    return {
-        "name": audit.loaded.name,
-        "state": audit.state,
-        "segment": audit.segment,
-        "minutes": round(seconds / 60, 4),
-        "usable_minutes": round(audit.usable_s / 60, 4),
-        "record_again": [{"start_s": round(a, 3), "stop_s": round(b, 3)} for a, b in audit.redo],
-        "tiers": {tier: tiers[tier] for tier in TIERS},
-        "findings": [asdict(finding) for finding in audit.findings],
-        "reading": asdict(audit.loaded.reading),
-    }
+@dataclass(frozen=True)
+class AuditSummary:
+    """An audit without samples or windows. It is small, and pickles."""
+
+    name: str
+    paths: tuple[Path, ...]
+    segment: str
+    state: State
+    findings: list[Finding]
+    whole: Span  # from the start of the first window to the end of the last
+    usable_s: float
+    redo: list[Span]
+    tiers: Counter[str]
+    reading: Reading
+    verified: bool | None
+    mounting: "Mounting | None"
+    chain: "Chain | None"
+    take: "Take | None"  # what shows a gyro's drift from one take to the next
+
+    @property
+    def seconds(self) -> float:
+        return self.whole.stop_s - self.whole.start_s
+
+    def with_findings(self, more: list[Finding]) -> "AuditSummary":
+        state, findings = ranked([*self.findings, *more])
+        usable_s = 0.0 if state == "quarantined" else self.usable_s
+        return replace(self, state=state, findings=findings, usable_s=usable_s)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            "state": self.state,
+            "verified": self.verified,
+            "segment": self.segment,
+            "minutes": round(self.seconds / 60, 4),
+            "usable_minutes": round(self.usable_s / 60, 4),
+            "record_again": [{"start_s": round(a, 3), "stop_s": round(b, 3)} for a, b in self.redo],
+            "tiers": {tier: self.tiers[tier] for tier in TIERS},
+            "findings": [finding.to_dict() for finding in self.findings],
+            "reading": asdict(self.reading) | {"notes": list(self.reading.notes)},
+        }
 
 
 def window_json(window: Window) -> dict[str, Any]:
     status = None if window.status is None else window.status.value
     times = {"start_s": round(window.start_s, 6), "stop_s": round(window.stop_s, 6)}
-    return (
-        times
-        | {"authenticity": status, "marks": [mark.number for mark in window.marks]}
-        | window.verdict.to_dict()
-    )
-
-
-def owners(audit: Audit) -> tuple[Owners, Owners]:
-    """Of the IMU's rows, and of the EMG's."""
-    signals, signed = audit.loaded.signals, audit.loaded.signed
-    if signed:
-        # Time will not do: a window that failed may claim a verified one's time.
-        numbers = np.arange(len(signed.rows), dtype=np.int32)
-        imu, emg = (np.repeat(numbers, counts) for counts in zip(*signed.rows, strict=True))
-        return imu, emg
-    emg_t = signals.emg.t if signals.emg else np.zeros(0)
-    return _by_time(signals.t, audit.windows), _by_time(emg_t, audit.windows)
-
-
-def _by_time(t: Floats, windows: list[Window]) -> Owners:
-    """On the audit's clock, which never steps back."""
-    found = np.full(len(t), NO_WINDOW, np.int32)
-    for number, span in enumerate(windows):
-        found[slice(*np.searchsorted(t, (span.start_s, span.stop_s)))] = number
-    return found
+    marks = [mark.number for mark in window.marks]
+    return times | {"authenticity": status, "marks": marks} | window.verdict.to_dict()

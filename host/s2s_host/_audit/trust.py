@@ -2,54 +2,71 @@
 
 from dataclasses import replace
 
+from s2s_host._core.marks import Mark
 from s2s_host._core.provenance import Code, Problem, Status
-from s2s_host._core.recording import NOT_FORGED, Finding, Recording, Signed, Window
+from s2s_host._core.recording import NOT_FORGED, Finding, Provenance, Recording, Window
 from s2s_host._core.words import counted
 from s2s_host._stream.events import WindowChecked
 from s2s_host._stream.recording import read_events
 from s2s_host._stream.verifier import Verifier
 from s2s_host._trust.keys import ED25519, TrustedKey
-from s2s_host._trust.quarantine import Mark, QuarantineStore
+from s2s_host._trust.quarantine import QuarantineStore
 
 # A pulled cable or a crash leaves these, and what did arrive is sound. Any other problem quarantines.
-_INCOMPLETE = (Code.MISSING, Code.NOT_CLOSED, Code.FILE_DAMAGE, Status.NO_HEADER)
+_INCOMPLETE = (Code.MISSING, Code.NOT_CLOSED, Status.NO_HEADER)
 
 
-def authenticity(loaded: Recording) -> tuple[list[Window], list[Finding]]:
+def authenticity(recording: Recording) -> tuple[list[Window], list[Finding]]:
     """The signed windows and what is wrong with the take. Another tool's file has neither."""
-    if loaded.signed is None:
+    if (provenance := recording.provenance) is None:
         return [], []
-    windows, problems = loaded.signed.windows, loaded.signed.summary.problems
+    windows, problems = provenance.windows, provenance.summary.problems
     if any(window.status is Status.UNTRUSTED for window in windows):
-        windows, hidden = _under_its_own_keys(loaded, loaded.signed)
+        windows, hidden = _under_its_own_keys(recording, provenance)
         problems = [*hidden, *problems]
     by_code = {problem.code: problem for problem in problems if problem.code != Code.UNTRUSTED_STREAM}
-    return windows, [_finding(problem) for problem in by_code.values()]
+    if Code.FILE_DAMAGE in by_code and by_code.keys() <= {Code.FILE_DAMAGE, Code.EDITED, Status.UNTRUSTED}:
+        # A damaged record breaks the seal as an edit does. But every window is there, as it was signed.
+        by_code.pop(Code.EDITED, None)
+    return windows, [_finding(problem, provenance) for problem in by_code.values()]
 
 
-def _under_its_own_keys(loaded: Recording, signed: Signed) -> tuple[list[Window], list[Problem]]:
+def _under_its_own_keys(recording: Recording, provenance: Provenance) -> tuple[list[Window], list[Problem]]:
     """The verifier calls all of a stranger's windows untrusted, which hides replays and disagreement."""
-    headers = [window.header for window in signed.windows if window.header]
+    headers = [window.header for window in provenance.windows if window.header]
     keys = {h.identity: TrustedKey("", ED25519, h.identity) for h in headers if h.algorithm == ED25519}
     if not keys:
-        return signed.windows, []
+        return provenance.windows, []
     verifier = Verifier(keys.get)
     statuses: dict[tuple[bytes, int | None], Status] = {}
-    for event in read_events(loaded.paths[0], verifier):
+    for event in read_events(recording.paths[0], verifier):
         if isinstance(event, WindowChecked) and event.header and event.window:
             statuses.setdefault((event.header.stream_id, event.sequence), event.status)
     windows = []
-    for window in signed.windows:
+    for window in provenance.windows:
         status = statuses.get((window.header.stream_id, window.sequence)) if window.header else None
         windows.append(window if status in NOT_FORGED else replace(window, status=status))
     return windows, verifier.summary().problems
 
 
-def _finding(problem: Problem) -> Finding:
+def _finding(problem: Problem, provenance: Provenance) -> Finding:
+    if problem.code == Status.UNTRUSTED and provenance.named_keys:
+        claimed = problem.message.removesuffix(" is not enrolled")
+        message = f"it claims {claimed}, which is not a key that you named"
+        return Finding(
+            "other-key",
+            message,
+            "Do not train on it. Get the original, or name the right key.",
+            "quarantined",
+        )
     if problem.code == Status.UNTRUSTED:
         advice = "If you know it to be the board's, use `--key` or `s2s-host keys import`."
         return Finding("unknown-key", f"{problem.message}, so nothing shows who signed it", advice, "ready")
     message = problem.message + (f" ({problem.count} in all)" if problem.count > 1 else "")
+    if problem.code == Code.FILE_DAMAGE:
+        return Finding(
+            problem.code, message, "Copy the file again from its source, and check the disk.", "review"
+        )
     if problem.code in _INCOMPLETE:
         code = "missing-windows" if problem.code == Code.MISSING else problem.code
         return Finding(code, message, "Check the cable, and end a take with Ctrl-C or `--seconds`.", "review")
@@ -60,6 +77,8 @@ def _finding(problem: Problem) -> Finding:
 # Holds back the windows that a device recorded while it is marked as out of spec.
 
 OUT_OF_SPEC = "out-of-spec"
+# The findings that say who signed which windows, and nothing about the samples in the others.
+CODES = frozenset({OUT_OF_SPEC, "other-key", *Status, *Code})
 
 
 def marked(windows: list[Window]) -> tuple[list[Window], list[Finding]]:

@@ -1,5 +1,6 @@
 """The `s2s-host` command. Each subcommand is a module here, imported only when it is run."""
 
+import signal
 import sys
 from importlib import import_module
 
@@ -13,7 +14,7 @@ _COMMANDS = {
     "boards": "List the boards that can be flashed, or print one's file.",
     "flash": "Install the firmware on a board, and enrol its key.",
     "listen": "Verify and record a board's live stream.",
-    "verify": "Verify a recording, or a certificate.",
+    "verify": "Verify recordings, folders of them, or certificates.",
     "keys": "Make, list, import, export and revoke the keys you trust.",
     "check": "Audit recordings, ours or other tools': what to train on, and what is wrong.",
     "report": "Write an audit of recordings as one HTML page.",
@@ -56,7 +57,13 @@ def cli() -> None:
     """
 
 
+def _terminate(number: int, _frame: object) -> None:
+    """Unwinds the stack, so that workers are stopped and half-written files removed."""
+    sys.exit(128 + number)
+
+
 def main() -> None:
+    signal.signal(signal.SIGTERM, _terminate)
     try:
         status = cli.main(prog_name="s2s-host", standalone_mode=False)
     except click.exceptions.NoArgsIsHelpError as error:

@@ -10,12 +10,12 @@ import click
 
 from s2s_host._cli.options import key_option, parse_moment
 from s2s_host._cli.output import FAILED, OK, json_option, refusing, say, say_json
+from s2s_host._core.marks import Mark
 from s2s_host._core.words import counted, stated
 from s2s_host._device.lineage import trace
 from s2s_host._io import Overrides
 from s2s_host._io.signed import read_signed
 from s2s_host._stream.verification import refuse_folders
-from s2s_host._trust.quarantine import Mark
 
 
 def _time(ctx: click.Context, param: click.Parameter, text: str | None) -> float | datetime | None:

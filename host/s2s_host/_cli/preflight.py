@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 import click
 
 from s2s_host._cli.output import FAILED, OK, json_option, note, refusing, say, say_json
+from s2s_host._core.marks import Mark
 from s2s_host._device.flashes import FlashLog
 from s2s_host._device.preflight import assess, failures
 from s2s_host._device.trial import Outcome, run_trial, simulated
@@ -14,7 +15,7 @@ from s2s_host._sim.faults import FAULTS
 from s2s_host._sim.slow_faults import SLOW_FAULTS
 from s2s_host._stream.port import Port, PortError, SerialPort
 from s2s_host._trust.ledger import UnusableStore
-from s2s_host._trust.quarantine import Mark, QuarantineStore
+from s2s_host._trust.quarantine import QuarantineStore
 from s2s_host._trust.store import KeyStore
 
 _SHOWN = {"passed": "ok", "warning": "warning", "failed": "FAILED", "not-checked": "not checked"}

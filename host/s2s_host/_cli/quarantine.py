@@ -9,8 +9,9 @@ import click
 
 from s2s_host._cli.options import parse_moment
 from s2s_host._cli.output import json_option, note, refusing, say, say_json
+from s2s_host._core.marks import Mark
 from s2s_host._trust.keys import UnusableKey
-from s2s_host._trust.quarantine import Mark, QuarantineStore
+from s2s_host._trust.quarantine import QuarantineStore
 from s2s_host._trust.store import KeyStore
 
 

@@ -6,14 +6,14 @@ from pathlib import Path
 
 import click
 
-from s2s_host._audit.workers import Failure, audit_all
+from s2s_host._audit import pipeline
 from s2s_host._cli.options import reading_options
 from s2s_host._cli.output import FAILED, OK, note, progress, refusing, say
 from s2s_host._core.names import domain_name, segment_name
 from s2s_host._core.words import counted, listed
 from s2s_host._io import Overrides, discover
 from s2s_host._report import check_target, render, write
-from s2s_host._report.section import Section, compared, section
+from s2s_host._report.section import compared, section
 
 
 @click.command()
@@ -37,10 +37,9 @@ def report(
         domain = None if domain is None else domain_name(domain)
         check_target(out, paths)
         sources = discover(paths, note, overrides.sensor)
-    audited = audit_all(sources, overrides, segment, domain, partial(section, among=len(sources)))
-    results = list(progress(audited, len(sources)))
-    sections = compared([result for result in results if isinstance(result, Section)])
-    failures = [result for result in results if isinstance(result, Failure)]
+    options, keep = pipeline.Options(overrides, segment, domain), partial(section, among=len(sources))
+    results = pipeline.run(sources, options, keep, parallel=True, progress=progress)
+    sections, failures = list(map(compared, results.recordings)), results.unreadable
     for failure in failures:
         note(f"Could not read {failure.name}: {failure.message}")
     if not sections:
@@ -50,5 +49,5 @@ def report(
         write(out, render(sections, failures))
     states = Counter[str](one.state for one in sections)
     tally = listed({**states, "unreadable": len(failures)})
-    say(f"Wrote {out}: {counted(len(results), 'recording')}, {tally}")
-    return FAILED if failures or states["quarantined"] else OK
+    say(f"Wrote {out}: {counted(len(sources), 'recording')}, {tally}")
+    return FAILED if results.failed else OK

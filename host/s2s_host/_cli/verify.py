@@ -1,6 +1,5 @@
 """`s2s-host verify`."""
 
-import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,54 +9,64 @@ from s2s_host._cli.options import trust_option
 from s2s_host._cli.outcome import Signers, conclude, conclude_several
 from s2s_host._cli.output import FAILED, OK, json_option, refusing, say, say_json
 from s2s_host._core.words import counted, listed
-from s2s_host._stream.recording import RecordingError, read_events
-from s2s_host._stream.verification import verify_folder
-from s2s_host._stream.verifier import Verifier
+from s2s_host._stream.verification import OneRecording, Several, SharedTake, Verified, verify_paths
 from s2s_host._trust import certificate
-from s2s_host._trust.certificate import is_certificate
 from s2s_host._trust.keys import Trust
 
 
 @click.command()
-@click.argument("file", metavar="PATH", type=click.Path(path_type=Path))
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(path_type=Path))
 @trust_option
 @json_option
-def verify(file: Path, trust: Trust, as_json: bool) -> int:
-    """Check that a recording is authentic and complete, and judge every window again.
+def verify(paths: tuple[Path, ...], trust: Trust, as_json: bool) -> int:
+    """Check that recordings are authentic and complete, and judge every window again.
 
     A window that physics rejects still verifies, if the board signed that verdict honestly.
-    PATH may also be the folder of a take of several boards, or a certificate from `check --sign`,
-    which is checked with the files it names.
+    A PATH may also be a folder, or a certificate from `check --sign`, which is checked with the files
+    it names.
     """
-    if os.path.isdir(file):
-        with refusing(RecordingError):
-            take = verify_folder(file, trust)
-        return conclude_several(take, as_json)
-    if is_certificate(file):
-        return verify_certificate(file, trust, as_json)
-    verifier, signers = Verifier(trust), Signers()
-    with refusing(RecordingError):
-        for event in read_events(file, verifier):
-            signers.add(event)
-    return conclude(verifier.summary(), signers, as_json)
-
-
-# `s2s-host verify`, when the file is a certificate.
-
-
-def verify_certificate(path: Path, trust: Trust, as_json: bool) -> int:
-    with refusing(certificate.CertificateError):
-        checked = certificate.check(path, trust)
-    summary, body = checked.summary, checked.body or {}
+    with refusing(ValueError, OSError):
+        found = verify_paths(paths, trust)
     if as_json:
-        claims = {name: body.get(name) for name in ("public_key", "issued_at", "state", "files")}
-        say_json(summary.to_json() | {"signed_by": "host"} | claims)
+        say_json(found.to_json())
+    elif isinstance(found, Several):
+        _show_several(found)
     else:
-        good = f"OK: the certificate of {counted(summary.windows['verified'], 'window')} matches its files"
-        say(good if summary.ok else "FAILED: the certificate does not verify")
-        for label, text in _rows(checked):
+        _show(found)
+    return OK if found.ok else FAILED
+
+
+def _show_several(found: Several) -> None:
+    for path, result in found.results.items():
+        say(str(path))
+        _show(result)
+        say("")
+    for cause in found.unreadable.values():
+        say(f"UNREADABLE: {cause}")
+    good, total = (
+        sum(result.ok for result in found.results.values()),
+        len(found.results) + len(found.unreadable),
+    )
+    say(f"{'OK' if found.ok else 'FAILED'}: {good} of {total} verified")
+
+
+def _show(found: Verified) -> None:
+    if isinstance(found, SharedTake):
+        conclude_several(found, as_json=False)
+    elif isinstance(found, OneRecording):
+        signers = Signers()
+        for stream in found.streams:
+            signers.add(stream)
+        conclude(found.summary, signers, as_json=False)
+    else:
+        windows = counted(found.checked.summary.windows["verified"], "window")
+        say(
+            f"OK: the certificate of {windows} matches its files"
+            if found.ok
+            else "FAILED: the certificate does not verify"
+        )
+        for label, text in _rows(found.checked):
             say(f"  {label:8} {text}")
-    return OK if summary.ok else FAILED
 
 
 def _rows(checked: certificate.Checked) -> Iterator[tuple[str, str]]:

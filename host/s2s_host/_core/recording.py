@@ -1,17 +1,18 @@
-"""What reading and auditing a recording produce."""
+"""A recording, its windows, and what an audit finds in it."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
+from s2s_host._core import raw
 from s2s_host._core.provenance import Header, Status, Summary
 from s2s_host._core.signals import Signals
 from s2s_host._core.verdict import Verdict
-from s2s_host._trust.quarantine import Mark
+
+if TYPE_CHECKING:  # it brings pydantic, which `certify` and `load` can do without
+    from s2s_host._core.marks import Mark
 
 State = Literal["ready", "review", "quarantined"]
 STATES: tuple[State, ...] = ("quarantined", "review", "ready")  # the gravest first
@@ -39,13 +40,16 @@ class Reading:
         return [*lines, f"{rates}, gravity {'present' if self.has_gravity else 'not present'}", *self.notes]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Window:
     """One window of a recording, from `start_s` up to `stop_s` on the clock of its signals."""
 
     start_s: float
     stop_s: float
     verdict: Verdict
+    # Its samples. Time alone will not find them: a forged window may claim a verified one's time.
+    rows: range = range(0)
+    emg_rows: range = range(0)
     status: Status | None = None  # None for another tool's file, which nobody signed
     header: Header | None = None
     sequence: int | None = None
@@ -53,7 +57,7 @@ class Window:
     received_s: float | None = None  # on the host's monotonic clock
     board_s: float | None = None  # when it began, on the board's own clock
     utc_s: tuple[float, float] | None = None  # when it began and when it reached the host, if that is known
-    marks: tuple[Mark, ...] = ()  # that quarantine it; the audit fills them in
+    marks: "tuple[Mark, ...]" = ()  # that quarantine it; the audit fills them in
 
 
 def is_forged(window: Window) -> bool:
@@ -62,27 +66,119 @@ def is_forged(window: Window) -> bool:
 
 
 @dataclass(frozen=True)
-class Signed:
+class Provenance:
     """What verifying one of our own recordings showed."""
 
     summary: Summary
     windows: list[Window]  # those whose samples are in the signals, trusted or not, in order
     key_name: str | None
-    rows: list[tuple[int, int]]  # how many of the IMU's and of the EMG's each window holds
+    named_keys: tuple[bytes, ...] = ()  # if the user said which keys alone may have signed it
 
 
-@dataclass(frozen=True)
+class Span(NamedTuple):
+    start_s: float
+    stop_s: float
+
+
+class Annotation(NamedTuple):
+    """A labelled span of a recording, or an event if it has no length."""
+
+    start_s: float
+    stop_s: float
+    label: str
+
+
+@dataclass(frozen=True, eq=False, init=False, repr=False)
 class Recording:
-    """One IMU's recording, with its EMG."""
+    """One sensor's samples in SI units, and how the files were read. Print it to see how.
+
+    Public are `name`, `segment`, `annotations`, `metadata` and the properties. The other fields may change.
+    """
 
     name: str
     paths: tuple[Path, ...]
-    signals: Signals  # SI, in seconds from the first IMU sample
+    signals: Signals  # in seconds from the first sample
     origin_ns: int  # that sample's time: since 1970 if the file or the host says, else the file's own
     reading: Reading
-    segment: str | None = None  # if the file or its name says
-    domain: str | None = None
-    signed: Signed | None = None
+    segment: str | None  # if the file or its name says
+    domain: str | None
+    provenance: Provenance | None  # None for another tool's file, which nobody signed
+    annotations: tuple[Annotation, ...]  # in order of their starts
+    metadata: Mapping[str, str]  # such as "subject" and "session"
+
+    def __init__(
+        self,
+        name: str,
+        paths: tuple[Path, ...],
+        signals: Signals,
+        origin_ns: int,
+        reading: Reading,
+        segment: str | None = None,
+        domain: str | None = None,
+        provenance: Provenance | None = None,
+        annotations: tuple[Annotation, ...] = (),
+        metadata: Mapping[str, str] | None = None,
+        **properties: Any,
+    ) -> None:
+        """`properties` lets `dataclasses.replace` set `imu_raw`, `emg_raw` and the facts of the reading."""
+        if "imu_raw" in properties or "emg_raw" in properties:
+            imu_raw, emg_raw = raw.write(signals, origin_ns)
+            signals, origin_ns = raw.read(
+                properties.pop("imu_raw", imu_raw), properties.pop("emg_raw", emg_raw)
+            )
+        vars(self).update(name=name, paths=paths, signals=signals, origin_ns=origin_ns, segment=segment)
+        vars(self).update(reading=replace(reading, **properties), domain=domain, provenance=provenance)
+        vars(self).update(annotations=annotations, metadata=metadata or {})
+
+    @cached_property
+    def _raw(self) -> tuple[dict[str, Any], dict[str, Any] | None]:
+        return raw.write(self.signals, self.origin_ns)
+
+    @property
+    def imu_raw(self) -> dict[str, Any]:
+        """As `certify` takes it."""
+        return self._raw[0]
+
+    @property
+    def emg_raw(self) -> dict[str, Any] | None:
+        return self._raw[1]
+
+    @property
+    def verified(self) -> bool | None:
+        """None for another tool's file, which nobody signed."""
+        return None if self.provenance is None else self.provenance.summary.ok
+
+    @property
+    def columns(self) -> dict[str, list[str]]:
+        return self.reading.columns
+
+    @property
+    def units(self) -> dict[str, str]:
+        """Those of the files."""
+        return self.reading.units
+
+    @property
+    def rate_hz(self) -> float:
+        return self.reading.rate_hz
+
+    @property
+    def emg_rate_hz(self) -> float | None:
+        return self.reading.emg_rate_hz
+
+    @property
+    def has_gravity(self) -> bool:
+        return self.reading.has_gravity
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self.reading.notes
+
+    def __repr__(self) -> str:
+        return f"Recording(name={self.name!r}, segment={self.segment!r}, verified={self.verified!r})"
+
+    def __str__(self) -> str:
+        lines = [self.name, *(f"  {line}" for line in self.reading.lines())]
+        return "\n".join(line if line.isprintable() else ascii(line) for line in lines)
 
 
 @dataclass(frozen=True)
@@ -92,15 +188,15 @@ class Finding:
     advice: str
     state: State  # the best that a recording with this finding can be
     correction: dict[str, Any] = field(default_factory=dict)  # for programs, such as {"gyro_scale": 0.5}
+    channels: tuple[str, ...] = ()  # named as in an export; none if it is about no channel in particular
+    spans: tuple[Span, ...] = ()  # none if it is about the whole recording
+
+    def to_dict(self) -> dict[str, Any]:
+        spans = [{"start_s": round(start_s, 3), "stop_s": round(stop_s, 3)} for start_s, stop_s in self.spans]
+        return vars(self) | {"channels": list(self.channels), "spans": spans}
 
 
 def ranked(findings: Iterable[Finding]) -> tuple[State, list[Finding]]:
     """The gravest first, with the state that it sets."""
     ordered = sorted(findings, key=lambda finding: STATES.index(finding.state))
     return ordered[0].state if ordered else "ready", ordered
-
-
-# Finds the window that each sample belongs to.
-
-Owners = NDArray[np.int32]  # for each row, an index into the audit's windows
-NO_WINDOW = -1

@@ -11,6 +11,7 @@ Counts = NDArray[np.int16]
 EmgKind = Literal["raw", "envelope"]
 
 GRAVITY = 9.80665
+IMU_CHANNELS = ("ax", "ay", "az", "gx", "gy", "gz")
 LOST = -32768  # a board's mark for a sample that never arrived
 
 
@@ -43,6 +44,14 @@ class Signals:
             emg = Emg(emg.t[emg_rows], emg.channels[emg_rows], emg.kind)
         return Signals(self.t[rows], self.accel[rows], None if self.gyro is None else self.gyro[rows], emg)
 
+    def at(self, rows: range, emg_rows: range) -> "Signals":
+        """These rows of the IMU and of the EMG. It has no EMG if there are none of those."""
+        own, emg = slice(rows.start, rows.stop), None
+        if self.emg is not None and emg_rows:
+            theirs = slice(emg_rows.start, emg_rows.stop)
+            emg = Emg(self.emg.t[theirs], self.emg.channels[theirs], self.emg.kind)
+        return Signals(self.t[own], self.accel[own], None if self.gyro is None else self.gyro[own], emg)
+
 
 @dataclass(frozen=True)
 class BoardSetup:
@@ -61,7 +70,7 @@ class BoardSetup:
     @property
     def si_per_count(self) -> Floats:
         """For each of the six axes. The gyro's are 0 if there is none."""
-        return np.repeat(np.array((self.accel_scale, self.gyro_scale), float), 3) / 1e9
+        return np.repeat((self.accel_scale / 1e9, self.gyro_scale / 1e9), 3)
 
     def to_si(self, counts: Counts | Floats) -> Floats:
         """Rows of six counts as calibrated acceleration in m/s² and angular rate in rad/s."""

@@ -77,7 +77,7 @@ def from_recording(
     loaded = read_one([path], overrides)
     for line in loaded.reading.lines():
         tell(line)
-    if loaded.signed:  # found in a folder
+    if loaded.provenance:  # found in a folder
         return _from_ours(loaded.paths[0], overrides, into, tell)
     if not loaded.reading.has_gravity:
         raise Refused("no-gravity", "gravity has been removed from this recording, and the fit needs it")

@@ -19,11 +19,11 @@ from s2s_host._trust.store import KeyStore
 _JITTER_S = 0.25  # uneven delays on the line leave slivers of the host's time between windows
 
 
-def trace(loaded: Recording, keys: Sequence[bytes], at: float | datetime | None) -> dict[str, Any]:
+def trace(recording: Recording, keys: Sequence[bytes], at: float | datetime | None) -> dict[str, Any]:
     """Every stream, or the window at a time and its stream. `keys` are those it was read with."""
-    if loaded.signed is None:
-        raise ValueError(f"{loaded.name} is not an s2s recording, so nothing says what produced it")
-    windows, findings = authenticity(loaded)
+    if recording.provenance is None:
+        raise ValueError(f"{recording.name} is not an s2s recording, so nothing says what produced it")
+    windows, findings = authenticity(recording)
     windows, held = marked(windows)
     chosen = None if at is None else _window_at(windows, at)
     streams: dict[bytes, tuple[Header, list[Window]]] = {}
@@ -34,7 +34,7 @@ def trace(loaded: Recording, keys: Sequence[bytes], at: float | datetime | None)
         streams = {chosen.header.stream_id: streams[chosen.header.stream_id]}
     findings += held
     return {
-        "name": loaded.name,
+        "name": recording.name,
         "quarantined": _is_held(chosen) if chosen else any(one.state == "quarantined" for one in findings),
         "findings": [{"code": one.code, "message": one.message} for one in findings],
         "streams": [_stream(header, spans, keys) for header, spans in streams.values()],

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
+from s2s_host._core.marks import Mark
 from s2s_host._core.provenance import Code, Header, Status
 from s2s_host._core.signals import BoardSetup, BoardWindow
 from s2s_host._core.words import counted
@@ -19,7 +20,6 @@ from s2s_host._device.trial import (
     warning,
 )
 from s2s_host._stream.events import StreamStarted
-from s2s_host._trust.quarantine import Mark
 
 CHECKS = (
     *("key", "live", "firmware", "rates", "loss"),

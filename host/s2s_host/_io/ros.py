@@ -8,8 +8,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from s2s_host._core.extras import require
-from s2s_host._io.writers import METADATA_KEY
-from s2s_host._training.selection import Selection, Table
+from s2s_host._io.writers import METADATA_KEY, Content, Samples
 
 _MESSAGE_TYPES = {
     "/imu": "sensor_msgs/msg/Imu",
@@ -24,16 +23,16 @@ Message = tuple[int, str, Any]  # time in ns, topic, and the message itself
 Classes = dict[str, Any]  # the class of each message type, by its ROS name
 
 
-def write_mcap(selection: Selection, metadata: dict[str, Any], file: BinaryIO) -> None:
+def write_mcap(content: Content, metadata: dict[str, Any], file: BinaryIO) -> None:
     typesys = require("rosbags.typesys", "mcap", "MCAP")
     store = typesys.get_typestore(typesys.Stores.ROS2_HUMBLE)
-    origin_ns = _origin_ns(selection, metadata)
+    origin_ns = _origin_ns(content, metadata)
     streams = {
         "/windows": _windows(metadata["windows"], origin_ns, store.types),
-        "/imu": _imu(selection.imu, origin_ns, store.types),
+        "/imu": _imu(content.imu, origin_ns, store.types),
     }
-    if selection.emg:
-        streams["/emg"] = _emg(selection.emg, origin_ns, store.types)
+    if content.emg:
+        streams["/emg"] = _emg(content.emg, origin_ns, store.types)
     writer = require("mcap.writer", "mcap", "MCAP").Writer(file)
     writer.start(profile="ros2", library=metadata["exported_by"])
     writer.add_metadata(METADATA_KEY, {"metadata": json.dumps(metadata | {"origin_ns": origin_ns})})
@@ -48,11 +47,13 @@ def write_mcap(selection: Selection, metadata: dict[str, Any], file: BinaryIO) -
     writer.finish()
 
 
-def _origin_ns(selection: Selection, metadata: dict[str, Any]) -> int:
+def _origin_ns(content: Content, metadata: dict[str, Any]) -> int:
     """The recording's own, unless ROS cannot hold its times: then the first message is at zero."""
-    tables = [table for table in (selection.imu, selection.emg) if table]
-    first_s = min([table.t.min() for table in tables] + [window["start_s"] for window in metadata["windows"]])
-    first_ns, last_ns = _ns(first_s), _ns(max(table.t.max() for table in tables))
+    tables = [samples for samples in (content.imu, content.emg) if samples]
+    first_s = min(
+        [samples.t.min() for samples in tables] + [window["start_s"] for window in metadata["windows"]]
+    )
+    first_ns, last_ns = _ns(first_s), _ns(max(samples.t.max() for samples in tables))
     for origin_ns in (int(metadata["origin_ns"]), -first_ns):
         if origin_ns + first_ns >= 0 and origin_ns + last_ns <= _LAST_NS:
             return origin_ns
@@ -63,9 +64,9 @@ def _ns(seconds: float) -> int:
     return round(float(seconds) * 1e9)
 
 
-def _imu(table: Table, origin_ns: int, classes: Classes) -> Iterator[Message]:
+def _imu(samples: Samples, origin_ns: int, classes: Classes) -> Iterator[Message]:
     vector = classes["geometry_msgs/msg/Vector3"]
-    for t, row in zip(table.t, table.values, strict=True):
+    for t, row in zip(samples.t, samples.values, strict=True):
         time_ns, accel, gyro = origin_ns + _ns(t), row[:3].tolist(), row[3:].tolist()
         stamp = classes["builtin_interfaces/msg/Time"](*divmod(time_ns, 10**9))
         message = classes[_MESSAGE_TYPES["/imu"]](
@@ -80,9 +81,9 @@ def _imu(table: Table, origin_ns: int, classes: Classes) -> Iterator[Message]:
         yield time_ns, "/imu", message
 
 
-def _emg(table: Table, origin_ns: int, classes: Classes) -> Iterator[Message]:
+def _emg(samples: Samples, origin_ns: int, classes: Classes) -> Iterator[Message]:
     layout = classes["std_msgs/msg/MultiArrayLayout"](dim=[], data_offset=0)
-    for t, row in zip(table.t, np.ascontiguousarray(table.values, float), strict=True):
+    for t, row in zip(samples.t, np.ascontiguousarray(samples.values, float), strict=True):
         yield origin_ns + _ns(t), "/emg", classes[_MESSAGE_TYPES["/emg"]](layout, row)
 
 

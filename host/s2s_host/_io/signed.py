@@ -1,14 +1,15 @@
 """Our own recordings, verified as they load."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise
 from pathlib import Path
 
 import numpy as np
 
 from s2s_host._core.provenance import Code, Header, Summary
-from s2s_host._core.recording import Reading, Recording, Signed, Window
-from s2s_host._core.signals import LOST, BoardWindow, Emg, Floats, Signals
+from s2s_host._core.recording import Provenance, Reading, Recording, Window
+from s2s_host._core.signals import LOST, BoardWindow, Counts, Emg, Floats, Signals
 from s2s_host._core.verdict import Verdict
 from s2s_host._io.request import Overrides
 from s2s_host._stream.events import WindowChecked
@@ -80,6 +81,8 @@ def read_signed(name: str, path: Path, overrides: Overrides) -> Recording:
             p.start_s - first_s,
             p.stop_s - first_s,
             p.verdict,
+            rows,
+            emg_rows,
             p.event.status,
             p.header,
             p.event.sequence,
@@ -87,7 +90,9 @@ def read_signed(name: str, path: Path, overrides: Overrides) -> Recording:
             received_s=p.event.received.monotonic_ns / 1e9 if p.event.received else None,
             board_s=p.window.start_us / 1e6,
         )
-        for p in placed
+        for p, rows, emg_rows in zip(
+            placed, _rows(p.window.imu for p in placed), _rows(p.window.emg for p in placed), strict=True
+        )
     ]
     spans = dated(spans, [one.event for one in placed], summary)
     received = first.event.received
@@ -105,7 +110,7 @@ def read_signed(name: str, path: Path, overrides: Overrides) -> Recording:
         Reading(columns, units, rate_hz, emg_rate_hz, True, notes),
         setup.segment,
         setup.domain,
-        Signed(summary, spans, first.event.key_name, [_rows(one.window) for one in placed]),
+        Provenance(summary, spans, first.event.key_name, overrides.keys),
     )
 
 
@@ -148,8 +153,10 @@ def _seconds(one: _Placed, following: _Placed | None) -> float:
     return apart_s if abs(apart_s / seconds - 1) < 0.02 else seconds
 
 
-def _rows(window: BoardWindow) -> tuple[int, int]:
-    return int((window.imu[:, :1] != LOST).sum()), int((window.emg[:, :1] != LOST).sum())
+def _rows(windows: Iterable[Counts]) -> list[range]:
+    """Where each window's samples come to lie, once the lost ones are left out."""
+    edges = accumulate((int((counts[:, :1] != LOST).sum()) for counts in windows), initial=0)
+    return [range(*pair) for pair in pairwise(edges)]
 
 
 def _imu(placed: list[_Placed]) -> tuple[Floats, Floats]:

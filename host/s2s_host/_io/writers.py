@@ -1,36 +1,57 @@
-"""CSV, NPZ and Parquet."""
+"""Writes one recording as CSV, NPZ or Parquet."""
 
 import json
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
 
 from s2s_host._core.extras import require
-from s2s_host._training.selection import Selection, Table
+from s2s_host._core.signals import Floats
 
 METADATA_KEY = "s2s-host"
 LABELS = ("window", "score", "tier", "authenticity")
 _CHUNK_ROWS = 1 << 17
 
 
-def _labels(selection: Selection, windows: NDArray[np.int32]) -> dict[str, NDArray[Any]]:
-    columns = (windows, selection.scores[windows], selection.tiers[windows], selection.authenticity[windows])
+@dataclass(frozen=True)
+class Samples:
+    """One sensor's rows."""
+
+    names: tuple[str, ...]
+    t: Floats
+    values: Floats  # (rows, names)
+    window: NDArray[np.int32]  # each row's, or -1 for a row in none
+
+
+@dataclass(frozen=True)
+class Content:
+    imu: Samples
+    emg: Samples | None
+    # One entry for each window, and a last for rows in none.
+    scores: NDArray[np.int16]
+    tiers: NDArray[np.str_]
+    authenticity: NDArray[np.str_]
+
+
+def _labels(content: Content, windows: NDArray[np.int32]) -> dict[str, NDArray[Any]]:
+    columns = (windows, content.scores[windows], content.tiers[windows], content.authenticity[windows])
     return dict(zip(LABELS, columns, strict=True))
 
 
-def _chunks(selection: Selection, table: Table) -> Iterator[dict[str, NDArray[Any]]]:
-    for start in range(0, len(table.t), _CHUNK_ROWS):
+def _chunks(content: Content, samples: Samples) -> Iterator[dict[str, NDArray[Any]]]:
+    for start in range(0, len(samples.t), _CHUNK_ROWS):
         rows = slice(start, start + _CHUNK_ROWS)
-        values = dict(zip(table.names, table.values[rows].T, strict=True))
-        yield {"t": table.t[rows], **values, **_labels(selection, table.window[rows])}
+        values = dict(zip(samples.names, samples.values[rows].T, strict=True))
+        yield {"t": samples.t[rows], **values, **_labels(content, samples.window[rows])}
 
 
-def write_csv(selection: Selection, table: Table, file: BinaryIO) -> None:
+def write_csv(content: Content, samples: Samples, file: BinaryIO) -> None:
     """Every cell is a number or a word of ours, so none needs quotes and none can be a formula."""
-    file.write(",".join(("t", *table.names, *LABELS)).encode() + b"\n")
-    for chunk in _chunks(selection, table):
+    file.write(",".join(("t", *samples.names, *LABELS)).encode() + b"\n")
+    for chunk in _chunks(content, samples):
         rows = zip(*(_cells(column) for column in chunk.values()), strict=True)
         file.write("".join(",".join(row) + "\n" for row in rows).encode())
 
@@ -48,9 +69,9 @@ def write_json(metadata: dict[str, Any], file: BinaryIO) -> None:
     file.write(json.dumps(metadata, indent=1).encode() + b"\n")
 
 
-def write_npz(selection: Selection, metadata: dict[str, Any], file: BinaryIO) -> None:
-    imu, emg = selection.imu, selection.emg
-    arrays: dict[str, Any] = {"t": imu.t, "accel": imu.values[:, :3], **_labels(selection, imu.window)}
+def write_npz(content: Content, metadata: dict[str, Any], file: BinaryIO) -> None:
+    imu, emg = content.imu, content.emg
+    arrays: dict[str, Any] = {"t": imu.t, "accel": imu.values[:, :3], **_labels(content, imu.window)}
     if "gx" in imu.names:
         arrays["gyro"] = imu.values[:, 3:]
     if emg:
@@ -58,11 +79,11 @@ def write_npz(selection: Selection, metadata: dict[str, Any], file: BinaryIO) ->
     np.savez_compressed(file, metadata=np.array(json.dumps(metadata)), **arrays)
 
 
-def write_parquet(selection: Selection, table: Table, metadata: dict[str, Any], file: BinaryIO) -> None:
+def write_parquet(content: Content, samples: Samples, metadata: dict[str, Any], file: BinaryIO) -> None:
     arrow, parquet = (require(name, "parquet", "Parquet") for name in ("pyarrow", "pyarrow.parquet"))
     kinds = (arrow.int32(), arrow.int16(), arrow.string(), arrow.string())
-    fields = [(name, arrow.float64()) for name in ("t", *table.names)]
+    fields = [(name, arrow.float64()) for name in ("t", *samples.names)]
     schema = arrow.schema([*fields, *zip(LABELS, kinds, strict=True)], {METADATA_KEY: json.dumps(metadata)})
     with parquet.ParquetWriter(file, schema) as writer:
-        for chunk in _chunks(selection, table):
+        for chunk in _chunks(content, samples):
             writer.write_table(arrow.table(chunk, schema=schema))

@@ -13,7 +13,7 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from s2s_host._audit.workers import Failure
+from s2s_host._audit.pipeline import Failure
 from s2s_host._core.recording import STATES
 from s2s_host._core.words import counted, duration
 from s2s_host._report.history import histories

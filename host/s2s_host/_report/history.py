@@ -34,7 +34,7 @@ class History:
 
 
 def histories(sections: Sequence[Section]) -> list[History]:
-    devices = by_device([section.kept.take for section in sections])
+    devices = by_device([section.take for section in sections])
     return [_history([take for _, take in device]) for device in devices]
 
 

@@ -2,14 +2,14 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from s2s_host._audit import pipeline
 from s2s_host._audit.chain import Chain
+from s2s_host._audit.drift import Take
 from s2s_host._audit.result import Audit
 from s2s_host._core.provenance import Header, Status, Summary
-from s2s_host._core.recording import Finding, Signed, State, Window
+from s2s_host._core.recording import Finding, Provenance, Span, State, Window
 from s2s_host._core.words import stated
 from s2s_host._report.plots import Law, Timeline, lane_of, laws, timeline, whole_axis
 from s2s_host._report.traces import Axis
@@ -40,24 +40,24 @@ class Section:
     usable_s: float
     tiers: Counter[str]
     findings: list[Finding]
-    redo: list[tuple[float, float]]
+    redo: list[Span]
     timeline: Timeline
     close_ups: list[Timeline]
     laws: list[Law]
     reading: list[str]
     verification: Summary | None  # None if nobody signed it
     signers: list[Signer]
-    kept: pipeline.Kept
     chain: Chain | None
+    take: Take | None = None
 
 
 def section(audit: Audit, among: int = 1) -> Section:
     """`among` is the number of recordings in the report."""
     axis = whole_axis(audit, min(max(_COLUMNS_IN_ALL // among, _LEAST_COLUMNS), _MOST_COLUMNS))
-    loaded = audit.loaded
+    recording = audit.recording
     return Section(
-        name=loaded.name,
-        files=[path.name for path in loaded.paths],
+        name=recording.name,
+        files=[path.name for path in recording.paths],
         segment=audit.segment,
         state=audit.state,
         length_s=axis.stop_s - axis.start_s,
@@ -68,21 +68,24 @@ def section(audit: Audit, among: int = 1) -> Section:
         timeline=timeline(audit, axis),
         close_ups=[timeline(audit, part) for part in _parts(axis, _CLOSE_UPS_IN_ALL // among)],
         laws=laws(audit.windows, replace(axis, columns=axis.columns // _COLUMNS_PER_LAW_COLUMN)),
-        reading=loaded.reading.lines(),
-        verification=loaded.signed.summary if loaded.signed else None,
-        signers=signers(loaded.signed) if loaded.signed else [],
-        kept=pipeline.kept(audit),
+        reading=recording.reading.lines(),
+        verification=recording.provenance.summary if recording.provenance else None,
+        signers=signers(recording.provenance) if recording.provenance else [],
         chain=audit.chain,
     )
 
 
-def compared(sections: Sequence[Section]) -> list[Section]:
-    """Adds what only the comparison of a device's recordings shows."""
-    verdicts = pipeline.compare([one.kept for one in sections])
-    return [
-        replace(one, state=state, findings=findings)
-        for one, (state, findings) in zip(sections, verdicts, strict=True)
-    ]
+def compared(one: pipeline.Audited[Section]) -> Section:
+    """With what only the comparison of the recordings shows."""
+    summary = one.summary
+    return replace(
+        one.kept,
+        state=summary.state,
+        findings=summary.findings,
+        usable_s=summary.usable_s,
+        redo=summary.redo,
+        take=summary.take,
+    )
 
 
 def _parts(axis: Axis, most: int) -> list[Axis]:
@@ -101,7 +104,7 @@ def _parts(axis: Axis, most: int) -> list[Axis]:
 _VOUCHED = (Status.VERIFIED, Status.UNCHECKED, Status.DISAGREEING)
 
 
-def signers(signed: Signed) -> list[Signer]:
+def signers(signed: Provenance) -> list[Signer]:
     """One for each key, board and calibration, however often the board restarted."""
     boots: dict[bytes, tuple[Header, list[Window]]] = {}
     for span in signed.windows:

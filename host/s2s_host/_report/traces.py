@@ -1,6 +1,7 @@
 """Samples to SVG paths whose size does not grow with the recording."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -95,7 +96,7 @@ def level(values: Floats, scale: tuple[float, float]) -> str:
     return f"M0 {y[0]}{steps}H{len(values)}"
 
 
-def blocks(axis: Axis, spans: list[tuple[float, float]]) -> list[tuple[float, float]]:
+def blocks(axis: Axis, spans: Sequence[tuple[float, float]]) -> list[tuple[float, float]]:
     """The left edge and width of spans, in per cent. Those under a column apart merge, and none vanishes."""
     column = 1 / axis.columns
     merged: list[list[float]] = []

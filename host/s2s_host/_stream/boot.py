@@ -16,6 +16,7 @@ from s2s_host._trust.keys import ED25519, HMAC_SHA256, Trust
 
 # Windows already signed when a challenge reaches the board cannot answer it. This many are excused.
 GRACE_WINDOWS = 4
+_REMEMBERED = 1024
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class Arrival:
     start: WindowStart
     received: HostTime | None
     answers: bool  # it signs a challenge that this take sent
+    foreign: bool  # it signs no challenge, or one of another take
     damage: int  # damaged frames so far
 
 
@@ -73,6 +75,8 @@ class Signer:
 
 
 class Order:
+    """Which of one stream's sequence numbers have been seen, in bounded memory."""
+
     def __init__(self) -> None:
         self.seen = range(0)  # from the lowest to the highest number so far
         self._gaps: deque[range] = deque(maxlen=_REMEMBERED)  # a window older than these counts as replayed
@@ -131,6 +135,7 @@ class Boot:
         self._found = found
         self._waiting: deque[Arrival] = deque()
         self._damage = 0
+        self._answered = False  # one of its windows has signed a challenge of this take
         self._judge = Judge(header, make_checker)
         # Windows out of turn get a judge of their own, or they would spoil the laws' memory.
         self._side_judge = Judge(header, make_checker)
@@ -201,6 +206,11 @@ class Boot:
                 self._found()
             self._report(arrival, Status.REORDERED, f"came after window {seen.stop - 1}")
             return
+        if self._answered and arrival.foreign and sequence > seen.stop:
+            # Taken in, it would make every genuine window after it look out of order.
+            self._report(arrival, Status.NOT_LIVE, "belongs to another take, whose challenge it signs")
+            return
+        self._answered |= arrival.answers
         early = bool(seen) and sequence < seen.start
         if early and not arrival.answers and sequence < seen.start - GRACE_WINDOWS:
             self._not_live(arrival)
@@ -254,11 +264,3 @@ class Boot:
                 f"window {gap[0]} is" if len(gap) == 1 else f"{count} of windows {gap[0]} to {gap[-1]} are"
             )
             self._emit(Notice(Code.MISSING, f"{which} missing: {cause}", count))
-
-
-# Whose key a stream claims, and whether that key made a signature.
-
-
-# Which of one stream's sequence numbers have been seen, in bounded memory.
-
-_REMEMBERED = 1024

@@ -1,7 +1,8 @@
-"""The result of a take of several boards, live or from its folder."""
+"""The result of verifying a recording, a take of several boards, a certificate, or several of these."""
 
+import os
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,8 @@ from s2s_host._stream.events import StreamStarted
 from s2s_host._stream.messages import Member
 from s2s_host._stream.recording import RecordingError, read_events, read_member
 from s2s_host._stream.timeline import BootClock
-from s2s_host._stream.verifier import Verifier
+from s2s_host._stream.verifier import MAX_STREAMS, Verifier
+from s2s_host._trust import certificate
 from s2s_host._trust.keys import Trust
 
 
@@ -125,3 +127,105 @@ def _verify(path: Path, trust: Trust) -> Board:
     verifier = Verifier(trust)
     streams = [event for event in read_events(path, verifier) if isinstance(event, StreamStarted)]
     return Board.of(verifier, path, streams)
+
+
+@dataclass(frozen=True)
+class OneRecording:
+    summary: Summary
+    streams: list[StreamStarted]  # the first of each key
+
+    @property
+    def ok(self) -> bool:
+        return self.summary.ok
+
+    def to_json(self) -> dict[str, Any]:
+        return self.summary.to_json()
+
+
+@dataclass(frozen=True)
+class OneCertificate:
+    checked: certificate.Checked
+
+    @property
+    def ok(self) -> bool:
+        return self.checked.summary.ok
+
+    def to_json(self) -> dict[str, Any]:
+        body = self.checked.body or {}
+        claims = {name: body.get(name) for name in ("public_key", "issued_at", "state", "files")}
+        return self.checked.summary.to_json() | {"signed_by": "host"} | claims
+
+
+Verified = OneRecording | OneCertificate | SharedTake
+
+
+@dataclass(frozen=True)
+class Several:
+    results: dict[Path, Verified]
+    unreadable: dict[Path, str]
+
+    @property
+    def ok(self) -> bool:
+        return not self.unreadable and all(result.ok for result in self.results.values())
+
+    def to_json(self) -> dict[str, Any]:
+        recordings: list[dict[str, Any]] = [
+            {"name": str(path)} | result.to_json() for path, result in self.results.items()
+        ]
+        problems = [
+            problem | {"message": f"{one['name']}: {problem['message']}"}
+            for one in recordings
+            for problem in one["problems"]
+        ]
+        return {
+            "ok": self.ok,
+            "windows": _added([one["windows"] for one in recordings]),
+            "tiers": _added([one["tiers"] for one in recordings]),
+            "problems": problems
+            + [asdict(Problem("unreadable", cause, 1)) for cause in self.unreadable.values()],
+            "recordings": recordings,
+        }
+
+
+def verify_paths(paths: Sequence[Path], trust: Trust) -> Verified | Several:
+    """One file, or one take's folder, gives its own result. Raises ValueError if nothing can be read."""
+    targets = list(dict.fromkeys(target for path in paths for target in _targets(path, set())))
+    if not targets:
+        raise RecordingError(f"there is no recording or certificate in {', '.join(map(str, paths))}")
+    if len(paths) == 1 and targets == list(paths):
+        return _verify_one(targets[0], trust)
+    found = Several({}, {})
+    for target in targets:
+        try:
+            found.results[target] = _verify_one(target, trust)
+        except ValueError as error:
+            found.unreadable[target] = str(error)
+    if not found.results:
+        raise RecordingError("; ".join(found.unreadable.values()))
+    return found
+
+
+def _targets(path: Path, visited: set[Path]) -> Iterator[Path]:
+    """A file, or the takes, recordings and certificates in a folder and below it."""
+    if not os.path.isdir(path) or any(members_in(path).values()):
+        yield path
+        return
+    visited.add(path.resolve())
+    for inside in sorted(one for one in path.iterdir() if not one.name.startswith(".")):
+        if inside.is_dir():
+            if inside.resolve() not in visited:  # links may go round in a circle
+                yield from _targets(inside, visited)
+        elif inside.suffix.lower() in (".s2s", ".cert"):
+            yield inside
+
+
+def _verify_one(path: Path, trust: Trust) -> Verified:
+    if os.path.isdir(path):
+        return verify_folder(path, trust)
+    if certificate.is_certificate(path):
+        return OneCertificate(certificate.check(path, trust))
+    verifier, streams = Verifier(trust), dict[bytes, StreamStarted]()
+    for event in read_events(path, verifier):
+        if isinstance(event, StreamStarted) and len(streams) < MAX_STREAMS:
+            streams.setdefault(event.header.identity, event)
+    return OneRecording(verifier.summary(), list(streams.values()))

@@ -45,7 +45,7 @@ class Verifier:
 
     def feed(self, record: Frame | Noise) -> list[Event]:
         """`Noise` here is damage to the file. Noise on the line comes wrapped in a host record."""
-        if self.closed:
+        if self.closed and not isinstance(record, Noise):
             self._notify(Code.APPENDED, "there is more after the closing frame: something was appended")
         if isinstance(record, Noise):
             self._damage += 1
@@ -188,7 +188,9 @@ class Verifier:
     def _on_window(self, frame: Frame) -> None:
         signed = messages.split_signed(frame)
         start = messages.parse_window_start(signed)
-        arrival = Arrival(signed, start, self._now, start.challenge in self._challenges, self._damage)
+        answers = start.challenge in self._challenges
+        foreign = not answers and not self._is_of_this_take(start.challenge)
+        arrival = Arrival(signed, start, self._now, answers, foreign, self._damage)
         self.seal.note_stream(start.stream_id)
         if boot := self._boots.get(start.stream_id):
             self._deliver(boot, arrival)
@@ -201,6 +203,9 @@ class Verifier:
             self._held.append(arrival)
             if len(self._held) > MAX_HELD_WINDOWS:
                 self._orphan(self._held.popleft())
+
+    def _is_of_this_take(self, challenge: bytes) -> bool:
+        return any(sent[:TAKE_ID_BYTES] == challenge[:TAKE_ID_BYTES] for sent in self._challenges)
 
     def _deliver(self, boot: Boot, arrival: Arrival) -> None:
         if boot.authenticate(arrival):
@@ -249,7 +254,7 @@ class Verifier:
         self.closed = True
         self._go_live(boot, closing.last + 1)
         # If no challenge reached the board, the first window it names is that of an earlier take.
-        heard = any(c[:TAKE_ID_BYTES] == closing.challenge[:TAKE_ID_BYTES] for c in self._challenges)
+        heard = self._is_of_this_take(closing.challenge)
         boot.check_ends(closing, closing.first if heard or not request.intact else -1)
         if not request.intact or boot.superseded or request.streams_since - {closing.stream_id}:
             self._notify(Code.EDITED, _EDITED)

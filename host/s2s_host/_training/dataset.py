@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
@@ -12,15 +13,16 @@ import torch
 from torch.utils.data import Dataset, Sampler
 
 from s2s_host._api import overrides_from
-from s2s_host._audit.recording import is_spoilt
-from s2s_host._audit.result import Audit
+from s2s_host._audit import pipeline
+from s2s_host._audit.policy import Policy
+from s2s_host._audit.result import Audit, AuditSummary
+from s2s_host._audit.sources import Given, sources_of
 from s2s_host._core.names import domain_name, segment_name
 from s2s_host._core.recording import Window as JudgedWindow
-from s2s_host._core.signals import Floats, Signals
-from s2s_host._core.verdict import USABLE_TIERS, at_least
+from s2s_host._core.signals import Floats
+from s2s_host._core.windows import Windows
 from s2s_host._laws.sequence import WINDOW_S
 from s2s_host._training.grid import blank, envelopes, on_grid
-from s2s_host._training.sources import Given, audited
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,7 +44,7 @@ class WindowDataset(Dataset[dict[str, Any]]):
 
     `label` is called once with each `Window`. What it returns is the item's "label", and None leaves the
     window out. So does a tier under `min_tier`, unless that is None; a failed verification, unless
-    `include_unverified`; and a quarantined device, a wiring fault or a copied sensor, unless
+    `include_unverified`; and a recording or a device that is quarantined, unless
     `include_quarantined`. `segment`, `domain` and `overrides` are as for `check` and `load`.
 
     An item is a dictionary. "imu" is 2.56 s at `resample_hz`, as rows of acceleration in m/s² and angular
@@ -71,7 +73,9 @@ class WindowDataset(Dataset[dict[str, Any]]):
         domain: str | None = None,
         **overrides: Any,
     ) -> None:
-        tiers = _tiers_from(min_tier)
+        policy = Policy(
+            None if min_tier is None else str(min_tier).upper(), include_unverified, include_quarantined
+        )
         if not (isinstance(resample_hz, Real) and 1 <= resample_hz <= 10_000):
             raise ValueError(f"resample_hz must be from 1 to 10000, not {resample_hz!r}")
         if not (isinstance(emg_channels, Integral) and emg_channels >= 0):
@@ -82,30 +86,34 @@ class WindowDataset(Dataset[dict[str, Any]]):
         domain = None if domain is None else domain_name(domain)
         grid = np.arange(round(WINDOW_S * resample_hz)) / resample_hz
 
-        windows, arrays = [], []
+        options = pipeline.Options(overrides_from(overrides, "WindowDataset"), segment, domain)
+        keep = partial(_cut, grid=grid, emg_channels=emg_channels)
+        results = pipeline.run(sources_of(sources, options.overrides), options, keep)
+        if results.unreadable:
+            raise ValueError(results.unreadable[0].message)
+
+        windows, batches = [], []
         left_out: Counter[str] = Counter()
         self._labels: list[Any] = []
-        for audit, samples in audited(sources, overrides_from(overrides, "WindowDataset"), segment, domain):
-            spoilt = is_spoilt(audit.findings)
-            for span, signals in zip(audit.windows, samples, strict=True):
-                window, labelled = _describe(audit, span), None
-                if span.status and not span.status.accepted and not include_unverified:
-                    left_out["unverified"] += 1
-                elif (span.marks or spoilt) and not include_quarantined:
-                    left_out["quarantined"] += 1
-                elif tiers and window.tier not in tiers:
-                    left_out["below-min-tier"] += 1
-                elif label and (labelled := label(window)) is None:
-                    left_out["unlabelled"] += 1
-                else:
-                    windows.append(window)
-                    arrays.append(_arrays(signals, span.start_s + grid, emg_channels))
-                    self._labels.append(labelled)
+        for one in results.recordings:
+            (judged, batch), chosen = one.kept, []
+            for number, reason in enumerate(policy.reasons(judged, one.summary.findings)):
+                window, labelled = _describe(one.summary, judged[number]), None
+                if reason or (label and (labelled := label(window)) is None):
+                    left_out[reason or "unlabelled"] += 1
+                    continue
+                windows.append(window)
+                chosen.append(number)
+                self._labels.append(labelled)
+            batches.append(batch[chosen])
         if not windows:
             reasons = ", ".join(f"{count} {reason}" for reason, count in left_out.items()) or "none was given"
             raise ValueError(f"no window is left to train on ({reasons}); `s2s-host check` says more")
         self.windows, self.left_out = tuple(windows), dict(left_out)
-        self._arrays = {key: np.stack([one[key] for one in arrays]) for key in arrays[0]}
+        whole = Windows.joined(batches)
+        self._arrays = {"imu": whole.values[..., :6], "imu_mask": whole.measured[..., :6]}
+        if emg_channels:
+            self._arrays |= {"emg": whole.values[..., 6:], "emg_mask": whole.measured[..., 6:]}
 
     @property
     def scores(self) -> torch.Tensor:
@@ -131,35 +139,29 @@ class WindowDataset(Dataset[dict[str, Any]]):
         }
 
 
-def _tiers_from(min_tier: str | None) -> tuple[str, ...] | None:
-    if min_tier is None:
-        return None
-    if (name := str(min_tier).upper()) not in USABLE_TIERS:
-        tiers = ", ".join(USABLE_TIERS)
-        raise ValueError(f"min_tier must be {tiers}, or None for every window, not {min_tier!r}")
-    return at_least(name)
-
-
-def _describe(audit: Audit, span: JudgedWindow) -> Window:
+def _describe(summary: AuditSummary, span: JudgedWindow) -> Window:
     return Window(
-        recording=audit.loaded.name,
-        path=audit.loaded.paths[0],
+        recording=summary.name,
+        path=summary.paths[0],
         start_s=float(span.start_s),
         stop_s=float(span.stop_s),
-        segment=audit.segment,
+        segment=summary.segment,
         score=span.verdict.score,
         tier=span.verdict.tier,
         domain=span.verdict.domain or "",
     )
 
 
-def _arrays(signals: Signals, grid: Floats, emg_channels: int) -> dict[str, np.ndarray]:
-    accel, accel_mask = on_grid(signals.t, signals.accel, grid)
-    gyro, gyro_mask = blank(len(grid), 3) if signals.gyro is None else on_grid(signals.t, signals.gyro, grid)
-    arrays = {"imu": np.hstack((accel, gyro)), "imu_mask": np.hstack((accel_mask, gyro_mask))}
-    if emg_channels:
-        arrays["emg"], arrays["emg_mask"] = envelopes(signals.emg, emg_channels, grid)
-    return arrays
+def _cut(audit: Audit, grid: Floats, emg_channels: int) -> tuple[list[JudgedWindow], Windows]:
+    """The audit's windows, and their samples on the grid: the IMU's six channels, and then the envelopes."""
+    shape = (len(audit.windows), len(grid), 6 + emg_channels)
+    batch = Windows(np.zeros(shape, np.float32), np.zeros(shape, bool))
+    for number, window in enumerate(audit.windows):
+        signals, times = audit.recording.signals.at(window.rows, window.emg_rows), window.start_s + grid
+        gyro = blank(len(grid), 3) if signals.gyro is None else on_grid(signals.t, signals.gyro, times)
+        parts = (on_grid(signals.t, signals.accel, times), gyro, envelopes(signals.emg, emg_channels, times))
+        batch.values[number], batch.measured[number] = map(np.hstack, zip(*parts, strict=True))
+    return audit.windows, batch
 
 
 # A sampler that starts with the best windows and grows to all of them.

@@ -34,27 +34,28 @@ def check_output(out: Path, inputs: Sequence[Path], force: bool) -> None:
 
 def write(selection: Selection, out: Path, force: bool) -> list[Path]:
     """Returns the files written, `out` first."""
-    suffix, metadata, emg = out.suffix.lower(), describe(selection), selection.emg
+    suffix, metadata, emg = out.suffix.lower(), describe(selection), selection.content.emg
+    content = selection.content
     stem = out.stem.removesuffix(".imu")
     emg_path = out.with_name(f"{stem}.emg{out.suffix}")
     writers: dict[Path, files.Writer] = {}
     if suffix == ".npz":
-        writers[out] = partial(tables.write_npz, selection, metadata)
+        writers[out] = partial(tables.write_npz, content, metadata)
     elif suffix == ".mcap":
-        writers[out] = partial(ros.write_mcap, selection, metadata)
+        writers[out] = partial(ros.write_mcap, content, metadata)
     else:
-        for path, table in ((out, selection.imu), (emg_path, emg)):
+        for path, table in ((out, content.imu), (emg_path, emg)):
             if table and suffix == ".csv":
-                writers[path] = partial(tables.write_csv, selection, table)
+                writers[path] = partial(tables.write_csv, content, table)
             elif table:
-                writers[path] = partial(tables.write_parquet, selection, table, metadata)
+                writers[path] = partial(tables.write_parquet, content, table, metadata)
         if suffix == ".csv":
             writers[out.with_name(f"{stem}.meta.json")] = partial(tables.write_json, metadata)
         if not emg and emg_path.exists():
             raise ValueError(
                 f"{emg_path} would pass for this export's EMG, and it has none: move it, or change --out"
             )
-    files.check_targets(writers, selection.audit.loaded.paths, force)
+    files.check_targets(writers, selection.audit.recording.paths, force)
     files.write_all(writers, force)
     return list(writers)
 
@@ -76,31 +77,31 @@ _FROM_HEADER = (
 
 
 def describe(selection: Selection) -> dict[str, Any]:
-    audit, loaded = selection.audit, selection.audit.loaded
+    audit, recording = selection.audit, selection.audit.recording
     headers = {h.stream_id: h for number in selection.kept if (h := audit.windows[number].header)}
     units = {"t": "s", "accel": "m/s^2"}
-    if loaded.signals.gyro is not None:
+    if recording.signals.gyro is not None:
         units["gyro"] = "rad/s"
-    if selection.emg:
-        units["emg"] = loaded.reading.units.get("emg") or "unknown"
+    if selection.content.emg:
+        units["emg"] = recording.reading.units.get("emg") or "unknown"
     return {
         "format": FORMAT,
         "version": VERSION,
         "exported_by": f"s2s-host {version('s2s-host')}",
-        "sources": [{"name": path.name, "sha256": digest(path)} for path in loaded.paths],
-        "signed": loaded.signed is not None,
-        "verification": loaded.signed.summary.to_json() if loaded.signed else None,
+        "sources": [{"name": path.name, "sha256": digest(path)} for path in recording.paths],
+        "signed": recording.provenance is not None,
+        "verification": recording.provenance.summary.to_json() if recording.provenance else None,
         "streams": [_stream(header) for header in headers.values()],
         "host": {"laws_version": CURRENT.version, "limits_sha256": CURRENT.limits_digests[-1]},
-        "reading": asdict(loaded.reading),
-        "origin_ns": loaded.origin_ns,
+        "reading": asdict(recording.reading),
+        "origin_ns": recording.origin_ns,
         "units": units,
-        "emg_kind": loaded.signals.emg.kind if selection.emg and loaded.signals.emg else None,
+        "emg_kind": recording.signals.emg.kind if selection.content.emg and recording.signals.emg else None,
         "segment": audit.segment,
         "state": audit.state,
         "findings": [{"code": finding.code, "message": finding.message} for finding in audit.findings],
-        "min_tier": selection.min_tier,
-        "include_unverified": selection.include_unverified,
+        "min_tier": selection.policy.min_tier,
+        "include_unverified": selection.policy.include_unverified,
         "left_out": [asdict(omission) for omission in selection.left_out],
         "windows": [_window(selection, number, list(headers)) for number in selection.kept],
     }
@@ -121,9 +122,9 @@ def _window(selection: Selection, number: int, streams: list[bytes]) -> dict[str
         "window": number,
         "start_s": float(span.start_s),
         "stop_s": float(span.stop_s),
-        "score": int(selection.scores[number]),
-        "tier": str(selection.tiers[number]),
-        "authenticity": str(selection.authenticity[number]),
+        "score": span.verdict.score,
+        "tier": span.verdict.tier,
+        "authenticity": str(selection.content.authenticity[number]),
         "laws_failed": span.verdict.laws_that("failed"),
         "stream": streams.index(span.header.stream_id) if span.header else None,
         "sequence": span.sequence,

@@ -1,28 +1,21 @@
-"""Decides which samples may be exported, and accounts for the rest."""
+"""The samples of one recording that may be exported, and an account of the rest."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from s2s_host._audit import trust
-from s2s_host._audit.result import Audit, owners
+from s2s_host._audit.policy import Policy, Reason, spoiling
+from s2s_host._audit.result import Audit
 from s2s_host._core.provenance import Code, Status
-from s2s_host._core.recording import NO_WINDOW, Owners, Signed
-from s2s_host._core.signals import Floats
-from s2s_host._core.verdict import at_least
+from s2s_host._core.signals import IMU_CHANNELS, Floats
+from s2s_host._io.writers import Content, Samples
 
 UNSIGNED = "unsigned"
-_IMU_NAMES = ("ax", "ay", "az", "gx", "gy", "gz")
-
-
-@dataclass(frozen=True)
-class Table:
-    names: tuple[str, ...]
-    t: Floats
-    values: Floats  # (rows, names)
-    window: Owners
+_NO_WINDOW = -1
 
 
 @dataclass(frozen=True)
@@ -36,70 +29,81 @@ class Omission:
 @dataclass(frozen=True)
 class Selection:
     audit: Audit
-    min_tier: str | None
-    include_unverified: bool
-    imu: Table
-    emg: Table | None
-    kept: list[int]  # indices into the audit's windows
-    # One entry for each of the audit's windows, and a last for rows in none.
-    scores: NDArray[np.int16]
-    tiers: NDArray[np.str_]
-    authenticity: NDArray[np.str_]
+    policy: Policy
+    content: Content
+    reasons: list[Reason | None]  # why each of the audit's windows was left out
     left_out: list[Omission]
-    withheld: bool  # asking for unverified windows would export more
+
+    @property
+    def kept(self) -> list[int]:
+        return [number for number, reason in enumerate(self.reasons) if reason is None]
 
 
-def select(audit: Audit, min_tier: str | None, include_unverified: bool) -> Selection:
-    windows, signals, signed = audit.windows, audit.loaded.signals, audit.loaded.signed
-    tiers = np.array([*(span.verdict.tier for span in windows), "UNVERIFIED"])
-    scores = np.array([*(span.verdict.score for span in windows), 0], np.int16)
-    authenticity = np.array([*(str(span.status or UNSIGNED) for span in windows), UNSIGNED])
-    allowed = np.array([*(include_unverified or not s.status or s.status.accepted for s in windows), True])
-    good = np.isin(tiers, at_least(min_tier)) if min_tier else np.ones(len(tiers), bool)
-    held = np.array([*(bool(span.marks) for span in windows), False])
-    keep = allowed & good & ~held
+def select(audit: Audit, policy: Policy) -> Selection:
+    windows, signals = audit.windows, audit.recording.signals
+    reasons = policy.reasons(windows, audit.findings)
+    left_out = _omissions(audit, policy, reasons)
+    strays_kept = not policy.min_tier and "quarantined" not in reasons
+    keep = np.array([*(reason is None for reason in reasons), strays_kept])
 
-    left_out = _failures(signed, Counter(authenticity[:-1][allowed[:-1]].tolist())) if signed else []
-    if count := int((allowed & held).sum()):
-        left_out.append(Omission(trust.OUT_OF_SPEC, count, "window", "the device is marked as out of spec"))
-    for tier, count in Counter(tiers[:-1][(allowed & ~held & ~good)[:-1]].tolist()).items():
-        left_out.append(Omission("below-min-tier", count, "window", f"{tier} is below {min_tier}"))
+    def kept(names: tuple[str, ...], t: Floats, values: Floats, rows: Iterable[range], what: str) -> Samples:
+        owners = _owners(len(t), rows)
+        chosen = keep[owners]
+        if strays := int((~chosen & (owners == _NO_WINDOW)).sum()):
+            left_out.append(
+                Omission("not-judged", strays, "sample", f"{what} outside every window has no tier")
+            )
+        return (
+            Samples(names, t, values, owners)
+            if chosen.all()
+            else Samples(names, t[chosen], values[chosen], owners[chosen])
+        )
 
-    imu_owners, emg_owners = owners(audit)
     values = signals.imu()
-    imu = _filter(Table(_IMU_NAMES[: values.shape[1]], signals.t, values, imu_owners), keep, "IMU", left_out)
+    imu = kept(IMU_CHANNELS[: values.shape[1]], signals.t, values, (one.rows for one in windows), "IMU")
     emg = None
     if signals.emg:
         kind = "_envelope" if signals.emg.kind == "envelope" else ""  # so that it loads again as one
         names = tuple(f"emg{n}{kind}" for n in range(signals.emg.channels.shape[1]))
-        emg = _filter(Table(names, signals.emg.t, signals.emg.channels, emg_owners), keep, "EMG", left_out)
-    return Selection(
-        audit=audit,
-        min_tier=min_tier,
-        include_unverified=include_unverified,
-        imu=imu,
-        emg=emg if emg and len(emg.t) else None,
-        kept=np.flatnonzero(keep[:-1]).tolist(),
-        scores=scores,
-        tiers=tiers,
-        authenticity=authenticity,
-        left_out=left_out,
-        withheld=not (allowed | held).all(),
+        emg = kept(names, signals.emg.t, signals.emg.channels, (one.emg_rows for one in windows), "EMG")
+    content = Content(
+        imu,
+        emg if emg and len(emg.t) else None,
+        np.array([*(window.verdict.score for window in windows), 0], np.int16),
+        np.array([*(window.verdict.tier for window in windows), "UNVERIFIED"]),
+        np.array([*(str(window.status or UNSIGNED) for window in windows), UNSIGNED]),
     )
+    return Selection(audit, policy, content, reasons, left_out)
 
 
-def _failures(signed: Signed, allowed: Counter[str]) -> list[Omission]:
-    """From the summary, which also counts windows that were too damaged to load."""
-    about_windows = {Code.MISSING.value, *(status.value for status in Status)}
-    return [
-        Omission(problem.code, problem.count - allowed[problem.code], "window", problem.message)
-        for problem in signed.summary.problems
-        if problem.code in about_windows and problem.count > allowed[problem.code]
+def _owners(count: int, rows: Iterable[range]) -> NDArray[np.int32]:
+    """The number of the window that each sample is in."""
+    owners = np.full(count, _NO_WINDOW, np.int32)
+    for number, own in enumerate(rows):
+        owners[own.start : own.stop] = number
+    return owners
+
+
+def _omissions(audit: Audit, policy: Policy, reasons: list[Reason | None]) -> list[Omission]:
+    pairs = list(zip(audit.windows, reasons, strict=True))
+    omissions = []
+    if provenance := audit.recording.provenance:
+        # From the summary, which also counts windows that were too damaged to load.
+        allowed = Counter(str(window.status) for window, reason in pairs if reason != "unverified")
+        omissions += [
+            Omission(problem.code, problem.count - allowed[problem.code], "window", problem.message)
+            for problem in provenance.summary.problems
+            if problem.code in (Code.MISSING, *Status) and problem.count > allowed[problem.code]
+        ]
+    if count := reasons.count("quarantined"):
+        if cause := spoiling(audit.findings):
+            omissions.append(Omission("quarantined", count, "window", f"it is quarantined ({cause.code})"))
+        else:
+            omissions.append(
+                Omission(trust.OUT_OF_SPEC, count, "window", "the device is marked as out of spec")
+            )
+    low = Counter(window.verdict.tier for window, reason in pairs if reason == "below-min-tier")
+    return omissions + [
+        Omission("below-min-tier", count, "window", f"{tier} is below {policy.min_tier}")
+        for tier, count in low.items()
     ]
-
-
-def _filter(table: Table, keep: NDArray[np.bool_], what: str, left_out: list[Omission]) -> Table:
-    rows = keep[table.window]
-    if strays := int((~rows & (table.window == NO_WINDOW)).sum()):
-        left_out.append(Omission("not-judged", strays, "sample", f"{what} outside every window has no tier"))
-    return table if rows.all() else Table(table.names, table.t[rows], table.values[rows], table.window[rows])

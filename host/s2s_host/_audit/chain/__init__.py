@@ -89,14 +89,14 @@ def chained(audits: Sequence[Audit], labels: Sequence[str]) -> list[Audit]:
     """Adds the chain's findings to the audits of one body's sensors."""
     if len(audits) < 2:
         return list(audits)
-    zero_ns = audits[0].loaded.origin_ns
+    zero_ns = audits[0].recording.origin_ns
     sensors = [
         Sensor(
             label,
-            audit.loaded.segment or audit.segment,  # --segment names one place for all the files
+            audit.recording.segment or audit.segment,  # --segment names one place for all the files
             side(label),
-            audit.loaded.signals,
-            (audit.loaded.origin_ns - zero_ns) / 1e9,
+            audit.recording.signals,
+            (audit.recording.origin_ns - zero_ns) / 1e9,
             is_miswired(audit.findings),
         )
         for audit, label in zip(audits, labels, strict=True)

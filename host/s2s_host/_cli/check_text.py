@@ -1,0 +1,77 @@
+"""What `check` prints for people."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from s2s_host._audit import mounting
+from s2s_host._audit.pipeline import Results
+from s2s_host._audit.result import AuditSummary
+from s2s_host._core.recording import STATES, Span
+from s2s_host._core.verdict import TIERS
+from s2s_host._core.words import counted, listed
+
+_MOST_SPANS = 6
+
+
+def lines(results: Results[Any], certificates: Mapping[str, Path]) -> Iterator[str]:
+    """The gravest come last, where a long list leaves them in view."""
+    advised: set[str] = set()
+    read_as: dict[tuple[str, ...], str] = {}
+    summaries = sorted((one.summary for one in results.recordings), key=lambda one: -STATES.index(one.state))
+    for number, summary in enumerate(summaries):
+        if number:
+            yield ""
+        unverified = ", not verified" if summary.verified is False else ""
+        yield f"{summary.state.upper()}: {summary.name}{unverified}, {_usable([summary])}"
+        for label, text in _rows(summary, advised, read_as):
+            yield f"  {label:8} {text}"
+        if path := certificates.get(summary.name):
+            yield f"  {'Signed':8} {path}, by this host and not by a sensor"
+    for failure in results.unreadable:
+        yield ""
+        yield f"UNREADABLE: {failure.name}"
+        yield f"  {'Cause':8} {failure.message}"
+    if (total := len(summaries) + len(results.unreadable)) > 1:
+        states = Counter(summary.state for summary in summaries)
+        counts = {state: states[state] for state in reversed(STATES)} | {
+            "unreadable": len(results.unreadable)
+        }
+        yield ""
+        yield f"{counted(total, 'recording')}: {listed(counts)}; {_usable(summaries)}"
+
+
+def _usable(summaries: Sequence[AuditSummary]) -> str:
+    usable_s, whole_s = sum(one.usable_s for one in summaries), sum(one.seconds for one in summaries)
+    return f"{usable_s / 60:.2f} of {whole_s / 60:.2f} min usable"
+
+
+def _rows(
+    summary: AuditSummary, advised: set[str], read_as: dict[tuple[str, ...], str]
+) -> Iterator[tuple[str, str]]:
+    """Advice, and a way of reading, are spelled out only the first time."""
+    for finding in summary.findings:
+        yield "Note" if finding.state == "ready" else "Problem", finding.message
+        if finding.advice not in advised:
+            advised.add(finding.advice)
+            yield "", f"-> {finding.advice}"
+    if summary.redo:
+        yield "Redo", "all of it" if summary.redo == [summary.whole] else _spans(summary.redo)
+    yield "Windows", f"{listed({tier: summary.tiers[tier] for tier in TIERS})}, judged as {summary.segment}"
+    if worn := mounting.as_json(summary.mounting):
+        yield "Mounting", mounting.line(worn)
+    if summary.chain:
+        yield "Chain", summary.chain.line()
+    described, columns = summary.reading.lines(), len(summary.reading.columns)
+    layout, rest = tuple(described[:columns]), described[columns:]
+    if layout in read_as:
+        described = [f"{rest[0]}; columns and units as {read_as[layout]}", *rest[1:]]
+    read_as.setdefault(layout, summary.name)
+    for number, line in enumerate(described):
+        yield "" if number else "Read as", line
+
+
+def _spans(spans: list[Span]) -> str:
+    shown = ", ".join(f"{start_s:.1f} to {stop_s:.1f} s" for start_s, stop_s in spans[:_MOST_SPANS])
+    return shown + (f" and {len(spans) - _MOST_SPANS} more (see --json)" if spans[_MOST_SPANS:] else "")
