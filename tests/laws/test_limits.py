@@ -45,6 +45,7 @@ MOVING = {"gyro_ms": (1800, None), "motion_permille": (350, None)}
 RESTING = {"motion_permille": (None, 120)}
 ACCELERATING = {"accel_rms_mm_s2": (250, None)}
 WEAK_COUPLING = MOVING | {"coupling_permille": (None, 450)}
+NO_FIT = {"unexplained_permille": (500, None)}
 NO_IMPACTS = {"bounce_mm_s2": (None, 3000)}
 POOLED = {"pooled_windows": (3, None)}
 
@@ -71,7 +72,7 @@ CHECKS = {
     "splice": (INTEGRITY, "step_percent", 50, 350, {}),
     "noise": (INTEGRITY, "roughness_permille", 500, 1250, {"synchrony_percent": (None, 199)}),
     "tone": (INTEGRITY, "impurity_permille", 80, 12, ACCELERATING),
-    "near_tone": (INTEGRITY, "impurity_permille", 160, 70, ACCELERATING | {"unexplained_permille": (500, None)}),
+    "near_tone": (INTEGRITY, "impurity_permille", 160, 70, ACCELERATING | NO_FIT),
     "emg_missing": (INTEGRITY, "emg_lost_permille", 0, 150, {}),
     "emg_flat": (INTEGRITY, "emg_flat_permille", 10, 500, {}),
     "emg_saturated": (INTEGRITY, "emg_clipped_permille", 0, 50, {}),
@@ -84,7 +85,7 @@ CHECKS = {
     ),
     "uncoupled_slow": (
         CONSISTENCY, "synchrony_percent", 400, 85,
-        WEAK_COUPLING | {"unexplained_permille": (500, None), "rate_hz": (None, 44)},
+        WEAK_COUPLING | NO_FIT | {"rate_hz": (None, 44)},
     ),
     "negated": (RIGID, "negated_percent", 50, negated_limit, MOVING),
     "swapped": (RIGID, "swapped_percent", 50, 160, MOVING),
@@ -95,7 +96,7 @@ CHECKS = {
         LEAD, "pooled_lag_margin_permille", -200, 50,
         NO_IMPACTS | POOLED | {"pooled_match_permille": (500, None)},
     ),
-}  # fmt: skip
+}
 
 
 def evidence_in(domain):
@@ -162,7 +163,7 @@ def meeting(when, values=PLAIN):
 
 
 def around(when):
-    """For each end of each condition: the measurement, a value below, at or above it, and whether it holds."""
+    """Values below, at and above each end of each condition, as (measurement, value, whether it holds)."""
     for name, (least, most) in when.items():
         if least is not None:
             yield from ((name, least - 1, False), (name, least, True), (name, least + 1, True))

@@ -1,4 +1,7 @@
-"""Small array operations that several laws use. Time runs along the last axis."""
+"""Small array operations that several laws use. Time runs along the last axis.
+
+Released laws are built on these, so what they compute may not change.
+"""
 
 import math
 from dataclasses import dataclass
@@ -9,7 +12,9 @@ from s2s_host._core.signals import Floats
 
 Values = dict[str, float]
 
+SLOPE_DELAY = 2  # points that `slope` takes off each end
 _SMOOTHING = np.array([1, 4, 6, 4, 1]) / 16
+_LEAST_WIDTH = 1e-9  # so that an empty bin's can be divided by
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,7 @@ def rms(rows: Floats) -> float:
 
 
 def length(rows: Floats) -> Floats:
+    """Of the vector that the rows form, at each time."""
     return np.asarray(np.sqrt(np.einsum("...ij,...ij->...j", rows, rows)))
 
 
@@ -57,6 +63,10 @@ def rise(envelope: Floats, gap: int) -> Floats:
     return centred(smoothed[gap:] - smoothed[:-gap])
 
 
+def rise_shortens_by(gap: int) -> int:
+    return gap + len(_SMOOTHING) - 1
+
+
 def fine_detail(rows: Floats) -> Floats:
     """The filter [1 -1 -1 1], which passes about 7 to 22 Hz at 50 Hz and shortens by three points."""
     return rows[..., 3:] - rows[..., 2:-1] - rows[..., 1:-2] + rows[..., :-3]
@@ -65,8 +75,9 @@ def fine_detail(rows: Floats) -> Floats:
 def bin_means(rows: Floats, edges: Floats) -> Floats:
     """The mean between each pair of edges, which may fall inside samples."""
     whole = np.minimum(edges.astype(int), rows.shape[1] - 1)
+    # The integral up to an edge is the sum through its sample, less the part of that sample past the edge.
     totals = rows.cumsum(1).take(whole, 1) + rows.take(whole, 1) * (edges - whole - 1)
-    return np.asarray((totals[:, 1:] - totals[:, :-1]) / np.maximum(edges[1:] - edges[:-1], 1e-9))
+    return np.asarray((totals[:, 1:] - totals[:, :-1]) / np.maximum(edges[1:] - edges[:-1], _LEAST_WIDTH))
 
 
 def resample(rows: Floats, points: int) -> Floats:

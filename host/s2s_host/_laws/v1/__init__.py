@@ -1,4 +1,8 @@
-"""Version 1 of the laws, in full precision. Released: its limits and formulas stay as they are for good."""
+"""Version 1 of the laws, in full precision. Released: its limits and formulas stay as they are for good.
+
+`measure` turns a window into measurements, `limits` holds the tables that grade them, and `tolerances` says
+how closely a board must agree.
+"""
 
 from s2s_host._laws.lawset import LawSet
 from s2s_host._laws.v1 import limits, measure, tolerances

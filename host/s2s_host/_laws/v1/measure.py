@@ -1,4 +1,15 @@
-"""Takes every measurement of a window, and remembers what later windows will need."""
+"""Takes every measurement of a window, and remembers what later windows will need. Start reading here.
+
+The samples are averaged down to points near 50 Hz. Each module opens with the equations of its part:
+
+    integrity, spectrum  always, from the samples
+    motion               always, from the points
+    rigid, coupling      if the window is moving
+    emg, lead            if it has EMG. The lead is taken again from the mean curves of the last four windows
+    heartbeat            if the last four windows were resting
+
+On the board: `s2s/laws/__init__.py`.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -12,7 +23,7 @@ from s2s_host._laws.v1 import coupling, emg, heartbeat, integrity, lead, limits,
 from s2s_host._laws.window import POINTS, EvenSamples
 
 MEMORY_POINTS = limits.MEMORY_WINDOWS * POINTS
-_LEAST_POINTS_FOR_LEAD = 75
+_LEAST_POINTS_FOR_LEAD = 75  # 1.5 s, so that most of the window overlaps at every lag
 
 
 @dataclass(frozen=True)
@@ -37,8 +48,8 @@ def measure(
         points = window.board.calibrated(points.T).T
     values = integrity.measure(window) | motion.measure(points, window.point_hz)
     gates = signed or {name: round(values[name]) for name in ("gyro_ms", "motion_permille")}
-    lines, choices = spectrum.measure(window, values["accel_rms_mm_s2"])
-    values |= lines
+    spectral, choices = spectrum.measure(window, values["accel_rms_mm_s2"])
+    values |= spectral
     if holds(limits.MOVING, gates):
         values |= rigid.measure(points, window.point_hz, values["accel_rms_mm_s2"]) | coupling.measure(points)
     curves = None
@@ -55,13 +66,14 @@ def measure(
 
 
 def _recall(measured: Measured, traces: Sequence[Trace], point_hz: float) -> None:
+    """Add the measurements that draw on all of these windows, of which the present one is the last."""
     values = measured.values
     curves = [trace.correlations for trace in traces if trace.correlations is not None]
     if curves:
         pooled = lead.match_and_margin(np.asarray(sum(curves)) / len(curves))
         values["pooled_windows"] = len(curves)
         values["pooled_match_permille"], values["pooled_lag_margin_permille"] = pooled
-    rest: list[Floats] = []
+    rest: list[Floats] = []  # the envelopes since the body last moved
     for trace in reversed(traces):
         if trace.envelope is None:
             break

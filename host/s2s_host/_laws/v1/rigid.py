@@ -1,7 +1,25 @@
 """Rigid-body kinematics: does turning about a pivot explain the sensor's velocity?
 
-In the world's frame, the integral of R·a is gravity's ramp, the pivot's slow velocity and R (ω x r).
-The lever arm r is fitted with the gyro as recorded, and with each way of wiring it wrong.
+A point at r from a pivot has the acceleration α × r + ω × (ω × r), and the velocity ω × r. With a the
+accelerometer's reading and ω the gyro's, in steps of dt near 25 Hz:
+
+    rotation     R[i + 1] = R[i] · exp([ω×] dt), from R[0] = I. [ω×] is the matrix for which [ω×] r = ω × r
+    world_accel  f = R a, whose mean should be gravity
+    velocity     v = ∫ f dt
+    detrend      D removes a line, for gravity and the pivot's slow travel, and part of a parabola, for bias
+    lever_arm    r minimises mean |D v - D R [ω×] r|² + ridge · |r|²
+    residual     the root of that minimum, a speed
+
+The fit is repeated with each way of wiring the gyro wrong, and none should beat the gyro as recorded.
+
+Papers: the rotation is the strapdown update of Savage, "Strapdown inertial navigation integration algorithm
+design, part 1" (1998). Seel, Raisch and Schauer, "IMU-based joint angle measurement for gait analysis"
+(2014), fit lever arms to IMU readings. The ridge is from Hoerl and Kennard, "Ridge regression" (1970).
+
+Departures: the update has no coning term. Seel et al. compare the accelerations of two sensors across a
+joint. We have one sensor, so we take the pivot to move slowly, and we fit velocity, which needs no α.
+
+On the board: `s2s/laws/rigid.py`, with the kernels of `s2s/dsp/rotation.py`.
 """
 
 from dataclasses import dataclass
@@ -13,92 +31,112 @@ from s2s_host._core.signals import Floats
 from s2s_host._laws.maths import Values
 from s2s_host._laws.v1 import limits
 
-_SAME = np.eye(3)
-_WIRINGS = np.array([_SAME, -_SAME, _SAME[[1, 0, 2]], _SAME[[2, 1, 0]], _SAME[[0, 2, 1]]])
-_CROSS = np.cross(_SAME[:, None], _SAME).transpose(0, 2, 1).reshape(3, 9)  # w @ _CROSS is the matrix of w x
+_IDENTITY = np.eye(3)
+_X, _Y, _Z = _IDENTITY
+# The gyro as recorded, negated, and with each pair of its axes swapped.
+_WIRINGS = np.array([(_X, _Y, _Z), (-_X, -_Y, -_Z), (_Y, _X, _Z), (_Z, _Y, _X), (_X, _Z, _Y)])
+_RIDGE_SHARE = 1024  # the ridge also takes this fraction of mean |ω|²
+_MOST_PERCENT = 1000
+_LEAST_ANGLE_RAD = 1e-12  # so that no turn at all can be divided by
 
 
 @dataclass(frozen=True)
 class Fit:
-    """One entry per version of the gyro."""
+    """One entry for each wiring of the gyro."""
 
-    gravity: Floats  # length of the mean rotated acceleration, m/s²
-    speed: Floats  # RMS of the velocity to be explained, m/s
-    residual: Floats  # RMS of what rotation leaves of it, m/s
-    lever: Floats  # (versions, 3), m
-
-
-@lru_cache(maxsize=16)
-def detrender(count: int) -> Floats:
-    """Removes a line, which is gravity, and part of a parabola, which is gyro bias."""
-    basis = np.linalg.qr(np.vander(np.linspace(-1, 1, count), 3, increasing=True))[0]
-    return np.asarray(np.eye(count) - basis * (1, 1, 1 - limits.BEND_KEPT_EIGHTHS / 8) @ basis.T)
-
-
-def cross_matrices(vectors: Floats) -> Floats:
-    return (vectors @ _CROSS).reshape(*vectors.shape, 3)
-
-
-def _matrix_terms() -> Floats:
-    """R = (w² - v·v) I + 2 v vᵀ + 2 w [v x], as weights on the 16 products of a quaternion's parts (w, v)."""
-    terms = np.zeros((4, 4, 3, 3))
-    terms[0, 0] = _SAME
-    terms[1:, 1:] = 2 * np.einsum("ik,jl->ijkl", _SAME, _SAME) - np.multiply.outer(_SAME, _SAME)
-    terms[0, 1:] = 2 * cross_matrices(_SAME)
-    return terms.reshape(16, 9)
-
-
-_MATRIX_TERMS = _matrix_terms()
-
-
-def orientations(turns: Floats) -> Floats:
-    """Chain (versions, n, 3) rotation vectors into (versions, n + 1, 3, 3) matrices, from the identity."""
-    versions, count = len(turns), turns.shape[1] + 1
-    vectors = np.zeros((3, count, versions))
-    vectors[:, 1:] = turns.T
-    angle = np.sqrt((vectors * vectors).sum(0)) + 1e-12
-    x, y, z = vectors * (np.sin(angle / 2) / angle)
-    # A quaternion is a + b j with complex a and b, which numpy multiplies far faster than small matrices.
-    a, b = np.cos(angle / 2) + 1j * x, y + 1j * z
-    reach = 1
-    while reach < count:
-        a0, b0, a1, b1 = a[:-reach], b[:-reach], a[reach:], b[reach:]
-        a[reach:], b[reach:] = a0 * a1 - b0 * b1.conj(), a0 * b1 + b0 * a1.conj()
-        reach *= 2
-    parts = np.array((a.real.T, a.imag.T, b.real.T, b.imag.T)).reshape(4, -1)
-    products = (parts[:, None] * parts).reshape(16, -1)
-    return np.asarray(products.T @ _MATRIX_TERMS).reshape(versions, count, 3, 3)
-
-
-def fit(accel: Floats, gyros: Floats, point_hz: float) -> Fit:
-    """Fit at half the rate of the points: `accel` is (points, 3) and `gyros` is (versions, points, 3)."""
-    versions, count = len(gyros), len(accel) // 2
-    rotation = orientations((gyros[:, 1:-1:2] + gyros[:, 2::2]) / point_hz)
-    columns = np.empty((versions, count, 3, 4))
-    spins = (gyros[:, ::2] + gyros[:, 1::2]) / 2
-    columns[..., :3] = cross_matrices(spins)
-    columns[..., 3] = (accel[::2] + accel[1::2]) / 2
-    columns = rotation @ columns
-    force = columns[..., 3].copy()
-    total = force.cumsum(1)
-    gravity = total[:, -1] / count
-    columns[..., 3] = (total - force / 2) * (2 / point_hz)
-    system = (detrender(count) @ columns.reshape(versions, count, 12)).reshape(versions, -1, 4)
-    gram = system.transpose(0, 2, 1) @ system / count
-    ridge = (limits.LEVER_RIDGE_MRAD_S / 1000) ** 2 + (spins * spins).sum((1, 2)) / count / 1024
-    lever = np.linalg.solve(gram[:, :3, :3] + ridge[:, None, None] * _SAME, gram[:, :3, 3:])[..., 0]
-    left = np.maximum(gram[:, 3, 3] - (lever * gram[:, 3, :3]).sum(1), 0)
-    return Fit(np.sqrt((gravity * gravity).sum(1)), np.sqrt(gram[:, 3, 3]), np.sqrt(left), lever)
+    gravity: Floats  # |mean(f)|, in m/s²
+    speed: Floats  # RMS of D v, in m/s
+    residual: Floats  # in m/s
 
 
 def measure(points: Floats, point_hz: float, accel_rms_mm_s2: float) -> Values:
-    result = fit(points[:3].T, points[3:].T @ _WIRINGS, point_hz)
-    own, negated, *swapped = (1000 * result.residual + limits.RESIDUAL_FLOOR_MM_S).tolist()
-    error = abs(1000 * float(result.gravity[0]) - limits.GRAVITY_MM_S2)
+    fit = _fit(points[:3].T, points[3:].T @ _WIRINGS, point_hz)
+    # The floors keep the ratios of two slight speeds from meaning anything.
+    own, negated, *swapped = (1000 * fit.residual + limits.RESIDUAL_FLOOR_MM_S).tolist()
+    speed = 1000 * float(fit.speed[0]) + limits.SPEED_FLOOR_MM_S
+    gravity_error = abs(1000 * float(fit.gravity[0]) - limits.GRAVITY_MM_S2)
     return {
-        "gravity_error_mm_s2": max(0, error - accel_rms_mm_s2 / limits.GRAVITY_SLACK),
+        "gravity_error_mm_s2": max(0, gravity_error - accel_rms_mm_s2 / limits.GRAVITY_SLACK),
         "residual_mm_s": own - limits.RESIDUAL_FLOOR_MM_S,
-        "unexplained_permille": 1000 * own / (1000 * float(result.speed[0]) + limits.SPEED_FLOOR_MM_S),
-        "negated_percent": min(1000, 100 * own / negated),
-        "swapped_percent": min(1000, 100 * own / min(swapped)),
+        "unexplained_permille": 1000 * own / speed,
+        "negated_percent": min(_MOST_PERCENT, 100 * own / negated),
+        "swapped_percent": min(_MOST_PERCENT, 100 * own / min(swapped)),
     }
+
+
+def _fit(accel: Floats, gyros: Floats, point_hz: float) -> Fit:
+    """`accel` is (points, 3) and `gyros` is (wirings, points, 3). Two points make one step."""
+    wirings, steps, dt = len(gyros), len(accel) // 2, 2 / point_hz
+    # a and ω within each step, and the turn ω dt from the middle of one step to that of the next.
+    body_accel = (accel[::2] + accel[1::2]) / 2
+    rate = (gyros[:, ::2] + gyros[:, 1::2]) / 2
+    turn = (gyros[:, 1:-1:2] + gyros[:, 2::2]) * (dt / 2)
+
+    # R[i + 1] = R[i] · exp([ω×] dt)
+    rotation = orientations(turn)
+    # f = R a
+    world_accel = rotation @ body_accel[..., None]
+    # v = ∫ f dt, up to the middle of each step
+    velocity = (world_accel.cumsum(1) - world_accel / 2) * dt
+    # y = D v and X = D R [ω×], with one row for each axis at each step
+    detrend = detrender(steps)
+    y = (detrend @ velocity.reshape(wirings, steps, -1)).reshape(wirings, -1, 1)
+    x = (detrend @ (rotation @ cross_matrices(rate)).reshape(wirings, steps, -1)).reshape(wirings, -1, 3)
+    xx, xy, yy = x.swapaxes(1, 2) @ x / steps, x.swapaxes(1, 2) @ y / steps, (y * y).sum((1, 2)) / steps
+    # r = (XᵀX + ridge · I)⁻¹ Xᵀy
+    ridge = (limits.LEVER_RIDGE_MRAD_S / 1000) ** 2 + (rate * rate).sum((1, 2)) / steps / _RIDGE_SHARE
+    lever_arm = np.linalg.solve(xx + ridge[:, None, None] * _IDENTITY, xy)
+    # residual² = |y - X r|² + ridge · |r|² = yᵀy - rᵀXᵀy
+    residual = np.sqrt(np.maximum(yy - (lever_arm * xy).sum((1, 2)), 0))
+
+    gravity = np.linalg.norm(world_accel.sum(1)[..., 0], axis=1) / steps
+    return Fit(gravity, np.sqrt(yy), residual)
+
+
+def orientations(turns: Floats) -> Floats:
+    """The rotation R: (..., n + 1, 3, 3) matrices, from (..., n, 3) turns ω dt."""
+    *others, count, _ = turns.shape
+    angle = np.sqrt(np.einsum("...i,...i", turns, turns))[..., None] + _LEAST_ANGLE_RAD
+    axis = cross_matrices(turns / angle)
+    rotation = np.empty((*others, count + 1, 3, 3))
+    rotation[..., 0, :, :] = _IDENTITY
+    # Rodrigues's formula, for a turn by θ about the unit vector u: I + sin θ [u×] + (1 - cos θ) [u×]²
+    sine, cosine = np.sin(angle)[..., None], np.cos(angle)[..., None]
+    rotation[..., 1:, :, :] = _IDENTITY + sine * axis + (1 - cosine) * (axis @ axis)
+    _accumulate(np.moveaxis(rotation, -3, 0))
+    return rotation
+
+
+def _accumulate(matrices: Floats) -> None:
+    """In place, make each matrix the product of all up to it: A, B, C become A, AB, ABC.
+
+    A loop over them would take most of a window's time. This is the prefix scan of Blelloch, "Prefix sums
+    and their applications" (1990), which takes a few calls to numpy.
+    """
+    if len(matrices) < 2:
+        return
+    # Join them in pairs, and accumulate the pairs. That settles every second matrix.
+    pairs = matrices[1::2]
+    pairs[:] = matrices[:-1:2] @ pairs
+    _accumulate(pairs)
+    # Each of the others follows from the one before it.
+    matrices[2::2] = matrices[1:-1:2] @ matrices[2::2]
+
+
+def cross_matrices(vectors: Floats) -> Floats:
+    """[v×] for each vector v on the last axis."""
+    x, y, z = vectors[..., 0], vectors[..., 1], vectors[..., 2]
+    matrices = np.zeros((*vectors.shape, 3))
+    matrices[..., 0, 1], matrices[..., 0, 2] = -z, y
+    matrices[..., 1, 0], matrices[..., 1, 2] = z, -x
+    matrices[..., 2, 0], matrices[..., 2, 1] = -y, x
+    return matrices
+
+
+@lru_cache(maxsize=16)
+def detrender(steps: int) -> Floats:
+    """The matrix D, which detrends a signal of this many steps."""
+    # A constant, a ramp and a parabola, as orthonormal columns.
+    trends = np.linalg.qr(np.vander(np.linspace(-1, 1, steps), 3, increasing=True))[0]
+    removed = np.diag((1, 1, 1 - limits.BEND_KEPT_EIGHTHS / 8))
+    return np.asarray(np.eye(steps) - trends @ removed @ trends.T)
