@@ -80,11 +80,17 @@ CHECKS = {
     "force": (CONSISTENCY, "force_error_mm_s2", 0, 1500, {}),
     "gravity": (CONSISTENCY, "gravity_error_mm_s2", 0, 1000, MOVING),
     "uncoupled": (
-        CONSISTENCY, "synchrony_percent", 400, 145,
+        CONSISTENCY,
+        "synchrony_percent",
+        400,
+        145,
         WEAK_COUPLING | {"unexplained_permille": (250, None), "rate_hz": (45, None)},
     ),
     "uncoupled_slow": (
-        CONSISTENCY, "synchrony_percent", 400, 85,
+        CONSISTENCY,
+        "synchrony_percent",
+        400,
+        85,
         WEAK_COUPLING | NO_FIT | {"rate_hz": (None, 44)},
     ),
     "negated": (RIGID, "negated_percent", 50, negated_limit, MOVING),
@@ -93,7 +99,10 @@ CHECKS = {
     "machine": (RESONANCE, "line_permille", 300, 700, {"line_mm_s2": (150, None)}),
     "emg_late": (LEAD, "emg_lag_margin_permille", -200, 30, NO_IMPACTS | {"emg_match_permille": (580, None)}),
     "emg_late_pooled": (
-        LEAD, "pooled_lag_margin_permille", -200, 50,
+        LEAD,
+        "pooled_lag_margin_permille",
+        -200,
+        50,
         NO_IMPACTS | POOLED | {"pooled_match_permille": (500, None)},
     ),
 }

@@ -94,33 +94,29 @@ def _fit(accel: Floats, gyros: Floats, point_hz: float) -> Fit:
 
 
 def orientations(turns: Floats) -> Floats:
-    """The rotation R: (..., n + 1, 3, 3) matrices, from (..., n, 3) turns ω dt."""
-    *others, count, _ = turns.shape
-    angle = np.sqrt(np.einsum("...i,...i", turns, turns))[..., None] + _LEAST_ANGLE_RAD
-    axis = cross_matrices(turns / angle)
-    rotation = np.empty((*others, count + 1, 3, 3))
-    rotation[..., 0, :, :] = _IDENTITY
-    # Rodrigues's formula, for a turn by θ about the unit vector u: I + sin θ [u×] + (1 - cos θ) [u×]²
-    sine, cosine = np.sin(angle)[..., None], np.cos(angle)[..., None]
-    rotation[..., 1:, :, :] = _IDENTITY + sine * axis + (1 - cosine) * (axis @ axis)
-    _accumulate(np.moveaxis(rotation, -3, 0))
-    return rotation
+    """The rotation R: (series, n + 1, 3, 3) matrices, from (series, n, 3) turns ω dt."""
+    # The axes of a vector or matrix come first here, so that numpy runs along the steps and series.
+    turn = np.concatenate((np.zeros((3, 1, len(turns))), turns.T), axis=1)  # R[0] is no turn at all
+    rotation = _rodrigues(turn)
+    # R[i] is the product of the turns up to i. Each pass doubles how many turns each product spans, which is
+    # far faster than a loop over the steps (Hillis and Steele, "Data parallel algorithms", 1986).
+    span = 1
+    while span < turn.shape[1]:
+        earlier, later = rotation[:, :, :-span], rotation[:, :, span:]
+        rotation[:, :, span:] = np.einsum("ij...,jk...->ik...", earlier, later)
+        span *= 2
+    return np.ascontiguousarray(rotation.transpose(3, 2, 0, 1))
 
 
-def _accumulate(matrices: Floats) -> None:
-    """In place, make each matrix the product of all up to it: A, B, C become A, AB, ABC.
-
-    A loop over them would take most of a window's time. This is the prefix scan of Blelloch, "Prefix sums
-    and their applications" (1990), which takes a few calls to numpy.
-    """
-    if len(matrices) < 2:
-        return
-    # Join them in pairs, and accumulate the pairs. That settles every second matrix.
-    pairs = matrices[1::2]
-    pairs[:] = matrices[:-1:2] @ pairs
-    _accumulate(pairs)
-    # Each of the others follows from the one before it.
-    matrices[2::2] = matrices[1:-1:2] @ matrices[2::2]
+def _rodrigues(turn: Floats) -> Floats:
+    """exp([turn×]): (3, 3, ...) matrices, from (3, ...) turns by an angle θ about a unit vector u."""
+    angle = np.sqrt((turn * turn).sum(0)) + _LEAST_ANGLE_RAD
+    axis, cos = turn / angle, np.cos(angle)
+    x, y, z = axis * np.sin(angle)
+    # cos θ · I + sin θ · [u×] + (1 - cos θ) · u uᵀ
+    return np.asarray(
+        np.array([[cos, -z, y], [z, cos, -x], [-y, x, cos]]) + axis[:, None] * ((1 - cos) * axis)
+    )
 
 
 def cross_matrices(vectors: Floats) -> Floats:

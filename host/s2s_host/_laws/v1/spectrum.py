@@ -52,10 +52,10 @@ def measure(window: EvenSamples, accel_rms_mm_s2: float) -> tuple[Values, dict[s
 def _power(window: EvenSamples) -> Floats:
     """In (mm/s²)², for the bins below half the rate."""
     count = min(_SIZE, window.imu.shape[1] // window.stride)
-    accel_mm_s2 = 1000 * centred(resample(window.imu[:3, : count * window.stride], count))
-    spectrum = np.fft.rfft(accel_mm_s2 * _hann(count), _SIZE)[:, : _SIZE // 2]
+    accel = centred(resample(window.imu[:3, : count * window.stride], count))
+    spectrum = np.fft.rfft(accel * _hann(count), _SIZE)[:, : _SIZE // 2]
     # By Parseval's theorem. Each bin stands for its negative frequency too.
-    scale = 2 / (_SIZE * count * _HANN_MEAN_SQUARE)
+    scale = 2 * 1000**2 / _HANN_MEAN_SQUARE / _SIZE / count
     return np.asarray((spectrum.real**2 + spectrum.imag**2).sum(0) * scale)
 
 
