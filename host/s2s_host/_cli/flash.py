@@ -9,7 +9,7 @@ from s2s_host._cli.output import FAILED, OK, note, refusing, say
 from s2s_host._device.boards import Board, UnusableBoard, board_path, load_board, shipped
 from s2s_host._device.budget import check_link, link_bytes_s
 from s2s_host._device.calibration import UnusableCalibration, load_calibration
-from s2s_host._device.flashing import CalibrationChoice, Outcome, flash_board
+from s2s_host._device.flashing import CalibrationChoice, FlashResult, flash_board
 from s2s_host._device.mpy import CompileError
 from s2s_host._device.remote import RemoteError
 from s2s_host._trust.keys import ED25519, HMAC_SHA256, UnusableKey
@@ -55,8 +55,8 @@ def flash(
     with refusing(
         UnusableBoard, UnusableCalibration, UnusableKey, UnusableStore, RemoteError, CompileError, OSError
     ):
-        outcome = flash_board(port, board, algorithm, rotate_key, note, wanted)
-    return _report(port, board, outcome)
+        result = flash_board(port, board, algorithm, rotate_key, note, wanted)
+    return _report(port, board, result)
 
 
 def _wanted(calibration: str | None) -> CalibrationChoice:
@@ -74,19 +74,19 @@ def _warnings(board: Board) -> list[str]:
     return warnings
 
 
-def _report(port: str, board: Board, outcome: Outcome) -> int:
-    for check in outcome.checks:
+def _report(port: str, board: Board, result: FlashResult) -> int:
+    for check in result.checks:
         say(f"{check.state}  {check.name:9}  {check.detail}")
-    if not outcome.started:
+    if not result.started:
         say("The firmware failed its self-test, so it was not started. Flash again.")
         say("If it fails again, reinstall stock MicroPython, and report these lines.")
         return FAILED
     pins = ", ".join(map(str, board.emg_pins))
     emg = f"{board.emg.kind} EMG at {board.emg.rate_hz} Hz on GPIO {pins}" if pins else "no EMG"
     gate = "no gate" if board.gate is None else f"gate on GPIO {board.gate}"
-    say(f"Flashed {board.name} as {outcome.flash.flash_id}: {board.segment}, {emg}, {gate}")
-    say(f"Key {outcome.key.name}  {outcome.key.algorithm}  {outcome.key.identity.hex()}")
-    if any(check.state == "FAIL" for check in outcome.checks):
+    say(f"Flashed {board.name} as {result.flash.flash_id}: {board.segment}, {emg}, {gate}")
+    say(f"Key {result.key.name}  {result.key.algorithm}  {result.key.identity.hex()}")
+    if any(check.state == "FAIL" for check in result.checks):
         say(
             f"The firmware is installed, but has no IMU. Check 3.3 V, ground, SDA on GPIO {board.imu.sda} "
             f"and SCL on GPIO {board.imu.scl}, then reset the board. There is no need to flash again."

@@ -3,7 +3,6 @@
 import os
 import sys
 from pathlib import Path
-from typing import Any
 
 import click
 
@@ -16,13 +15,7 @@ from s2s_host._trust.store import Entry, KeyStore
 _LONGEST_KEY_FILE = 1024
 
 
-class _KeysGroup(click.Group):
-    def invoke(self, ctx: click.Context) -> Any:
-        with refusing(UnusableKey, UnusableStore):
-            return super().invoke(ctx)
-
-
-@click.group(cls=_KeysGroup, invoke_without_command=True)
+@click.group(invoke_without_command=True)
 @json_option
 @click.pass_context
 def keys(ctx: click.Context, as_json: bool) -> None:
@@ -30,6 +23,7 @@ def keys(ctx: click.Context, as_json: bool) -> None:
 
     They live in $S2S_HOME, or else in your user data folder.
     """
+    ctx.with_resource(refusing(UnusableKey, UnusableStore))  # around the subcommand too
     if ctx.invoked_subcommand is None:
         ctx.invoke(list_keys, as_json=as_json)
     elif as_json:

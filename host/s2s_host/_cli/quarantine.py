@@ -15,17 +15,11 @@ from s2s_host._trust.quarantine import QuarantineStore
 from s2s_host._trust.store import KeyStore
 
 
-class _QuarantineGroup(click.Group):
-    def invoke(self, ctx: click.Context) -> Any:
-        with refusing(ValueError):
-            return super().invoke(ctx)
-
-
 def _bound(ctx: click.Context, param: click.Parameter, text: str | None) -> datetime | None:
     return None if text is None else parse_moment(text, end_of_day=param.name == "until")
 
 
-@click.group(cls=_QuarantineGroup, invoke_without_command=True)
+@click.group(invoke_without_command=True)
 @json_option
 @click.pass_context
 def quarantine(ctx: click.Context, as_json: bool) -> None:
@@ -33,6 +27,7 @@ def quarantine(ctx: click.Context, as_json: bool) -> None:
 
     `check`, `report` and `export` then quarantine what it recorded in that period. Nothing is deleted.
     """
+    ctx.with_resource(refusing(ValueError))  # around the subcommand too
     if ctx.invoked_subcommand is None:
         ctx.invoke(list_marks, as_json=as_json)
     elif as_json:

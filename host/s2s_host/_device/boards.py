@@ -26,7 +26,7 @@ class UnusableBoard(ValueError):
 
 
 @dataclass(frozen=True)
-class Imu:
+class ImuConfig:
     sda: Int
     scl: Int
     bus: Int = 0
@@ -36,7 +36,7 @@ class Imu:
 
 
 @dataclass(frozen=True)
-class Emg:
+class EmgConfig:
     pins: tuple[Annotated[int, MustBe("a GPIO number")], ...]
     rate_hz: Int
     kind: Annotated[str, one_of("raw", "envelope")]
@@ -47,7 +47,7 @@ class Emg:
             object.__setattr__(self, "channels", len(self.pins))
 
 
-_NO_EMG = Emg(pins=(), rate_hz=1000, kind="raw")
+_NO_EMG = EmgConfig(pins=(), rate_hz=1000, kind="raw")
 
 
 @dataclass(frozen=True)
@@ -58,8 +58,8 @@ class Board:
     chip: Annotated[str, one_of(*CHIPS)]
     architecture: str
     link: str
-    imu: Imu
-    emg: Emg = _NO_EMG
+    imu: ImuConfig
+    emg: EmgConfig = _NO_EMG
     description: str = ""
     segment: Annotated[str, Then(segment_name)] = "forearm"
     domain: Annotated[str, Then(domain_name)] | None = None

@@ -22,6 +22,7 @@ from s2s_host._stream.recording import read_events
 from s2s_host._stream.take import Take
 from s2s_host._stream.verifier import Verifier
 from s2s_host._trust.keys import Trust
+from s2s_host._trust.ledger import utc_text
 from s2s_host._trust.store import KeyStore
 
 _POSE_PATIENCE_S = 90.0
@@ -64,7 +65,7 @@ class CalibrationData:
         """Raises Refused."""
         found, now_ns = fit(self.stills), time.time_ns()
         utc_ns = self.utc_ns if _EARLIEST_NS < self.utc_ns < now_ns else now_ns
-        date = datetime.fromtimestamp(utc_ns // 10**9, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+        date = utc_text(datetime.fromtimestamp(utc_ns // 10**9, UTC))
         key_id = self.header.identity.hex() if self.header else None
         return Calibration(date, self.source, key_id, found.temperature_cdeg, found.residual_mg, found.terms)
 

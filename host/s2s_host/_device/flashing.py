@@ -47,22 +47,22 @@ CalibrationChoice = Calibration | Literal["keep", "none"]
 
 
 @dataclass(frozen=True)
-class Check:
+class SelfTestCheck:
     state: str  # "pass", "FAIL" or "skip"
     name: str
     detail: str
 
 
 @dataclass(frozen=True)
-class Outcome:
+class FlashResult:
     flash: Flash
     key: Entry
-    checks: list[Check]
+    checks: list[SelfTestCheck]
     started: bool  # False if the firmware itself failed its test
 
 
 @dataclass(frozen=True)
-class Plan:
+class InstallPlan:
     clearing: str  # a script for the board
     copies: list[str]  # the code that the board lacks
     saved_main: str | None  # the new name of a main.py that is not ours
@@ -75,7 +75,7 @@ def flash_board(
     rotate_key: bool,
     tell: Tell,
     calibration: CalibrationChoice = "keep",
-) -> Outcome:
+) -> FlashResult:
     budget.check_link(board)
     store, log = KeyStore(), FlashLog()
     store.entries()  # an unusable store must show before the board is touched
@@ -106,7 +106,7 @@ def flash_board(
             raise RemoteError(f"{error}. The flash is unfinished: run the same command again") from None
     if passed:
         _await_port(port)
-    return Outcome(flash, key, checks, started=passed)
+    return FlashResult(flash, key, checks, started=passed)
 
 
 def _image_for(found: Probe, board: Board, folder: Path, calibration: dict[str, Any] | None) -> Image:
@@ -118,8 +118,8 @@ def _image_for(found: Probe, board: Board, folder: Path, calibration: dict[str, 
 
 
 def _install_and_test(
-    remote: Remote, plan: Plan, image: Image, key: Entry, key_is_new: bool, tell: Tell
-) -> list[Check]:
+    remote: Remote, plan: InstallPlan, image: Image, key: Entry, key_is_new: bool, tell: Tell
+) -> list[SelfTestCheck]:
     test = f"from s2s import selftest\nselftest.run({image.firmware_sha256!r}, {key.identity.hex()!r})\n"
     commands = [
         remote.script(plan.clearing),
@@ -138,7 +138,7 @@ def _install_and_test(
             tell("Running the self-test")
 
     matches = map(_CHECK_LINE.fullmatch, remote.run(commands, watch))
-    checks = [Check(*match.groups()) for match in matches if match]
+    checks = [SelfTestCheck(*match.groups()) for match in matches if match]
     if not checks or checks[-1].name != _LAST_CHECK:
         raise RemoteError("the self-test did not run to its end")
     return checks
@@ -209,7 +209,7 @@ def _adopt(store: KeyStore, algorithm: str, secret: bytes) -> Entry:
     return store.import_hmac_secret(None, secret)
 
 
-def plan_install(board: Probe, image: Image) -> Plan:
+def plan_install(board: Probe, image: Image) -> InstallPlan:
     """What must be removed and copied to bring a board's files to those of an image."""
     code = image.code()
     _refuse_shadow(board, code)
@@ -227,7 +227,7 @@ def plan_install(board: Probe, image: Image) -> Plan:
     folders = {str(folder) for path in code for folder in PurePosixPath(path).parents} - {"."}
     steps += [f"os.mkdir({path!r})" for path in sorted(folders - {*board.folders, *board.root})]
     copies = [path for path, content in code.items() if board.files.get(path) != _digest(content)]
-    return Plan("\n".join(steps) + "\n", copies, saved_main)
+    return InstallPlan("\n".join(steps) + "\n", copies, saved_main)
 
 
 def copy(path: str) -> Command:

@@ -13,7 +13,7 @@ from s2s_host._core.provenance import Header
 from s2s_host._core.recording import Recording, Window, is_forged
 from s2s_host._device.flashes import FlashLog
 from s2s_host._laws.versions import RELEASED
-from s2s_host._trust.quarantine import utc_text
+from s2s_host._trust.ledger import utc_text
 from s2s_host._trust.store import KeyStore
 
 _JITTER_S = 0.25  # uneven delays on the line leave slivers of the host's time between windows

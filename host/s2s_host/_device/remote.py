@@ -22,7 +22,7 @@ from s2s_host._device.image import CONFIG, KEY, MAIN, PACKAGE
 from s2s_host._stream.port import explain
 
 _SILENCE_S = 120  # mpremote itself waits for ever on a board that stops answering
-_COMPLAINT = re.compile(r"mpremote: |[\w.]*(Error|Exception)\b")
+_ERROR_LINE = re.compile(r"mpremote: |[\w.]*(Error|Exception)\b")
 _ADVICE = {
     "failed to access": "Check the port's name and your permission to use it, and close any other program "
     "that has it open",
@@ -68,13 +68,13 @@ class Remote:
         try:
             lines = self._follow(process, watch)
             if process.wait():
-                raise RemoteError(self._absence() or _complaint(lines))
+                raise RemoteError(self._missing_port() or _error_message(lines))
         finally:
             process.kill()
             process.wait()
         return lines
 
-    def _absence(self) -> str | None:
+    def _missing_port(self) -> str | None:
         """mpremote blames another program even where there is no such port."""
         if os.name != "posix" or os.path.exists(self._port) or ":" in self._port:
             return None
@@ -101,32 +101,32 @@ class Remote:
         return lines
 
 
-def _complaint(lines: list[str]) -> str:
-    complaints = [line for line in lines if _COMPLAINT.match(line)]
-    if not complaints:
+def _error_message(lines: list[str]) -> str:
+    errors = [line for line in lines if _ERROR_LINE.match(line)]
+    if not errors:
         return "mpremote stopped early"
-    text = re.sub(r"^mpremote(: |\.transport\.\w+: )", "", complaints[-1])
+    text = re.sub(r"^mpremote(: |\.transport\.\w+: )", "", errors[-1])
     # Whatever mpremote quotes from the line may be a piece of the key.
     text = re.sub(r"\bb['\"].*|[0-9a-fA-F]{16,}", "...", text)[:200].rstrip(".")
     advice = [words for sign, words in _ADVICE.items() if sign in text]
     return ". ".join([f"mpremote: {text}", *advice])
 
 
-OLDEST = (1, 25)
-_MARK = "s2s-probe "
+_OLDEST_VERSION = (1, 25)
+_PROBE_PREFIX = "s2s-probe "
 # By the number in `sys.implementation._mpy`: the `-march` values whose code that build loads.
-_LOADS = {
+_LOADABLE_ARCHITECTURES = {
     4: ("armv6m",),
     **dict.fromkeys((5, 6, 7, 8), ("armv7m", "armv6m")),
     10: ("xtensawin",),
     11: ("rv32imc",),
 }
 
-# Plain enough for the old versions that it must report. A line a file keeps its memory small.
+# It must also run on versions too old to flash, to report them. One line for each file saves memory.
 _SCRIPT = f"""
 import binascii, gc, hashlib, json, os, sys
 def tell(key, value):
-    print({_MARK!r} + json.dumps([key, value]))
+    print({_PROBE_PREFIX!r} + json.dumps([key, value]))
 def text(data):
     return binascii.hexlify(data).decode()
 def walk(path):
@@ -203,17 +203,19 @@ class Probe:
 
     def architecture_for(self, board: Board) -> str:
         """The `-march` to compile with. Refuses a board that is not the one described."""
-        if self.name != "micropython" or tuple(self.version) < OLDEST:
+        if self.name != "micropython" or tuple(self.version) < _OLDEST_VERSION:
             raise UnusableBoard(
                 f"the board runs {self.name} {self.release}; "
-                f"install MicroPython {OLDEST[0]}.{OLDEST[1]} or later from micropython.org"
+                f"install MicroPython {_OLDEST_VERSION[0]}.{_OLDEST_VERSION[1]} or later from micropython.org"
             )
         if self.wide:
             raise UnusableBoard("this is a 64-bit MicroPython, and the firmware's arithmetic needs 32 bits")
         mcu = self.machine.rpartition(" with ")[2].lower().replace("-", "")
         chip = re.search(r"rp2\d{3}|esp32([schp]\d)?", mcu)
         loads = [
-            name for name in _LOADS.get(self.mpy >> 10 & 15, ()) if name in CHIPS[board.chip].architectures
+            name
+            for name in _LOADABLE_ARCHITECTURES.get(self.mpy >> 10 & 15, ())
+            if name in CHIPS[board.chip].architectures
         ]
         if chip and chip[0] != board.chip:
             raise UnusableBoard(
@@ -240,7 +242,9 @@ class Probe:
 def probe(remote: Remote) -> Probe:
     lines = remote.run([remote.script(_SCRIPT)])
     try:
-        answers = [json.loads(line.removeprefix(_MARK)) for line in lines if line.startswith(_MARK)]
+        answers = [
+            json.loads(line.removeprefix(_PROBE_PREFIX)) for line in lines if line.startswith(_PROBE_PREFIX)
+        ]
         facts = {key: value for key, value in answers if key not in ("file", "folder")}
         del facts["done"]
         files = dict(value for key, value in answers if key == "file")

@@ -24,10 +24,12 @@ from s2s_host._stream.take import Take
 from s2s_host._stream.verifier import Verifier
 from s2s_host._trust.keys import Trust
 
-# Both are over two windows, since a board may speak only once in each.
+# Both last over two windows, since a board may send only one frame in each.
 SILENCE_S = 6.0
 CLOSE_WAIT_S = 6.0
 REOPEN_S = 0.25
+IDLE_S = 0.01  # between reads that find nothing; also how late a window's arrival can be timed
+TIMING_S = 0.0003  # while round trips are timed
 _FIRST_ANSWER_S = 1.0  # a running board greets a new host at once
 _PROMPT = b">>> "
 
@@ -61,7 +63,7 @@ class Session:
         self._reopen_at: float | None = None  # set while the port is away
         self._reopen_error = ""
         self._close_by: float | None = None
-        self._deframer = Deframer()  # the take's events will not do: it may hold frames back
+        self._deframer = Deframer()  # our own, since the take may delay its events
         self._last_frame_at = clock()
         self._unframed = b""  # the end of what has come since then
         self._silent = False
@@ -107,7 +109,7 @@ class Session:
                 self._port.write(command)
             data = self._port.read()
         except PortError:
-            # At once, or Linux gives the board another name when it returns.
+            # Close it at once, or Linux gives the board another name when it returns.
             self._port.close()
             self._reopen_at, self._reopen_error = self._clock() + REOPEN_S, ""
             self._news += self._take.disconnected()
@@ -159,10 +161,6 @@ def dated_path(now: datetime, folder: Path = Path(), suffix: str = ".s2s") -> Pa
     stem = f"s2s-{now:%Y-%m-%d-%H%M%S}"
     paths = (folder / (f"{stem}_{n}{suffix}" if n > 1 else stem + suffix) for n in count(1))
     return next(path for path in paths if not path.exists())
-
-
-IDLE_S = 0.01  # between reads that find nothing; also how late a window's arrival can be timed
-TIMING_S = 0.0003  # while round trips are timed
 
 
 class HostClock:

@@ -25,7 +25,9 @@ def on_grid(t: Floats, values: Floats, grid: Floats) -> Gridded:
     slots = even_slots(t)[0]  # as the laws place them, since a timestamp may be a time of arrival
     count, period_s = int(slots[-1]) + 1, (t[-1] - t[0]) / slots[-1]
     step_s = grid[1] - grid[0]
-    # The mean over a box one sample wide is linear interpolation, so one formula serves both ways.
+    # Each output is the mean over a box, (C(high) - C(low)) / (high - low), where C is the running sum.
+    # A box one sample wide gives linear interpolation, so one formula serves both ways. A polyphase
+    # filter would ring at the ends of a window this short, and needs a rational ratio of rates.
     centres = (grid.clip(t[0], t[-1]) - t[0]) / period_s + 0.5
     reach = max(1, step_s / period_s) / 2
     low, high = (centres - reach).clip(0, count), (centres + reach).clip(0, count)

@@ -63,8 +63,14 @@ def _plain(value: Any) -> Any:
     return value.hex() if isinstance(value, bytes) else asdict(value)
 
 
+def utc_text(moment: datetime) -> str:
+    """ISO 8601, with milliseconds unless they are zero."""
+    text = moment.astimezone(UTC).replace(tzinfo=None).isoformat(timespec="milliseconds")
+    return text.removesuffix(".000") + "Z"
+
+
 def utc_now() -> str:
-    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    return utc_text(datetime.now(UTC).replace(microsecond=0))
 
 
 def home() -> Path:

@@ -1,13 +1,13 @@
 """Marks that say a device was out of spec for a period. None is ever removed: a lifted one is kept."""
 
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated
 
 from s2s_host._core.marks import Mark
 from s2s_host._core.schema import Then
-from s2s_host._trust.ledger import Ledger, home, utc_now
+from s2s_host._trust.ledger import Ledger, home, utc_now, utc_text
 
 VERSION = 1
 
@@ -40,12 +40,6 @@ class QuarantineStore:
             if marks[number - 1].lifted_at is None:
                 marks[number - 1] = replace(marks[number - 1], lifted_at=utc_now(), lift_reason=reason)
         return marks[number - 1]
-
-
-def utc_text(moment: datetime) -> str:
-    """To the millisecond, which a whole second leaves out."""
-    text = moment.astimezone(UTC).replace(tzinfo=None).isoformat(timespec="milliseconds")
-    return text.removesuffix(".000") + "Z"
 
 
 def _numbered(marks: list[Mark]) -> list[Mark]:
