@@ -10,13 +10,27 @@ from support.pty_board import PtyBoard
 
 pytest_plugins = ["support.skips"]
 
-# `make test` leaves out these folders, files and tests, and those marked `slow` where they stand.
+# `make test` must take under five minutes on two cores. It leaves out these folders, files and tests, those
+# that ask for one of these fixtures, and those marked `slow` where they stand.
+SLOW_FIXTURES = {"browser", "corpus", "micropython", "uf2"}
 SLOW = (
-    "tests/accuracy/",
+    "tests/accuracy/test_figures.py",
+    "tests/audit/test_check.py::test_a_folder_with_a_bad_file",
     "tests/board/test_two_hours.py",
+    "tests/calibration/test_calibration_flash.py",
+    "tests/chain/test_check_chain.py",
+    "tests/cli/test_flash.py",
+    "tests/cli/test_listen.py",
+    "tests/cli/test_live_view.py",
+    "tests/cli/test_several.py",
+    "tests/crypto/test_constant_time.py",
+    "tests/drift/test_drift_commands.py",
+    "tests/export/test_lsl.py",
     "tests/machine_code/",
+    "tests/mounting/test_check_mounting.py",
     "tests/pico/",
-    "tests/report/test_in_browser.py",
+    "tests/preflight/",
+    "tests/stream/test_timeline.py",
     "tests/tooling/test_speed_benchmark.py",
     "tests/training/",
 )
@@ -32,7 +46,7 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 @pytest.hookimpl(tryfirst=True)  # before -m selects
 def pytest_collection_modifyitems(items):
     for item in items:
-        if item.nodeid.startswith(SLOW):
+        if item.nodeid.startswith(SLOW) or SLOW_FIXTURES.intersection(item.fixturenames):
             item.add_marker(pytest.mark.slow)
 
 

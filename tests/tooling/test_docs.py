@@ -89,7 +89,7 @@ def test_paths_and_make_targets_that_the_manual_names_exist():
 def test_the_tutorial_and_the_python_page_do_what_they_show(cli, monkeypatch):
     """Runs each command and script in order. Every line shown must be printed, up to any `...`."""
     monkeypatch.setenv("S2S_HOME", str(cli.home))
-    text = "".join((CHECKOUT / "docs" / name).read_text("utf-8") for name in ("tutorial.md",))
+    text = "".join((CHECKOUT / "docs" / name).read_text("utf-8") for name in ("tutorial.md", "python.md"))
     key, script = None, ""
     for language, block in re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL):
         if language == "python":

@@ -52,7 +52,7 @@ def test_the_wheel_carries_the_firmware_and_the_boards(site):
 
 
 def test_the_installed_package_loads_its_own_firmware(site):
-    code = "from s2s_host._firmware import load; print(load('s2s.crypto.ed25519').__file__)"
+    code = "from s2s_host._sim.runtime import load; print(load('s2s.crypto.ed25519').__file__)"
     assert Path(python(site, "-c", code).strip()).is_relative_to(site.resolve())
 
 
