@@ -38,6 +38,8 @@ class PhysicsEngine:
         segment = segment_name(segment)
         domain = None if domain is None else domain_name(domain)
         signals, origin_ns = raw.read(imu_raw, emg_raw)
+        if imu_raw is None:
+            raise ValueError("imu_raw must be a dictionary: `audit` judges EMG alone")
         return self._sequence.judge(signals, segment, domain, origin_ns / 1e9).to_dict()
 
 
@@ -158,7 +160,7 @@ def overrides_from(given: dict[str, Any], caller: str) -> Overrides:
                 items = [] if value.lower() == "none" and name != "keys" else value.split(",")
             texts = [item.hex() if isinstance(item, bytes) else str(item).strip() for item in items]
             value = tuple(map(parse_public_key, texts)) if name == "keys" else tuple(texts)
-        elif name in ("time_column", "sensor"):
+        elif name in ("time_column", "label_column", "sensor", "pattern"):
             value = str(value)
         settled[name] = value
     return Overrides(**settled)

@@ -4,7 +4,8 @@ from dataclasses import replace
 import pytest
 
 from s2s_host._audit import pipeline
-from s2s_host._io import discover
+from s2s_host._audit.sources import Inputs
+from s2s_host._io import Overrides, discover
 from support.auditing import arm, save
 
 RESULT_KEYS = {"tier", "physical_law_score", "laws_passed", "laws_failed", "laws_skipped", "law_details"}
@@ -51,6 +52,8 @@ class Exit:
 
 def test_a_worker_that_dies_costs_only_its_own_file(folder, monkeypatch):
     monkeypatch.setattr("s2s_host._audit.workers._cores", lambda: 2)
-    (sound,) = discover([folder / "a.imu.csv"])
-    results = pipeline.run([replace(sound, sensor=Exit()), sound], pipeline.Options(), bool, parallel=True)
+    (sound,) = discover([folder / "a.imu.csv"], Overrides()).sources
+    results = pipeline.run(
+        Inputs([replace(sound, sensor=Exit()), sound]), pipeline.Options(), bool, parallel=True
+    )
     assert "died" in results.unreadable[0].message and [one.kept for one in results.recordings] == [True]

@@ -60,8 +60,8 @@ def test_a_folder_is_sorted_into_recordings(arm, write, tmp_path):
         write(f"phone/Gyroscope_{trial}.csv", GYRO, arm.t, arm.gyro)
     (tmp_path / "index.csv").write_text("name,place\none,wrist\n")
     (tmp_path / "broken.imu.csv").write_text("nothing\n")
-    said = []
-    sources = pickle.loads(pickle.dumps(discover([tmp_path, tmp_path / "two.imu.csv"], said.append)))
+    found = discover([tmp_path, tmp_path / "two.imu.csv"], Overrides())
+    sources = pickle.loads(pickle.dumps(found.sources))
     assert {source.name: [path.name for path in source.paths[1:]] for source in sources} == {
         "broken.imu.csv": [],
         "one.ankle.imu.csv": ["one.emg.csv"],
@@ -70,7 +70,7 @@ def test_a_folder_is_sorted_into_recordings(arm, write, tmp_path):
         "phone/Accelerometer_1.csv": ["Gyroscope_1.csv"],
         "phone/Accelerometer_2.csv": ["Gyroscope_2.csv"],
     }
-    assert [line.split(": ")[1] for line in said] == ["index.csv, two.ecg.csv"]
+    assert [one.name for one in found.unused] == ["index.csv", "two.ecg.csv"]
     with pytest.raises(ValueError, match="no rows of numbers"):
         read(sources[0], Overrides())
     assert read(sources[1], Overrides()).segment == "shank"
@@ -93,7 +93,11 @@ def test_pamap2s_published_layout(write):
         np.testing.assert_equal(imu["accel"], rows[:, first : first + 3])
         np.testing.assert_equal(imu["gyro"], rows[:, first + 6 : first + 9])
     assert "not been tried on a real" in str(load(path))
-    assert [read(source, Overrides()).segment for source in discover([path])] == ["forearm", "torso", "shank"]
-    assert [source.sensor for source in discover([path], sensor="ankle")] == ["ankle"]
+    assert [read(source, Overrides()).segment for source in discover([path], Overrides()).sources] == [
+        "forearm",
+        "torso",
+        "shank",
+    ]
+    assert [source.sensor for source in discover([path], Overrides(sensor="ankle")).sources] == ["ankle"]
     with pytest.raises(ValueError, match="hand, chest, ankle"):
         load(path, segment="head")

@@ -18,9 +18,10 @@ from s2s_host._audit.contract import Contract
 from s2s_host._audit.drift import between_takes, take_of
 from s2s_host._audit.recording import audit
 from s2s_host._audit.result import Audit, AuditSummary
+from s2s_host._audit.sources import Inputs
 from s2s_host._audit.workers import in_parallel
 from s2s_host._core.recording import Recording, Span
-from s2s_host._io import Overrides, Source, discovery, read
+from s2s_host._io import Overrides, Source, Unused, discovery, read
 
 T = TypeVar("T")
 Body = list[Source | Recording]  # sensors worn together. One job, since the chain laws need all their samples
@@ -54,6 +55,7 @@ class Audited(Generic[T]):
 class Results(Generic[T]):
     recordings: list[Audited[T]]  # in the order of the sources
     unreadable: list[Failure]
+    unused: Sequence[Unused]
 
     @property
     def failed(self) -> bool:
@@ -64,6 +66,7 @@ class Results(Generic[T]):
         return {
             "recordings": [_as_dict(one.summary) | details(one) for one in self.recordings],
             "unreadable": [asdict(failure) for failure in self.unreadable],
+            "unused_files": [asdict(one) for one in self.unused],
         }
 
 
@@ -77,7 +80,7 @@ def _as_dict(summary: AuditSummary) -> dict[str, Any]:
 
 
 def run(
-    sources: Sequence[Source | Recording],
+    inputs: Inputs,
     options: Options,
     keep: Callable[[Audit], T],
     *,
@@ -88,6 +91,7 @@ def run(
 
     A library call leaves it off: a worker would run the caller's script again unless it guards `__main__`.
     """
+    sources = inputs.sources
     files = [place for place, source in enumerate(sources) if isinstance(source, Source)]
     worn_together = discovery.bodies([source for source in sources if isinstance(source, Source)])
     places = [[files[number] for number in body] for body in worn_together]
@@ -99,12 +103,12 @@ def run(
     by_place: dict[int, Audited[T] | Failure] = dict(progress(placed, len(sources)))
     results = [by_place[place] for place in range(len(sources))]
     recordings = _compared([one for one in results if isinstance(one, Audited)])
-    return Results(recordings, [one for one in results if isinstance(one, Failure)])
+    return Results(recordings, [one for one in results if isinstance(one, Failure)], inputs.unused)
 
 
 def audit_one(recording: Recording, options: Options) -> Audit:
     """Raises ValueError if it cannot be audited."""
-    results = run([recording], options, lambda whole: whole)
+    results = run(Inputs([recording]), options, lambda whole: whole)
     if results.unreadable:
         raise ValueError(results.unreadable[0].message)
     return results.recordings[0].kept

@@ -92,7 +92,7 @@ def with_findings(audit: Audit, more: list[Finding], usable: Callable[[Window], 
     state, findings = ranked([*more, *audit.findings])
     spoilt = any(one.code in _SPOIL_ALL and one.state == "quarantined" for one in findings)
     bad = [(window.start_s, window.stop_s) for window in audit.windows if spoilt or not usable(window)]
-    redo = merged([*bad, *gaps(audit.recording.signals.t), *_holes(audit.windows)])
+    redo = merged([*bad, *gaps(audit.recording.signals.clock), *_holes(audit.windows)])
     usable_s = 0.0 if state == "quarantined" else _usable_s(audit.windows, redo)
     return replace(audit, state=state, findings=findings, usable_s=usable_s, redo=redo)
 
@@ -101,7 +101,7 @@ def _judged(
     recording: Recording, steady: Signals, signed: list[Window], segment: str, domain: str | None
 ) -> list[Window]:
     if recording.provenance is None:
-        return judge(recording.signals, steady, cut(steady.t), segment, domain)
+        return judge(recording.signals, steady, cut(steady.clock), segment, domain)
     if domain == recording.domain and all(window.verdict.segment == segment for window in signed):
         return signed
     # The board judged them for another segment or domain than the user names.

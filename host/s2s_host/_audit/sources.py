@@ -1,8 +1,8 @@
 """What a program may hand to the pipeline: files, folders, and recordings that it has loaded."""
 
 import os
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import cast
 
@@ -10,12 +10,20 @@ import numpy as np
 
 from s2s_host._core import raw
 from s2s_host._core.recording import Recording
-from s2s_host._io import Overrides, Source, discover, read
+from s2s_host._io import Overrides, Source, Unused, discover, read
 
 Given = str | os.PathLike[str] | Recording
 
+_MOST_REASONS = 3
 
-def sources_of(given: Given | Iterable[Given], overrides: Overrides) -> list[Source | Recording]:
+
+@dataclass(frozen=True)
+class Inputs:
+    sources: Sequence[Source | Recording]
+    unused: Sequence[Unused] = ()
+
+
+def sources_of(given: Given | Iterable[Given], overrides: Overrides) -> Inputs:
     """Raises ValueError for anything else, and if the paths hold no recording."""
     several = isinstance(given, Iterable) and not isinstance(given, str | Mapping)
     items = list(cast(Iterable[Given], given)) if several else [given]
@@ -23,10 +31,12 @@ def sources_of(given: Given | Iterable[Given], overrides: Overrides) -> list[Sou
         if not isinstance(one, str | os.PathLike | Recording):
             raise ValueError(f"a source is a file, a folder or a Recording, not {type(one).__name__}")
     paths = [Path(one) for one in items if isinstance(one, str | os.PathLike)]
-    found = discover(paths, sensor=overrides.sensor)
-    if paths and not found:
-        raise ValueError(f"there are no recordings in {', '.join(map(str, paths))}")
-    return [*found, *(_as_it_stands(one, overrides) for one in items if isinstance(one, Recording))]
+    found = discover(paths, overrides)
+    if paths and not found.sources:
+        reasons = "".join(f"; {one.name}: {one.reason}" for one in found.unused[:_MOST_REASONS])
+        raise ValueError(f"there are no recordings in {', '.join(map(str, paths))}{reasons}")
+    loaded = [_as_it_stands(one, overrides) for one in items if isinstance(one, Recording)]
+    return Inputs([*found.sources, *loaded], found.unused)
 
 
 def _as_it_stands(recording: Recording, overrides: Overrides) -> Recording:

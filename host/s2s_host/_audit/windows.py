@@ -8,6 +8,7 @@ import numpy as np
 from s2s_host._core.clock import period_s
 from s2s_host._core.recording import Window
 from s2s_host._core.signals import Floats, Signals
+from s2s_host._laws import emg_alone
 from s2s_host._laws.sequence import WINDOW_S, Sequence
 from s2s_host._laws.versions import CURRENT
 
@@ -41,7 +42,11 @@ def judge(
     for start_s, stop_s in edges:
         rows = _rows(steady.t, start_s, stop_s)
         emg_rows = range(0) if steady.emg is None else _rows(steady.emg.t, start_s, stop_s)
-        verdict = sequence.judge(signals.at(rows, emg_rows), segment, domain)
+        part = signals.at(rows, emg_rows)
+        if part.emg is not None and not signals.has_imu:
+            verdict = emg_alone.judge(CURRENT, part.emg, segment)
+        else:
+            verdict = sequence.judge(part, segment, domain)
         windows.append(Window(start_s, stop_s, verdict, rows, emg_rows))
     return windows
 

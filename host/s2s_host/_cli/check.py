@@ -12,12 +12,13 @@ import click
 from s2s_host._audit import pipeline
 from s2s_host._audit.contract import read_contract
 from s2s_host._audit.result import Audit, window_json
+from s2s_host._audit.sources import sources_of
 from s2s_host._cli.check_text import lines
 from s2s_host._cli.options import reading_options
 from s2s_host._cli.output import FAILED, OK, UNUSABLE, json_option, note, progress, refusing, say
 from s2s_host._core.files import digest
 from s2s_host._core.names import domain_name, segment_name
-from s2s_host._io import Overrides, Source, discover
+from s2s_host._io import Overrides, Source
 from s2s_host._laws.versions import CURRENT
 from s2s_host._trust import certificate
 from s2s_host._trust.store import Entry, KeyStore
@@ -85,13 +86,11 @@ def check(
     with refusing(ValueError, OSError):
         contract = read_contract(contract_path) if contract_path else None
         key = certificate.signing_key(KeyStore(), sign_key) if sign or sign_key is not None else None
-        sources = discover(paths, note, overrides.sensor)
-    if not sources:
-        raise click.ClickException(f"there are no recordings in {', '.join(map(str, paths))}")
-    stamps = {source.name: _stamps(source.paths) for source in sources} if key else {}
+        inputs = sources_of(paths, overrides)
+    stamps = {source.name: _stamps(source.paths) for source in inputs.sources} if key else {}
     options = pipeline.Options(overrides, segment, domain, contract)
     keep = partial(_details, windows=as_json or key is not None, digests=key is not None)
-    results = pipeline.run(sources, options, keep, parallel=True, progress=progress)
+    results = pipeline.run(inputs, options, keep, parallel=True, progress=progress)
     certificates: dict[str, Path] = {}
     errors = [] if results.recordings else [failure.message for failure in results.unreadable]
     for one in results.recordings:

@@ -11,6 +11,7 @@ from s2s_host._audit.result import AuditSummary
 from s2s_host._core.recording import STATES, Span
 from s2s_host._core.verdict import TIERS
 from s2s_host._core.words import counted, listed
+from s2s_host._io import Unused
 
 _MOST_SPANS = 6
 
@@ -33,6 +34,9 @@ def lines(results: Results[Any], certificates: Mapping[str, Path]) -> Iterator[s
         yield ""
         yield f"UNREADABLE: {failure.name}"
         yield f"  {'Cause':8} {failure.message}"
+    if results.unused:
+        yield ""
+        yield from unused_lines(results.unused)
     if (total := len(summaries) + len(results.unreadable)) > 1:
         states = Counter(summary.state for summary in summaries)
         counts = {state: states[state] for state in reversed(STATES)} | {
@@ -40,6 +44,16 @@ def lines(results: Results[Any], certificates: Mapping[str, Path]) -> Iterator[s
         }
         yield ""
         yield f"{counted(total, 'recording')}: {listed(counts)}; {_usable(summaries)}"
+
+
+def unused_lines(unused: Sequence[Unused]) -> Iterator[str]:
+    """Files that share a reason share a line."""
+    by_reason: dict[str, list[str]] = {}
+    for one in unused:
+        by_reason.setdefault(one.reason, []).append(one.name)
+    for reason, names in by_reason.items():
+        yield f"NOT USED: {', '.join(names)}"
+        yield f"  {'Cause':8} {reason}"
 
 
 def _usable(summaries: Sequence[AuditSummary]) -> str:

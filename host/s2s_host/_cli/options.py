@@ -74,6 +74,12 @@ _LAYOUT = [
     _choice("time_unit", "The time column's unit."),
     _choice("accel_unit", "The accelerometer's unit."),
     _choice("gyro_unit", "The gyro's unit."),
+    click.option("--accel-scale", type=float, metavar="SI", help="For raw counts: the m/s² of one count."),
+    click.option("--gyro-scale", type=float, metavar="SI", help="For raw counts: the rad/s of one count."),
+    click.option("--label-column", metavar="COLUMN", help="The column that holds each row's label."),
+    click.option(
+        "--pattern", help="What the end of each path says, such as {label}_{session}/sub_{subject}.csv."
+    ),
     _choice("emg_kind", "What the EMG columns hold."),
     _choice("gravity", "Whether the acceleration includes gravity."),
     _choice("decimal", "The decimal mark in the file's numbers."),

@@ -7,11 +7,12 @@ from pathlib import Path
 import click
 
 from s2s_host._audit import pipeline
+from s2s_host._audit.sources import sources_of
 from s2s_host._cli.options import reading_options
 from s2s_host._cli.output import FAILED, OK, note, progress, refusing, say
 from s2s_host._core.names import domain_name, segment_name
 from s2s_host._core.words import counted, listed
-from s2s_host._io import Overrides, discover
+from s2s_host._io import Overrides
 from s2s_host._report import check_target, render, write
 from s2s_host._report.section import compared, section
 
@@ -36,18 +37,17 @@ def report(
         segment = None if segment is None else segment_name(segment)
         domain = None if domain is None else domain_name(domain)
         check_target(out, paths)
-        sources = discover(paths, note, overrides.sensor)
-    options, keep = pipeline.Options(overrides, segment, domain), partial(section, among=len(sources))
-    results = pipeline.run(sources, options, keep, parallel=True, progress=progress)
+        inputs = sources_of(paths, overrides)
+    options, keep = pipeline.Options(overrides, segment, domain), partial(section, among=len(inputs.sources))
+    results = pipeline.run(inputs, options, keep, parallel=True, progress=progress)
     sections, failures = list(map(compared, results.recordings)), results.unreadable
     for failure in failures:
         note(f"Could not read {failure.name}: {failure.message}")
     if not sections:
-        cause = "no recording could be read" if failures else "no recordings were found"
-        raise click.ClickException(f"{cause}, so no report was written")
+        raise click.ClickException("no recording could be read, so no report was written")
     with refusing(ValueError, OSError):
         write(out, render(sections, failures))
     states = Counter[str](one.state for one in sections)
     tally = listed({**states, "unreadable": len(failures)})
-    say(f"Wrote {out}: {counted(len(sources), 'recording')}, {tally}")
+    say(f"Wrote {out}: {counted(len(inputs.sources), 'recording')}, {tally}")
     return FAILED if results.failed else OK

@@ -15,7 +15,7 @@ Raw = Mapping[str, Any]
 _ROWS = {list, tuple}
 
 
-def _field(raw: Raw, owner: str, key: str) -> Any:
+def _field(raw: Raw | None, owner: str, key: str) -> Any:
     if not isinstance(raw, Mapping):
         raise ValueError(f"{owner} must be a dictionary, not {type(raw).__name__}")
     if raw.get(key) is None:
@@ -50,7 +50,7 @@ def _numbers(values: Any, name: str) -> Floats:
         raise ValueError(f"{name} must hold numbers, in rows of equal length") from None
 
 
-def _seconds(raw: Raw, owner: str) -> tuple[Floats, int]:
+def _seconds(raw: Raw | None, owner: str) -> tuple[Floats, int]:
     """Times from the first, and the first in nanoseconds. Floats alone would blur times since 1970."""
     name = f"{owner}['timestamps_ns']"
     try:
@@ -91,17 +91,20 @@ def _emg(raw: Raw, origin_ns: int) -> Emg:
     return Emg(t + (emg_origin_ns - origin_ns) / 1e9, channels.T, "raw" if kind == "raw" else "envelope")
 
 
-def read(imu_raw: Raw, emg_raw: Raw | None) -> tuple[Signals, int]:
+def read(imu_raw: Raw | None, emg_raw: Raw | None) -> tuple[Signals, int]:
     """The signals, timed from the first IMU sample, and that sample's time in nanoseconds."""
+    if imu_raw is None and emg_raw is not None:
+        origin_ns = _seconds(emg_raw, "emg_raw")[1]
+        return Signals.emg_alone(_emg(emg_raw, origin_ns)), origin_ns
     t, origin_ns = _seconds(imu_raw, "imu_raw")
     accel = _axes(_field(imu_raw, "imu_raw", "accel"), "accel", len(t))
-    gyro = imu_raw.get("gyro")
+    gyro = (imu_raw or {}).get("gyro")
     if gyro is not None:
         gyro = None if isinstance(gyro, list | tuple) and not gyro else _axes(gyro, "gyro", len(t))
     return Signals(t, accel, gyro, None if emg_raw is None else _emg(emg_raw, origin_ns)), origin_ns
 
 
-def write(signals: Signals, origin_ns: int = 0) -> tuple[dict[str, Any], dict[str, Any] | None]:
+def write(signals: Signals, origin_ns: int = 0) -> tuple[dict[str, Any] | None, dict[str, Any] | None]:
     """The inverse of `read`, as arrays."""
 
     def stamps(t: Floats) -> Any:
@@ -112,4 +115,5 @@ def write(signals: Signals, origin_ns: int = 0) -> tuple[dict[str, Any], dict[st
         imu_raw["gyro"] = signals.gyro
     if (emg := signals.emg) is None:
         return imu_raw, None
-    return imu_raw, {"timestamps_ns": stamps(emg.t), "channels": emg.channels.T, "kind": emg.kind}
+    emg_raw = {"timestamps_ns": stamps(emg.t), "channels": emg.channels.T, "kind": emg.kind}
+    return imu_raw if signals.has_imu else None, emg_raw

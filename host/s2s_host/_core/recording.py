@@ -25,10 +25,11 @@ class Reading:
 
     columns: dict[str, list[str]]
     units: dict[str, str]
-    rate_hz: float
+    rate_hz: float  # the IMU's, or the EMG's if it is alone
     emg_rate_hz: float | None
     has_gravity: bool
     notes: tuple[str, ...] = ()  # whatever was inferred, and from what
+    unused_columns: dict[str, str] = field(default_factory=dict)  # each with the reason
 
     def lines(self) -> list[str]:
         """For people. The text comes from the files, so escape it."""
@@ -37,7 +38,14 @@ class Reading:
             for role, names in self.columns.items()
         ]
         rates = f"{self.rate_hz:.4g} Hz" + (f", EMG at {self.emg_rate_hz:.4g} Hz" if self.emg_rate_hz else "")
-        return [*lines, f"{rates}, gravity {'present' if self.has_gravity else 'not present'}", *self.notes]
+        rates += f", gravity {'present' if self.has_gravity else 'not present'}"
+        if "emg" in self.columns and "accel" not in self.columns:
+            rates = f"EMG alone, at {self.rate_hz:.4g} Hz"
+        by_reason: dict[str, list[str]] = {}
+        for column, reason in self.unused_columns.items():
+            by_reason.setdefault(reason, []).append(column)
+        unused = [f"not used: {', '.join(columns)} ({reason})" for reason, columns in by_reason.items()]
+        return [*lines, rates, *self.notes, *unused]
 
 
 @dataclass(frozen=True, slots=True)
@@ -131,12 +139,12 @@ class Recording:
         vars(self).update(annotations=annotations, metadata=metadata or {})
 
     @cached_property
-    def _raw(self) -> tuple[dict[str, Any], dict[str, Any] | None]:
+    def _raw(self) -> tuple[dict[str, Any] | None, dict[str, Any] | None]:
         return raw.write(self.signals, self.origin_ns)
 
     @property
-    def imu_raw(self) -> dict[str, Any]:
-        """As `certify` takes it."""
+    def imu_raw(self) -> dict[str, Any] | Any:
+        """As `certify` takes it. None if the recording is EMG alone."""
         return self._raw[0]
 
     @property

@@ -17,19 +17,32 @@ LOST = -32768  # a board's mark for a sample that never arrived
 
 @dataclass(frozen=True)
 class Emg:
-    t: Floats  # (m,) seconds, on the IMU's clock
+    t: Floats  # (m,) seconds, on the IMU's clock if there is one
     channels: Floats  # (m, channels), in any unit
     kind: EmgKind = "raw"
 
 
 @dataclass(frozen=True)
 class Signals:
-    """A stretch of data from one IMU, with the EMG recorded beside it."""
+    """Data from one IMU, from EMG, or from both. With EMG alone, `t` and `accel` have no rows."""
 
     t: Floats  # (n,) seconds
     accel: Floats  # (n, 3) m/s², gravity included
     gyro: Floats | None  # (n, 3) rad/s
     emg: Emg | None = None
+
+    @staticmethod
+    def emg_alone(emg: Emg) -> "Signals":
+        return Signals(np.zeros(0), np.zeros((0, 3)), None, emg)
+
+    @property
+    def has_imu(self) -> bool:
+        return len(self.t) > 0 or self.emg is None
+
+    @property
+    def clock(self) -> Floats:
+        """The times that windows are cut by: the IMU's, or else the EMG's."""
+        return self.t if self.emg is None or self.has_imu else self.emg.t
 
     def imu(self) -> Floats:
         """(n, 6) of acceleration and angular rate, or (n, 3) without a gyro."""

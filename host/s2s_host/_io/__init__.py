@@ -13,11 +13,11 @@ from s2s_host._io.discovery import discover, emg_beside
 from s2s_host._io.foreign import read_foreign
 from s2s_host._io.formats import read_table
 from s2s_host._io.layouts import Layout, find_layout
-from s2s_host._io.request import Overrides, Source, flag
+from s2s_host._io.request import Found, Overrides, Source, Unused, flag
 from s2s_host._io.signed import is_ours, read_signed
 from s2s_host._io.text import head_of
 
-__all__ = ["Overrides", "Source", "discover", "read", "read_one", "read_signals"]
+__all__ = ["Found", "Overrides", "Source", "Unused", "discover", "read", "read_one", "read_signals"]
 
 
 def read(source: Source, overrides: Overrides, segment: str | None = None) -> Recording:
@@ -45,7 +45,7 @@ def read_one(paths: Sequence[Path], overrides: Overrides, segment: str | None = 
     if not paths:
         raise ValueError("name at least one file")
     if any(os.path.isdir(path) for path in paths):
-        found = {source.paths: source for source in discover(paths)}
+        found = {source.paths: source for source in discover(paths, overrides).sources}
         if len(found) != 1:
             where = ", ".join(map(str, paths))
             example = f", such as {next(iter(found))[0]}" if found else ""

@@ -3,14 +3,14 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from s2s_host._io.columns import matching_sensor
 from s2s_host._io.formats import READERS, read_table
 from s2s_host._io.layouts import Layout, file_role, find_layout, segment_in, words_of
-from s2s_host._io.request import Source
+from s2s_host._io.request import Found, Overrides, Source, Unused
 from s2s_host._io.signed import is_ours, shared_take
 from s2s_host._io.table import NoTable
 from s2s_host._io.text import head_of
@@ -18,7 +18,6 @@ from s2s_host._io.text import head_of
 _OUR_RESULTS = (".cert", ".html")
 _OTHER_SENSORS = ("magnet", "orientation", "location", "compass", "barometer", "uncalibrated")
 _PARTS = ("gyro", "gravity", "emg")
-_MOST_NAMED = 8
 _NAMED = re.compile(r"(.+)\.([^.]+)\.imu\.csv", re.IGNORECASE)
 _SIDES = {"l": "left", "left": "left", "r": "right", "right": "right"}
 
@@ -50,20 +49,15 @@ def emg_beside(path: Path) -> Path | None:
     return next((candidate for candidate in candidates if os.path.exists(candidate)), None)
 
 
-def discover(
-    paths: Sequence[Path], mention: Callable[[str], None] = lambda line: None, sensor: str | None = None
-) -> list[Source]:
-    """One source for each IMU, or for each that `sensor` names. A bad file fails only when it is read.
-
-    `mention` is told of the files in folders that are passed over.
-    """
+def discover(paths: Sequence[Path], overrides: Overrides) -> Found:
+    """One source for each IMU, or for each that `overrides` names. A bad file fails only when it is read."""
     files: dict[str, _File] = {}
     unlisted: list[Source] = []
     for path in paths:
         for file in _walk(path, unlisted) if os.path.isdir(path) else [_File(path, path.name, True)]:
             files.setdefault(os.path.realpath(file.path), file)
     for file in files.values():
-        _examine(file, sensor)
+        _examine(file, overrides.sensor)
     used = _pair(list(files.values()))
 
     sources, passed_over = [], []
@@ -77,11 +71,8 @@ def discover(
             continue
         source = Source(name, (file.path, *file.partners))
         sources += [replace(source, name=f"{name}:{one}", sensor=one) for one in file.sensors] or [source]
-    if passed_over:
-        more = len(passed_over) - _MOST_NAMED
-        listed = ", ".join(passed_over[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
-        mention(f"Passed over, with no three-axis accelerometer to go with them: {listed}")
-    return sources + unlisted
+    reason = "no three-axis accelerometer goes with it"
+    return Found(sources + unlisted, [Unused(name, reason) for name in passed_over])
 
 
 def _walk(folder: Path, unlisted: list[Source]) -> Iterator[_File]:

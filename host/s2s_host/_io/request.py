@@ -44,6 +44,10 @@ class Overrides:
     decimal: str | None = None
     sensor: str | None = None
     keys: tuple[bytes, ...] = ()
+    accel_scale: float | None = None  # m/s² for each count
+    gyro_scale: float | None = None  # rad/s for each count
+    label_column: str | None = None
+    pattern: str | None = None  # for the end of each path, such as "{label}/sub_{subject}.csv"
 
     def __post_init__(self) -> None:
         for name, choices in CHOICES.items():
@@ -53,6 +57,10 @@ class Overrides:
             rate = getattr(self, name)
             if rate is not None and not (isinstance(rate, Real) and 1e-3 <= float(rate) <= 1e9):
                 raise ValueError(f"{flag(name)} must be a number of samples a second, above 0")
+        for name in ("accel_scale", "gyro_scale"):
+            scale = getattr(self, name)
+            if scale is not None and not (isinstance(scale, Real) and 0 < float(scale) < math.inf):
+                raise ValueError(f"{flag(name)} must be the size of one count in SI units, above 0")
         for name in ("accel_columns", "gyro_columns"):
             columns = getattr(self, name)
             if columns and (len(columns) != 3 or len(set(columns)) != 3):
@@ -67,3 +75,19 @@ class Source:
     paths: tuple[Path, ...]
     sensor: str | None = None  # which IMU, if the file holds several
     problem: str | None = None  # why it cannot be read, if that is already known
+
+
+@dataclass(frozen=True)
+class Unused:
+    """A file that was found, and is part of no recording."""
+
+    name: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Found:
+    """What some paths hold."""
+
+    sources: list[Source]
+    unused: list[Unused]

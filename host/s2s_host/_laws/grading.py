@@ -27,6 +27,23 @@ def judge(laws: LawSet, values: Mapping[str, int], segment: str, domain: str | N
     return _graded(laws, results, _worst_strain(results), domain, segment)
 
 
+def judge_in_part(laws: LawSet, values: Mapping[str, int], why_not: str, segment: str) -> Verdict:
+    """By the checks that need only these measurements. A law with none is not judged, for that reason."""
+    results = dict(unverified(laws, why_not, segment).laws)
+    for law in laws.laws:
+        applied = [
+            _held(check, check.limit, values)
+            for check in laws.checks
+            if check.law == law
+            and check.measurement in values
+            and isinstance(check.limit, int)
+            and not check.when
+        ]
+        if applied:
+            results[law] = _law_result(laws, law, applied, True, values)
+    return _graded(laws, results, _worst_strain(results), None, segment)
+
+
 def merged(laws: LawSet, parts: Sequence[Verdict]) -> Verdict:
     """One verdict for the parts of a window. A failure in any part counts, and otherwise a pass in any."""
     if len(parts) == 1:

@@ -48,7 +48,7 @@ def lane_of(span: Window) -> str:
 
 def whole_axis(audit: Audit, columns: int) -> Axis:
     edges = np.array([edge for span in audit.windows for edge in (span.start_s, span.stop_s)], dtype=float)
-    start_s, stop_s = traces.bounds(audit.recording.signals.t, edges)
+    start_s, stop_s = traces.bounds(audit.recording.signals.clock, edges)
     return Axis(start_s, stop_s if stop_s > start_s else start_s + 1, columns)
 
 
@@ -58,7 +58,11 @@ def timeline(audit: Audit, axis: Axis) -> Timeline:
         spans[lane_of(span)].append((span.start_s, span.stop_s))
     lanes = {lane: traces.blocks(axis, s) for lane, s in spans.items() if s or lane in _ALWAYS_SHOWN}
     signals = audit.recording.signals
-    panels = [_panel(axis, "accel", "Acceleration", "m/s²", "xyz", signals.t, signals.accel)]
+    panels = (
+        [_panel(axis, "accel", "Acceleration", "m/s²", "xyz", signals.t, signals.accel)]
+        if signals.has_imu
+        else []
+    )
     if signals.gyro is not None:
         panels.append(_panel(axis, "gyro", "Angular rate", "rad/s", "xyz", signals.t, signals.gyro))
     if (emg := signals.emg) is not None and (count := emg.channels.shape[1]):
