@@ -14,18 +14,20 @@ pytest_plugins = ["support.skips"]
 # that ask for one of these fixtures, and those marked `slow` where they stand.
 SLOW_FIXTURES = {"browser", "corpus", "micropython", "uf2"}
 SLOW = (
-    "tests/accuracy/test_figures.py",
+    "tests/accuracy/",
     "tests/audit/test_check.py::test_a_folder_with_a_bad_file",
-    "tests/board/test_two_hours.py",
+    "tests/board/",
     "tests/calibration/test_calibration_flash.py",
     "tests/chain/test_check_chain.py",
     "tests/cli/test_flash.py",
     "tests/cli/test_listen.py",
     "tests/cli/test_live_view.py",
     "tests/cli/test_several.py",
+    "tests/crypto/test_arithmetic.py",
     "tests/crypto/test_constant_time.py",
     "tests/drift/test_drift_commands.py",
     "tests/export/test_lsl.py",
+    "tests/laws/test_differential.py",
     "tests/machine_code/",
     "tests/mounting/test_check_mounting.py",
     "tests/pico/",
