@@ -6,7 +6,7 @@ TARGETS = {
     ("laws_ms",): 45,
     ("ed25519_ms",): 45,
     ("cpu_percent",): 6,
-    ("heap_kb",): 130,
+    ("heap_kb",): 140,
     ("longest_call_ms",): 4,
     ("portable_signing", "worst_ms"): 80,
     ("signing", "spread_cycles"): 0,

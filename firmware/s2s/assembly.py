@@ -1,4 +1,4 @@
-"""Builds the app from its parts. For start-up only."""
+"""Builds the app from its parts."""
 
 import gc
 import os
@@ -9,17 +9,19 @@ from struct import pack
 import uctypes
 from micropython import const
 
+from s2s import crypto, limits, lineage
+from s2s.app import App
 from s2s.boot import SetupError, load_json
+from s2s.laws import Laws
 from s2s.link import report
+from s2s.locked import LockedLaws
 from s2s.outputs import Outputs
 from s2s.sensors import SensorError
-from s2s.shed import shed, unload
+from s2s.sensors.capture import Capture
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
-    from s2s.app import App
     from s2s.link import Link
-    from s2s.sensors.capture import Capture
     from s2s.wire import Signer
 
 _BOOTS = "s2s_boots"
@@ -42,8 +44,6 @@ def _count_boot() -> int:
 
 
 def _open_sensors(config: dict, link: Link, outputs: Outputs) -> Capture:
-    from s2s.sensors.capture import Capture
-
     while True:
         try:
             return Capture(config, time)
@@ -53,9 +53,6 @@ def _open_sensors(config: dict, link: Link, outputs: Outputs) -> Capture:
 
 
 def _describe(config: dict, capture: Capture) -> bytes:
-    from s2s import limits, lineage
-
-    unload("s2s.lineage")
     nonce = os.urandom(12) + pack("<i", time.ticks_us())
     return lineage.describe(
         capture.setup,
@@ -70,8 +67,6 @@ def _describe(config: dict, capture: Capture) -> bytes:
 
 
 def _signer(key: dict) -> Signer:
-    from s2s import crypto
-
     try:
         return crypto.signer(key["algorithm"], unhexlify(key["secret"]))
     except (KeyError, TypeError, ValueError):
@@ -79,27 +74,12 @@ def _signer(key: dict) -> Signer:
 
 
 def assemble(config: dict, link: Link, outputs: Outputs) -> tuple[App, Capture]:
-    """Each part sheds its start-up code before the next is loaded, which lowers the heap's peak."""
-    key = load_json("s2s_key.json")
+    signer = _signer(load_json("s2s_key.json"))  # which loads the last of the code, before any large buffer
     capture = _open_sensors(config, link, outputs)
-    unload("rp2", "s2s.sensors.find")
-    shed("s2s.boot", "s2s.outputs", "s2s.sensors", "s2s.stdio")
-    arena = capture.setup.arena()  # before the imports cut up the heap
-    description = _describe(config, capture)
-    from s2s.laws import Laws
-    from s2s.locked import LockedLaws
-
-    laws = LockedLaws(Laws(capture.setup, arena))
-    unload("s2s.limits")
-    shed("s2s.dsp", "s2s.laws", "s2s.locked", "s2s.verdict", "s2s.window")
-    unload("s2s.dsp")
-    signer = _signer(key)
-    shed("s2s.crypto")
-    unload("s2s.crypto")
-    from s2s.app import App
-
+    # A window's frame is made once the laws have finished with it, so the two share one buffer.
+    arena = capture.setup.arena()
     frames = uctypes.bytearray_at(uctypes.addressof(arena), 4 * len(arena))  # `laws` keeps it alive
-    app = App(capture.setup, description, laws, signer, capture, time, link, frames)
+    laws = LockedLaws(Laws(capture.setup, arena))
+    app = App(capture.setup, _describe(config, capture), laws, signer, capture, time, link, frames)
     app.on_tier = outputs.judged
-    shed("s2s.")
     return app, capture

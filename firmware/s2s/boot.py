@@ -41,21 +41,12 @@ def load_json(name: str) -> dict:
     return content
 
 
-def _forget_modules() -> None:
-    """Frees the start-up modules. What `shed` left of the others must not be imported at the REPL."""
-    others = [item for item in sys.modules.items() if item[0].split(".")[0] != "s2s"]
-    sys.modules.clear()
-    sys.modules.update(others)
-
-
 def _stream(config: dict, link: Link, outputs: Outputs) -> None:
     # Garbage left between the things that stay would cut the free heap into pieces too small for a window.
     gc.threshold(_START_UP_GARBAGE_BYTES)
-    from s2s.assembly import assemble
+    from s2s.assembly import assemble  # here, so that `main` can report a failure to load
 
     app, capture = assemble(config, link, outputs)
-    del assemble
-    _forget_modules()
     gc.collect()
     gc.threshold(-1)
     watchdog = Watchdog(config["chip"])
@@ -93,4 +84,3 @@ def main() -> None:
             machine.reset()
     finally:
         outputs.off()
-        _forget_modules()

@@ -1,4 +1,4 @@
-"""The body of the header: what made this stream. For start-up only."""
+"""The body of the header: what made this stream."""
 
 import json
 import os

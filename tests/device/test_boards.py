@@ -107,11 +107,11 @@ def test_the_budget_counts_the_bytes_that_the_encoder_sends(channels):
     assert 0 <= budget.frame_bytes(board) - sent <= 3
 
 
-@pytest.mark.parametrize(("channels", "rate_hz"), [(0, 200), (1, 200), (3, 1000)])
-def test_the_firmware_streams_in_the_heap_that_the_budget_asks_for(tmp_path, channels, rate_hz):
+@pytest.mark.parametrize(("channels", "rate_hz"), [(0, 200), (1, 200), (1, 2000), (3, 1000)])
+def test_the_firmware_streams_in_5_kb_less_heap_than_the_budget_asks_for(tmp_path, channels, rate_hz):
     board = load_board("esp32")  # which, like the unix port, keeps machine code off the heap
     board = replace(board, emg=replace(board.emg, channels=channels, rate_hz=rate_hz))
-    assert run_board(tmp_path, 4, board.config("test"), free_bytes=budget.heap_bytes(board)).checked
+    assert run_board(tmp_path, 4, board.config("test"), free_bytes=budget.heap_bytes(board) - 5000).checked
 
 
 def found(machine, architecture, version=(1, 25, 0), mpy=0x306, wide=False, name="micropython"):

@@ -38,6 +38,7 @@ class Capture:
         self._imu = imu = find_imu(open_bus(self._imu_config), self._imu_config)
         self.setup = setup = _setup(config, imu)
         self._window = Window(setup)
+        self._spare = Window(setup)
         self._timeline = Timeline(imu.rate_mhz, clock)
         self._emg = _open_emg(config, clock)
         self.description = {"imu": {"chip": imu.chip, "id": imu.chip_id}}
@@ -66,7 +67,6 @@ class Capture:
 
     def start(self) -> None:
         """Takes about a quarter of a second, to time the IMU's clock. The samples of that time are kept."""
-        self._spare = Window(self.setup)  # not before, as the start-up code had this room
         clock, timeline, emg = self._clock, self._timeline, self._emg
         if emg:
             emg.start()

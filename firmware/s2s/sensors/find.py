@@ -1,4 +1,4 @@
-"""Finds the IMU by its id. For start-up only."""
+"""Finds the IMU by its id."""
 
 import time
 

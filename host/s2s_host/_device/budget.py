@@ -4,6 +4,7 @@ import math
 
 from s2s_host._device.boards import Board, UnusableBoard
 from s2s_host._laws.versions import CURRENT
+from s2s_host._sim.runtime import load
 from s2s_host._trust.keys import ED25519
 
 # A UART sends ten bits a byte. The USB figure is under the slowest that users report for an RP2040.
@@ -13,8 +14,9 @@ _LINK_SHARE = 0.75  # nothing is sent while a window is judged and signed, and a
 _HEADER_BYTES_S = 200  # up to 800 bytes every 4 s
 _FIELD_BYTES = 3 + 56 + 50 + 4  # prefix, stream id and challenge, fields, CRC
 
-# Fitted to the least heap in which main.py streams on 32-bit MicroPython, with a little to spare.
-_FIXED_HEAP_BYTES = 102_000
+# Besides its buffers, the most that any set-up needed to stream on 32-bit MicroPython.
+_FIXED_HEAP_BYTES = 116_000
+_MARGIN_BYTES = 8_000  # for another release of MicroPython, and for holes in the heap
 # Only rp2 keeps machine code on the heap. Both figures were tried on the emulated Pico.
 _VIPER_CODE_BYTES = 35_000
 _THUMB_CODE_BYTES = 14_000
@@ -54,19 +56,22 @@ def buffer_bytes(board: Board) -> int:
     """The part of the heap that grows with the rates and channels."""
     setup = board.setup()
     window = 12 * setup.imu_samples + 2 * setup.emg_channels * setup.emg_capacity
-    return int(_WINDOWS * window + 4 * len(setup.arena()))
+    ring = 2 * load("s2s.sensors.emg_ring").ring_items(setup.emg_channels * setup.emg_rate_hz)
+    rings = 2 if board.chip.startswith("rp2") else 1  # DMA takes twice the room, to align its ring
+    return int(_WINDOWS * window + rings * ring + 4 * len(setup.arena()))
 
 
 def heap_bytes(board: Board, thumb: bool = True) -> int:
     machine_code = _THUMB_CODE_BYTES if thumb else _VIPER_CODE_BYTES
-    return _FIXED_HEAP_BYTES + (machine_code if board.chip.startswith("rp2") else 0) + buffer_bytes(board)
+    code = _FIXED_HEAP_BYTES + (machine_code if board.chip.startswith("rp2") else 0)
+    return code + _MARGIN_BYTES + buffer_bytes(board)
 
 
 def check_heap(board: Board, free_bytes: int, thumb: bool = True) -> None:
     needed, buffers = heap_bytes(board, thumb), buffer_bytes(board)
     if needed > free_bytes:
         raise UnusableBoard(
-            f"this set-up does not fit the board's memory. Code and tables {needed - buffers} B + "
+            f"this set-up does not fit the board's memory. Code, tables and margin {needed - buffers} B + "
             f"sample buffers {buffers} B = {needed} B, and {free_bytes} B are free. "
             "Lower a rate, or use fewer EMG channels"
         )
