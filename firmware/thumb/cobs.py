@@ -3,7 +3,11 @@
 
 @micropython.asm_thumb
 def _stuff(r0, r1, r2, r3):
-    # r0 and r1 bound the source, r2 is the next byte out, r4 the CRC, r5 the open block's length byte.
+    # Twin: s2s.cobs._stuff
+    # Does: adds source[start:stop] to the CRC-32, and writes it out in COBS blocks
+    # In:   r0 source, r1 stop, r2 out, r3 state
+    # Uses: r0 and r1 bound the source, r2 the next byte out, r4 crc, r5 the open block's length byte, r6
+    #       byte, r7 scratch
     mov(r7, 1)
     lsl(r7, r7, 10)
     add(r7, r7, r3)  # the state that follows the table

@@ -64,6 +64,22 @@ def twins(source: Path) -> set[str]:
     }
 
 
+def twin_headers(source: Path) -> dict[str, tuple[str, list[str]]]:
+    """For each twin, the comment that opens it, and the parameters of the viper function it replaces."""
+    parameters = {
+        f"{module}.{function.name}": [parameter.arg for parameter in function.args.args]
+        for module, _, tree in _modules(source / "s2s")
+        for function in _decorated(tree, VIPER)
+    }
+    headers = {}
+    for module, path, tree in _modules(source / "thumb"):
+        lines = (source / "thumb" / path).read_text(encoding="utf-8").splitlines()
+        for function in _decorated(tree, ASSEMBLY):
+            name, comment = f"{module}.{function.name}", lines[function.lineno : function.body[0].lineno - 1]
+            headers[name] = " ".join(" ".join(comment).replace("#", "").split()), parameters[name]
+    return headers
+
+
 def compiled(source: Path, target: str, cache: Path = BUILD / "mpy") -> dict[str, Kernel]:
     """The leaves for an instruction set, or the twins for THUMB, cut from the files that a board gets."""
     thumb = target == THUMB

@@ -43,6 +43,15 @@ def test_the_standard_workload_reaches_every_kernel(standard, find):
     assert not missed, f"workloads.standard never calls {', '.join(missed)}"
 
 
+def test_each_twin_names_its_viper_function_and_the_register_of_each_argument():
+    headers = kernels.twin_headers(source_dir())
+    assert headers
+    for name, (header, parameters) in headers.items():
+        registers = ", ".join(f"r{number} {parameter}" for number, parameter in enumerate(parameters))
+        assert header.startswith(f"Twin: {name} Does: "), name
+        assert f"In: {registers} Uses: " in header, name
+
+
 @pytest.mark.parametrize("target", machines.TARGETS)
 def test_standard_calls_match_within_the_budget(standard, target):
     counts = machines.run(target, compiled(target), standard, count=True)

@@ -5,6 +5,7 @@ import micropython
 from micropython import const
 
 _POINTS = const(128)  # in a window
+SHARE_ONE = const(1 << 19)  # the whole, in `add_share`
 PERIODS = const(4)  # that `fold` adds up in each block
 CUT_BITS = const(5)  # the low bits of its result, which say how far the rest was shifted down
 

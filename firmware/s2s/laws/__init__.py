@@ -1,8 +1,9 @@
 """The laws in fixed point. Every buffer is made at start-up, and judging a window allocates nothing.
 
-Each module here has a namesake in the host's reference, s2s_host/_laws/v1, which does the same steps in
-floating point. A step is named for the quantity that it yields. Its loops are the viper kernels of
-`s2s.dsp`, which explains the notation, and the hottest of those have assembly twins in firmware/thumb/dsp.
+Each module here has a namesake in the host's reference, s2s_host/_laws/v1, which cites the law's papers
+and does the same steps in floating point. A step is named for the quantity that it yields. Its loops are the
+viper kernels of `s2s.dsp`, which explains the notation, and the hottest of those have assembly twins in
+firmware/thumb/dsp.
 
 `space.pause()` lets the sensors be read between steps, and has no part in the arithmetic.
 MicroPython allocates a tuple to assign four names at once, or to loop over variables, so no step does either.

@@ -18,13 +18,13 @@ from s2s.dsp.matrix import SIDE, cholesky, gram_plan, solve
 from s2s.dsp.samples import AXES
 from s2s.dsp.scalar import muldiv
 from s2s.dsp.vector import ROW, UNIT, clear, copy, differences, dots, dots_plan, norm, normalise
-from s2s.laws.workspace import Workspace, fine_detail
+from s2s.laws.workspace import DETAIL_FLOOR, Workspace, fine_detail, root_of
 from s2s.limits import CHANCE_FLOOR_PERMILLE, COUPLING_LAGS, COUPLING_RIDGE, Measurement
 
 _A_ROWS = const(3)
 _W_ROWS = const(6)
 _COUNT = const(122)  # items in each of those rows; the rest are zero
-_FLOOR = const(353)  # 32 √122: the length of a row of 1/256 m/s², and of 1/1024 rad/s
+_FLOOR = DETAIL_FLOOR * root_of(_COUNT) // 1000  # as the length of a row
 _RIDGE_ROOM = const(64)  # rows are normalised short by this fraction, so that the ridge fits too
 
 # Rows of the scratch.

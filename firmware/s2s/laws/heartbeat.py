@@ -10,7 +10,7 @@ Longer periods are marked down, or two beats could pass for one.
 
 from micropython import const
 
-from s2s.dsp.envelope import add_share
+from s2s.dsp.envelope import SHARE_ONE, add_share
 from s2s.dsp.samples import AXES
 from s2s.dsp.scalar import muldiv
 from s2s.dsp.vector import (
@@ -27,7 +27,17 @@ from s2s.dsp.vector import (
     normalise,
     total,
 )
-from s2s.laws.workspace import ACCEL, DETAIL_POINTS, GYRO, SMOOTHINGS, Workspace, fine_detail, rise
+from s2s.laws.workspace import (
+    ACCEL,
+    DETAIL_FLOOR,
+    DETAIL_POINTS,
+    GYRO,
+    RISE_GAIN,
+    SMOOTHINGS,
+    Workspace,
+    fine_detail,
+    rise,
+)
 from s2s.limits import MEMORY_WINDOWS, PULSE_POINTS, PULSE_RISE_POINTS, Measurement
 from s2s.window import zeros
 
@@ -35,8 +45,8 @@ _SENSORS = (ACCEL, GYRO)
 _WINDOWS = MEMORY_WINDOWS + 1
 _ROOT_WINDOWS = const(2)  # each envelope has length UNIT / this, so that all four together are normalised
 _PAD = (PULSE_RISE_POINTS + SMOOTHINGS) // 2  # zeros at each end, for `rise` to take off
-_SHAKING_FLOOR = const(4000)  # 32 · 125: the sum of a row of 1/256 m/s², and of 1/1024 rad/s
-_ENVELOPE_FLOOR = const(16_777)  # a length of 0.25 after `rise`, where a shaking of 1 is 2^19 / 125
+_SHAKING_FLOOR = DETAIL_FLOOR * DETAIL_POINTS  # as the sum of a row
+_ENVELOPE_FLOOR = RISE_GAIN * SHARE_ONE // DETAIL_POINTS // 4  # a length of 1/4 of the mean shaking
 _MARK_DOWN_POINTS = const(256)
 _LAGS_AT_ONCE = const(14)  # between pauses
 

@@ -11,6 +11,8 @@
 The pooled match and margin are the same, from the mean correlations of the last few windows.
 """
 
+import math
+
 from micropython import const
 
 from s2s.dsp.envelope import ABOVE, BELOW, best_match, excess
@@ -32,7 +34,19 @@ from s2s.dsp.vector import (
     subtract,
     total,
 )
-from s2s.laws.workspace import GYRO, SLOPE_POINTS, SMOOTHINGS, Workspace, rise, slope
+from s2s.laws.workspace import (
+    ACCEL_ONE,
+    ACTIVITY_ONE,
+    GYRO,
+    GYRO_ONE,
+    RISE_GAIN,
+    SLOPE_GAIN,
+    SLOPE_POINTS,
+    SMOOTHINGS,
+    Workspace,
+    rise,
+    slope,
+)
 from s2s.limits import LAG_FROM_POINTS, LEAD_POINTS, LEAD_RISE_POINTS, MEMORY_WINDOWS, Measurement
 from s2s.window import zeros
 
@@ -46,13 +60,14 @@ _ITEMS = (MEMORY_WINDOWS + 1) * _WINDOW_ITEMS
 _SLOPE_DELAY = const(2)  # points that `slope` takes off each end. The other envelopes are cut to match
 _ONSET_POINTS = SLOPE_POINTS - SMOOTHINGS - LEAD_RISE_POINTS
 
-# Floors, so that sensor noise correlates with nothing. Each is the length of a row after `rise`, which is
-# 16 √112 times its RMS.
-_LINEAR_FLOOR = const(27_743)  # 0.02 m/s²
-_ANGULAR_FLOOR = const(110_971)  # 0.0025 rad/s per point, after `slope`
-_MUSCLE_FLOOR = const(13_871)  # 0.02 of the mean activity
-_FLOOR_SHARE = const(128 // 16)  # the first two grow by 1/128 of their signal, which `rise` multiplies by 16
-_SIDE_FLOOR = const(655)  # one point of that 0.0025 rad/s
+# Floors, so that sensor noise correlates with nothing. The first three are lengths of a row after `rise`.
+_LENGTH_PER_RMS = RISE_GAIN * math.sqrt(_ONSET_POINTS)
+_LINEAR_FLOOR = round(0.02 * ACCEL_ONE * _LENGTH_PER_RMS)  # m/s²
+_ANGULAR_FLOOR_SLOPE = 0.0025 * GYRO_ONE * SLOPE_GAIN  # rad/s per point
+_ANGULAR_FLOOR = round(_ANGULAR_FLOOR_SLOPE * _LENGTH_PER_RMS)
+_MUSCLE_FLOOR = round(0.02 * ACTIVITY_ONE * _LENGTH_PER_RMS)  # of the mean activity
+_FLOOR_SHARE = 128 // RISE_GAIN  # the linear and angular floors grow by 1/128 of their signal
+_SIDE_FLOOR = round(_ANGULAR_FLOOR_SLOPE)  # for one point
 _SIDE_SHARE = const(4096)  # which grows by this fraction of Σ |α|
 
 # Rows of the scratch. A vector fills the first three, and its envelope then takes the first.

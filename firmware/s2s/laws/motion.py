@@ -27,7 +27,10 @@ from s2s.laws.workspace import (
 )
 from s2s.limits import GRAVITY_MM_S2, Measurement
 
-_PACE_FLOOR = row_length(100, ACCEL_ONE, ROW)
+_M_S2_PER_RAD_S = const(4)  # the acceleration that counts as much motion as a turn at 1 rad/s
+_JERK_DROPPED_PERCENT = const(5)
+_PACE_FLOOR_MM_S2 = const(100)
+_PACE_FLOOR = row_length(_PACE_FLOOR_MM_S2, ACCEL_ONE, ROW)
 _PERMILLE_OF_STEPS = const(1004)  # 1000 √(128 / 127), since there is one step fewer than there are points
 
 
@@ -38,7 +41,7 @@ def measure(space: Workspace) -> None:
     gyro_rms = rms_milli(norm(space.axes[GYRO], 3 * ROW), GYRO_ONE)
     values[Measurement.accel_rms_mm_s2] = accel_rms
     values[Measurement.gyro_rms_mrad_s] = gyro_rms
-    values[Measurement.motion_permille] = gyro_rms + (accel_rms + 2) // 4
+    values[Measurement.motion_permille] = gyro_rms + (accel_rms + _M_S2_PER_RAD_S // 2) // _M_S2_PER_RAD_S
     space.pause()
     values[Measurement.pace_permille] = _pace(space, accel_length)
     space.pause()
@@ -69,7 +72,7 @@ def _jerk_p95(space: Workspace) -> int:
     jerk = space.scratch
     slope(jerk, space.points)
     lengths(jerk, jerk, SLOPE_POINTS)
-    for _ in range(SLOPE_POINTS * 5 // 100):  # drop the highest 5 %
+    for _ in range(SLOPE_POINTS * _JERK_DROPPED_PERCENT // 100):
         jerk[largest(jerk, 0, SLOPE_POINTS)] = 0
     per_point = jerk[largest(jerk, 0, SLOPE_POINTS)] // SLOPE_GAIN
     return int(muldiv(space.per_second(per_point), 1, ACCEL_ONE))

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 ACCEL_ONE = const(8192)  # 1 m/s² in Q13. With a range of 32 g, an axis takes 21.3 bits and a sign
 GYRO_ONE = const(32768)  # 1 rad/s in Q15. With a range of 2300 °/s, 20.3 bits and a sign
+ACTIVITY_ONE = const(4096)  # a muscle's mean activity, in Q12
+DETAIL_FLOOR = const(ACCEL_ONE // 256)  # 1/256 m/s², and also 1/1024 rad/s: finer detail is noise
 
 # The first axis of each sensor.
 ACCEL = const(0)
@@ -28,6 +30,7 @@ DETAIL_POINTS = const(125)  # that `fine_detail` leaves in a row
 SLOPE_POINTS = const(124)  # that `slope` leaves
 SLOPE_GAIN = const(8)
 SMOOTHINGS = const(4)  # in `rise`. Each takes one point off the row, and doubles it
+RISE_GAIN = const(1 << SMOOTHINGS)
 
 _SCRATCH_ROWS = const(12)
 _SCRATCH_START = AXES * ROW

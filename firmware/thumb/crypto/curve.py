@@ -8,7 +8,10 @@ import micropython
 
 @micropython.asm_thumb
 def _choose(r0, r1, r2):
-    # masks, digits, position. The teeth gather in r3.
+    # Twin: s2s.crypto.curve._choose
+    # Does: sets to all ones the mask of the entry that five teeth spell, and mask 16 to negate it
+    # In:   r0 masks, r1 digits, r2 position
+    # Uses: r3 the teeth, r4 tooth and then entry, r5 and r6 scratch, r7 1
     mov(r3, 0)
     mov(r4, 0)
     mov(r7, 1)
@@ -46,7 +49,10 @@ def _choose(r0, r1, r2):
 
 @micropython.asm_thumb
 def _select(r0, r1, r2):
-    # row, masks, out. Four entries to a pass, with their masks in r4 to r7.
+    # Twin: s2s.crypto.curve._select
+    # Does: reads all 16 entries of 24 words, four to a pass, and keeps the one whose mask is set
+    # In:   r0 row, r1 masks, r2 out
+    # Uses: r1 word, r3 what is kept, r4 to r7 four masks, r12 end of out. The passes left wait on the stack
     ldr(r3, [r1, 64])
     str(r3, [r2, 96])
     mov(r3, 0)
@@ -95,7 +101,12 @@ def _select(r0, r1, r2):
 
 @micropython.asm_thumb
 def _spread(r0, r1, r2, r3):
-    # entry, plus, minus, product. Negating swaps the first two numbers, and turns the sign of the third.
+    # Twin: s2s.crypto.curve._spread
+    # Does: splits an entry into three numbers of 13-bit limbs. Negating swaps the first two, and turns the
+    #       sign of the third
+    # In:   r0 entry, r1 plus, r2 minus, r3 product
+    # Uses: r1 the output, r2 its sign, r3 limbs left, r4 waiting bits, r5 how many, r6 scratch, r7 numbers
+    #       left, r12 the third's sign
     push({r1, r2, r3})
     ldr(r4, [r0, 96])
     mov(r7, 8)
@@ -117,7 +128,6 @@ def _spread(r0, r1, r2, r3):
     orr(r4, r2)
     mov(r12, r4)
     mov(r7, 3)
-    # r1 is the output and r2 its sign. r4 holds r5 bits.
     label(NUMBER)
     pop({r1})
     mov(r4, 0)

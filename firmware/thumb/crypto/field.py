@@ -8,7 +8,12 @@ import micropython
 
 @micropython.asm_thumb
 def mul(r0, r1, r2, r3):
-    # a, factor, b, out. The whole product goes into 40 columns on the stack, and is folded afterwards.
+    # Twin: s2s.crypto.field.mul
+    # Does: out = a · factor · b modulo p, in 13-bit limbs. The whole product goes into 40 columns on the
+    #       stack, and is folded afterwards
+    # In:   r0 a, r1 factor, r2 b, r3 out
+    # Uses: r3 column, r4 to r7 what the next four columns are owed, r8 to r12 five limbs of b, lr end of a.
+    #       r8 to r11 are restored
     mov(r4, r8)
     mov(r5, r9)
     mov(r6, r10)
@@ -167,7 +172,10 @@ def mul(r0, r1, r2, r3):
 
 @micropython.asm_thumb
 def add_sub(r0, r1, r2, r3):
-    # a, b, total, difference
+    # Twin: s2s.crypto.field.add_sub
+    # Does: total = a + b and difference = a - b, limb by limb with no carry
+    # In:   r0 a, r1 b, r2 total, r3 difference
+    # Uses: r4 to r6 limbs, r7 limbs left
     mov(r7, 20)
     label(LIMB)
     ldr(r4, [r0, 0])
@@ -187,7 +195,10 @@ def add_sub(r0, r1, r2, r3):
 
 @micropython.asm_thumb
 def assign(r0, r1):
-    # out, value
+    # Twin: s2s.crypto.field.assign
+    # Does: sets the lowest of 20 limbs to `value`, and the rest to 0
+    # In:   r0 out, r1 value
+    # Uses: r2 limbs left
     mov(r2, 20)
     label(LIMB)
     str(r1, [r0, 0])
@@ -200,7 +211,10 @@ def assign(r0, r1):
 
 @micropython.asm_thumb
 def _carry(r0, r1):
-    # a, carry
+    # Twin: s2s.crypto.field._carry
+    # Does: adds `carry`, wraps what lies above bit 255, and leaves 13 bits in each lower limb
+    # In:   r0 a, r1 carry
+    # Uses: r2 limb, r3 19 and then limbs left, r4 the top limb
     ldr(r4, [r0, 76])
     asr(r2, r4, 8)
     mov(r3, 19)

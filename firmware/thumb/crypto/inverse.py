@@ -8,7 +8,11 @@ import micropython
 
 @micropython.asm_thumb
 def _divide(r0, r1, r2):
-    # state, f, g. A row of the matrix fits one register: r3 is u + 2^16 v, and r4 is q + 2^16 r.
+    # Twin: s2s.crypto.inverse._divide
+    # Does: takes 13 division steps, and stores their matrix (u, v; q, r) times 2^13
+    # In:   r0 state, r1 f_limbs, r2 g_limbs
+    # Uses: r0 sign and then swap, r1 f, r2 g, r3 u + 2^16 v, r4 q + 2^16 r, r5 the state's delta, r6 scratch,
+    #       r7 steps left
     push({r0})
     ldr(r1, [r1, 0])
     ldr(r2, [r2, 0])
@@ -59,7 +63,10 @@ def _divide(r0, r1, r2):
 
 @micropython.asm_thumb
 def _transform(r0, r1, r2):
-    # a, b, state. The sums are r3 and r4.
+    # Twin: s2s.crypto.inverse._transform
+    # Does: (a, b) = matrix · (a, b) / 2^13 modulo p, in 13-bit limbs
+    # In:   r0 a, r1 b, r2 state
+    # Uses: r3 and r4 the two sums, r5 and r6 a limb of a and of b, r7 product, r12 the top of a
     ldr(r5, [r0, 0])
     ldr(r6, [r1, 0])
     ldr(r3, [r2, 0])
@@ -141,7 +148,10 @@ def _transform(r0, r1, r2):
 
 @micropython.asm_thumb
 def _start(r0, r1):
-    # f, state
+    # Twin: s2s.crypto.inverse._start
+    # Does: f = p in 13-bit limbs, and delta = 1/2
+    # In:   r0 f, r1 state
+    # Uses: r2 a limb of ones, r3 the top limb and then limbs left
     mov(r2, 0)
     sub(r2, 1)
     str(r2, [r1, 16])

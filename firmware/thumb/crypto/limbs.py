@@ -8,7 +8,10 @@ import micropython
 
 @micropython.asm_thumb
 def unpack(r0, r1, r2, r3):
-    # out, bits, source, length. r4 holds r5 bits.
+    # Twin: s2s.crypto.limbs.unpack
+    # Does: splits little-endian bytes into limbs of `bits` bits
+    # In:   r0 out, r1 bits, r2 source, r3 length
+    # Uses: r3 end of the source, r4 waiting bits, r5 how many, r6 scratch, r7 a limb's mask
     mov(r4, 0)
     mov(r5, 0)
     add(r3, r3, r2)
@@ -39,7 +42,10 @@ def unpack(r0, r1, r2, r3):
 
 @micropython.asm_thumb
 def pack(r0, r1, r2, r3):
-    # out, length, source, bits. r4 holds r5 bits.
+    # Twin: s2s.crypto.limbs.pack
+    # Does: joins limbs of `bits` bits into little-endian bytes
+    # In:   r0 out, r1 length, r2 source, r3 bits
+    # Uses: r1 end of out, r4 waiting bits, r5 how many, r6 limb
     mov(r4, 0)
     mov(r5, 0)
     add(r1, r1, r0)

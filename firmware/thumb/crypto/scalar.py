@@ -8,7 +8,11 @@ import micropython
 
 @micropython.asm_thumb
 def _accumulate(r0, r1, r2, r3):
-    # out, b, a, c
+    # Twin: s2s.crypto.scalar._accumulate
+    # Does: out = a · b + c modulo L, in 12-bit limbs
+    # In:   r0 out, r1 b, r2 a, r3 c
+    # Uses: r2 this limb of a, r3 what lies below, r4 the old top limb, r5 carry, r6 product, r12 the top of
+    #       out
     mov(r4, 0)
     mov(r5, 22)
     label(CLEAR)
@@ -20,7 +24,6 @@ def _accumulate(r0, r1, r2, r3):
     mov(r12, r0)
     sub(r0, 84)
     mov(r4, 168)  # the offset of the top limb of a and c
-    # r2 is the factor, r3 what lies below, r4 the old top limb and r5 the carry.
     label(ROW)
     push({r0, r1, r2, r3, r4})
     add(r2, r2, r4)
@@ -60,7 +63,10 @@ def _accumulate(r0, r1, r2, r3):
 
 @micropython.asm_thumb
 def _subtract(r0, r1, r2):
-    # out, order, shift
+    # Twin: s2s.crypto.scalar._subtract
+    # Does: out -= L · (top limb >> shift), in 12-bit limbs
+    # In:   r0 out, r1 order, r2 shift
+    # Uses: r2 limbs left, r3 the multiple of L, r4 carry, r5 limb, r7 the top limb
     ldr(r7, [r0, 84])
     mov(r3, r7)
     asr(r3, r2)

@@ -9,7 +9,10 @@ import micropython
 
 @micropython.asm_thumb
 def _expand(r0, r1):
-    # w, block
+    # Twin: s2s.crypto.sha512._expand
+    # Does: fills the 80 64-bit words of the message schedule, last first
+    # In:   r0 w, r1 block
+    # Uses: r2 bytes left, and then r1 words left; r3 and r4 a word, r5 and r6 the sum, r7 scratch
     mov(r2, 128)
     mov(r3, 80)
     lsl(r3, r3, 3)
@@ -101,7 +104,10 @@ def _expand(r0, r1):
 
 @micropython.asm_thumb
 def _compress(r0, r1):
-    # v, k
+    # Twin: s2s.crypto.sha512._compress
+    # Does: runs the 80 rounds on 64-bit words
+    # In:   r0 v, r1 k
+    # Uses: r3 and r4 a word, r5 and r6 the sum, r2 and r7 scratch, r12 start of v
     mov(r12, r0)
     mov(r3, 80)
     lsl(r3, r3, 3)
@@ -221,7 +227,10 @@ def _compress(r0, r1):
 
 @micropython.asm_thumb
 def _chain(r0, r1):
-    # state, v
+    # Twin: s2s.crypto.sha512._chain
+    # Does: state += v, in eight 64-bit words
+    # In:   r0 state, r1 v
+    # Uses: r2 words left, r3 and r4 a word, r5 and r6 the sum
     mov(r2, 8)
     label(WORD)
     ldr(r5, [r0, 0])
@@ -241,7 +250,10 @@ def _chain(r0, r1):
 
 @micropython.asm_thumb
 def _pad(r0, r1):
-    # block, start
+    # Twin: s2s.crypto.sha512._pad
+    # Does: zeroes the block from byte `start` to its end
+    # In:   r0 block, r1 start
+    # Uses: r1 index, r2 0, r3 address
     mov(r2, 0)
     b(TEST)
     label(BYTE)
@@ -256,7 +268,10 @@ def _pad(r0, r1):
 
 @micropython.asm_thumb
 def _store(r0, r1):
-    # out, state
+    # Twin: s2s.crypto.sha512._store
+    # Does: writes the state's 16 halves of words as 64 big-endian bytes
+    # In:   r0 out, r1 state
+    # Uses: r2 index, r3 3, which reverses the bytes of each half, r4 byte
     mov(r2, 0)
     mov(r3, 3)
     label(BYTE)

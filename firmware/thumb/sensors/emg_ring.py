@@ -3,7 +3,11 @@
 
 @micropython.asm_thumb
 def _unpack(r0, r1, r2, r3):
-    # r0 is the row out, r1 the rows left, r2 the ring, r3 the state, r4 the row's flags, r5 the channel.
+    # Twin: s2s.sensors.emg_ring._unpack
+    # Does: averages each channel's 12-bit readings for `count` rows, and counts the lost and late ones
+    # In:   r0 rows, r1 count, r2 ring, r3 state
+    # Uses: r0 the row out, r1 rows left and then readings left, r4 the row's flags, r5 channel, r6 total, r7
+    #       scratch
     ldr(r4, [r3, 32])
     lsl(r4, r4, 1)
     add(r0, r0, r4)

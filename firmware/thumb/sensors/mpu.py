@@ -3,6 +3,11 @@
 
 @micropython.asm_thumb
 def _unpack(r0, r1, r2, r3):
+    # Twin: s2s.sensors.mpu._unpack
+    # Does: copies `count` records of six big-endian counts to `row`, and turns -32768 into -32767
+    # In:   r0 target, r1 row, r2 source, r3 count
+    # Uses: r1 the next item out, r4 end of the source, r5 value, r6 its low byte, r7 0x8000
+    # Out:  r0 count
     mov(r4, 12)
     mul(r1, r4)
     add(r1, r1, r0)
