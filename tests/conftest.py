@@ -15,10 +15,13 @@ pytest_plugins = ["support.skips"]
 SLOW_FIXTURES = {"browser", "corpus", "micropython", "uf2"}
 SLOW = (
     "tests/accuracy/",
+    "tests/audit/test_certificate.py::test_sign_then_verify",
     "tests/audit/test_check.py::test_a_folder_with_a_bad_file",
     "tests/board/",
+    "tests/calibration/test_calibrate_command.py",
     "tests/calibration/test_calibration_flash.py",
     "tests/chain/test_check_chain.py",
+    "tests/cli/test_boards_command.py",
     "tests/cli/test_flash.py",
     "tests/cli/test_listen.py",
     "tests/cli/test_live_view.py",
