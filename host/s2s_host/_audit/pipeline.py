@@ -14,13 +14,15 @@ from typing import Any, Generic, TypeVar
 
 from s2s_host._audit import mounting
 from s2s_host._audit.chain import chained
+from s2s_host._audit.comparison import Evidence, compare, evidence_of
 from s2s_host._audit.contract import Contract
-from s2s_host._audit.drift import between_takes, take_of
+from s2s_host._audit.drift import take_of
 from s2s_host._audit.recording import audit
 from s2s_host._audit.result import Audit, AuditSummary
 from s2s_host._audit.sources import Inputs
+from s2s_host._audit.totals import Totals, totals
 from s2s_host._audit.workers import in_parallel
-from s2s_host._core.recording import Recording, Span
+from s2s_host._core.recording import Recording, Span, State, at_most
 from s2s_host._io import Overrides, Source, Unused, discovery, read
 
 T = TypeVar("T")
@@ -49,6 +51,7 @@ class Audited(Generic[T]):
     alone: AuditSummary  # whichever other recordings were checked beside it: what a certificate vouches for
     summary: AuditSummary  # with what the comparison of the recordings adds
     kept: T
+    evidence: Evidence | None = None  # let go after the comparison
 
 
 @dataclass(frozen=True)
@@ -59,7 +62,14 @@ class Results(Generic[T]):
 
     @property
     def failed(self) -> bool:
-        return bool(self.unreadable) or any(one.summary.state == "quarantined" for one in self.recordings)
+        return self.fails_on("quarantined")
+
+    def fails_on(self, state: State) -> bool:
+        """Whether a recording is unreadable, or in this state or a graver one."""
+        return bool(self.unreadable) or any(at_most(one.summary.state, state) for one in self.recordings)
+
+    def totals(self) -> Totals:
+        return totals([one.summary for one in self.recordings])
 
     def to_dict(self, details: Callable[[Audited[T]], dict[str, Any]]) -> dict[str, Any]:
         """As `check --json` prints it. `details` gives each recording's further keys."""
@@ -67,6 +77,7 @@ class Results(Generic[T]):
             "recordings": [_as_dict(one.summary) | details(one) for one in self.recordings],
             "unreadable": [asdict(failure) for failure in self.unreadable],
             "unused_files": [asdict(one) for one in self.unused],
+            "summary": self.totals().to_dict(),
         }
 
 
@@ -130,6 +141,8 @@ def summarise(audit: Audit) -> AuditSummary:
         verified=recording.verified,
         mounting=audit.mounting,
         chain=audit.chain,
+        metadata=recording.metadata,
+        annotations=recording.annotations,
         take=take_of(audit),
     )
 
@@ -142,7 +155,7 @@ def _audit_body(body: Body, options: Options, keep: Callable[[Audit], T]) -> lis
     def finished(source: Source | Recording, result: Audit) -> Audited[T]:
         result = options.contract.apply(result) if options.contract else result
         summary = summarise(result)
-        return Audited(source, summary, summary, keep(result))
+        return Audited(source, summary, summary, keep(result), evidence_of(result))
 
     audits = [_guarded(source.name, partial(alone, source)) for source in body]
     return [
@@ -163,13 +176,10 @@ def _chained(body: Body, audits: list[Audit | Failure]) -> Iterator[Audit | Fail
 
 
 def _compared(recordings: list[Audited[T]]) -> list[Audited[T]]:
-    """Adds what only the comparison of the recordings shows."""
-    findings = between_takes([one.alone.take for one in recordings])
-    for place, finding in mounting.across([one.alone.mounting for one in recordings]):
-        findings[place].append(finding)
+    summaries = compare([one.alone for one in recordings], [one.evidence or Evidence() for one in recordings])
     return [
-        replace(one, summary=one.alone.with_findings(more)) if more else one
-        for one, more in zip(recordings, findings, strict=True)
+        replace(one, summary=summary, evidence=None)
+        for one, summary in zip(recordings, summaries, strict=True)
     ]
 
 

@@ -14,7 +14,17 @@ from s2s_host._audit.trust import authenticity, marked
 from s2s_host._audit.windows import cut, judge
 from s2s_host._core.clock import steadied
 from s2s_host._core.names import domain_name, segment_name
-from s2s_host._core.recording import STATES, Finding, Recording, Span, State, Window, is_forged, ranked
+from s2s_host._core.recording import (
+    STATES,
+    Finding,
+    Recording,
+    Span,
+    State,
+    Window,
+    is_forged,
+    merged,
+    ranked,
+)
 from s2s_host._core.signals import Signals
 from s2s_host._core.verdict import at_least
 from s2s_host._core.words import counted, duration, moments
@@ -22,6 +32,7 @@ from s2s_host._laws.sequence import WINDOW_S
 from s2s_host._laws.wording import FAILURES
 
 READY_SHARE, QUARANTINE_SHARE = 0.8, 0.5
+_BRIDGE_S = WINDOW_S / 10  # spans that lie closer count as one
 
 _MOTION = {"gravity", "uncoupled", "uncoupled_slow", "negated", "swapped", "near_tone"}
 _GYRO_SIZE = _MOTION | {"force", "gyro_range", "gyro_dead", "splice", "spike", "jerk"}
@@ -92,7 +103,7 @@ def with_findings(audit: Audit, more: list[Finding], usable: Callable[[Window], 
     state, findings = ranked([*more, *audit.findings])
     spoilt = any(one.code in _SPOIL_ALL and one.state == "quarantined" for one in findings)
     bad = [(window.start_s, window.stop_s) for window in audit.windows if spoilt or not usable(window)]
-    redo = merged([*bad, *gaps(audit.recording.signals.clock), *_holes(audit.windows)])
+    redo = merged([*bad, *gaps(audit.recording.signals.clock), *_holes(audit.windows)], _BRIDGE_S)
     usable_s = 0.0 if state == "quarantined" else _usable_s(audit.windows, redo)
     return replace(audit, state=state, findings=findings, usable_s=usable_s, redo=redo)
 
@@ -125,7 +136,7 @@ def _repeated_failures(windows: list[Window], causes: list[Finding]) -> Iterator
         where = "" if len(times_s) == len(windows) else f", at {moments(times_s)}"
         message = f"{what}: {len(times_s)} of {counted(len(windows), 'window')}{where}"
         state = _state(1 - len(times_s) / len(windows))
-        yield Finding(code.replace("_", "-"), message, advice, state, spans=tuple(merged(spans)))
+        yield Finding(code.replace("_", "-"), message, advice, state, spans=tuple(merged(spans, _BRIDGE_S)))
 
 
 def _state(usable_share: float) -> State:
@@ -167,19 +178,8 @@ def _why_unusable(window: Window) -> str:
 
 def _holes(windows: list[Window]) -> Iterator[tuple[float, float]]:
     for before, after in pairwise(windows):
-        if after.start_s - before.stop_s > WINDOW_S / 10:
+        if after.start_s - before.stop_s > _BRIDGE_S:
             yield before.stop_s, after.start_s
-
-
-def merged(spans: Iterable[tuple[float, float]]) -> list[Span]:
-    """In order, with those that overlap or nearly touch made one."""
-    merged: list[Span] = []
-    for start_s, stop_s in sorted(spans):
-        if merged and start_s <= merged[-1][1] + WINDOW_S / 10:
-            merged[-1] = Span(merged[-1][0], max(stop_s, merged[-1][1]))
-        else:
-            merged.append(Span(start_s, stop_s))
-    return merged
 
 
 def _usable_s(windows: list[Window], redo: list[Span]) -> float:

@@ -1,11 +1,23 @@
 """What an audit gives: all of it, beside the samples, and the summary that is kept once they are let go."""
 
 from collections import Counter
+from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from s2s_host._core.recording import Finding, Reading, Recording, Span, State, Window, ranked
+from s2s_host._core.recording import (
+    Annotation,
+    Finding,
+    Reading,
+    Recording,
+    Span,
+    State,
+    Window,
+    merged,
+    overlap_s,
+    ranked,
+)
 from s2s_host._core.verdict import TIERS
 
 if TYPE_CHECKING:
@@ -44,16 +56,26 @@ class AuditSummary:
     verified: bool | None
     mounting: "Mounting | None"
     chain: "Chain | None"
+    metadata: Mapping[str, str]
+    annotations: tuple[Annotation, ...]
     take: "Take | None"  # what shows a gyro's drift from one take to the next
 
     @property
     def seconds(self) -> float:
         return self.whole.stop_s - self.whole.start_s
 
-    def with_findings(self, more: list[Finding]) -> "AuditSummary":
-        state, findings = ranked([*self.findings, *more])
-        usable_s = 0.0 if state == "quarantined" else self.usable_s
-        return replace(self, state=state, findings=findings, usable_s=usable_s)
+    def usable_between(self, start_s: float, stop_s: float) -> float:
+        start_s, stop_s = max(start_s, self.whole.start_s), min(stop_s, self.whole.stop_s)
+        if self.state == "quarantined" or stop_s <= start_s:
+            return 0.0
+        return max(0.0, stop_s - start_s - overlap_s(self.redo, start_s, stop_s))
+
+    def with_findings(self, more: list[Finding], without: Collection[str] = ()) -> "AuditSummary":
+        """With these findings, and without those of some codes. Repeated samples count only once."""
+        state, findings = ranked([*(one for one in self.findings if one.code not in without), *more])
+        repeated = [span for finding in more if finding.code == "duplicate" for span in finding.spans]
+        changed = replace(self, state=state, findings=findings, redo=merged([*self.redo, *repeated]))
+        return replace(changed, usable_s=round(changed.usable_between(*self.whole), 6))
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -61,6 +83,7 @@ class AuditSummary:
             "state": self.state,
             "verified": self.verified,
             "segment": self.segment,
+            "metadata": dict(self.metadata),
             "minutes": round(self.seconds / 60, 4),
             "usable_minutes": round(self.usable_s / 60, 4),
             "record_again": [{"start_s": round(a, 3), "stop_s": round(b, 3)} for a, b in self.redo],

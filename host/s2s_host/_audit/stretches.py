@@ -15,7 +15,7 @@ from s2s_host._laws.window import EvenSamples, from_signals
 
 _Item = TypeVar("_Item")
 _MOST = 400  # windows, spread over the recording, which bounds the work on a day's data
-_LEAST_POINTS = 100
+_LEAST_S, _LEAST_POINTS = 1.8, 90  # as the laws of motion need
 _UNMEASURABLE = ("bad_values", "clock", "missing")
 
 
@@ -43,7 +43,7 @@ def _measurable(span: Window) -> bool:
 def _stretch(signals: Signals, start_s: float, stop_s: float) -> Stretch | None:
     part = signals.between(start_s, stop_s)
     # A clock that steps back elsewhere in the recording can mislead the search for the span.
-    if len(part.t) < 45 or np.diff(part.t).min() < 0 or not 2 <= part.t[-1] - part.t[0] <= 7:
+    if len(part.t) < 45 or np.diff(part.t).min() < 0 or not _LEAST_S <= part.t[-1] - part.t[0] <= 7:
         return None
     arrays = [part.accel, part.gyro, None if part.emg is None else part.emg.channels]
     if not all(np.all(np.abs(values) < 1e9) for values in arrays if values is not None):

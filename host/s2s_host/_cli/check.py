@@ -13,13 +13,16 @@ from s2s_host._audit import pipeline
 from s2s_host._audit.contract import read_contract
 from s2s_host._audit.result import Audit, window_json
 from s2s_host._audit.sources import sources_of
-from s2s_host._cli.check_text import lines
+from s2s_host._cli.check_text import lines, total_lines
 from s2s_host._cli.options import reading_options
 from s2s_host._cli.output import FAILED, OK, UNUSABLE, json_option, note, progress, refusing, say
+from s2s_host._core import files
 from s2s_host._core.files import digest
 from s2s_host._core.names import domain_name, segment_name
+from s2s_host._core.recording import State
 from s2s_host._io import Overrides, Source
 from s2s_host._laws.versions import CURRENT
+from s2s_host._report.junit import write_junit
 from s2s_host._trust import certificate
 from s2s_host._trust.store import Entry, KeyStore
 
@@ -66,6 +69,15 @@ def _named(name_of: Callable[[str], str]) -> Callable[[click.Context, click.Para
 )
 @click.option("--sign", is_flag=True, help="Write a certificate, signed by this host, beside each recording.")
 @click.option("--sign-key", metavar="NAME", help="The key to sign with, if you have several. Implies --sign.")
+@click.option(
+    "--fail-on",
+    type=click.Choice(["quarantined", "review"], case_sensitive=False),
+    default="quarantined",
+    show_default=True,
+    help="The mildest state that gives exit status 1.",
+)
+@click.option("--summary", is_flag=True, help="Print only the totals. With --json, leave out the windows.")
+@click.option("--junit", metavar="FILE.xml", type=click.Path(path_type=Path), help="Also write JUnit XML.")
 @json_option
 @reading_options
 def check(
@@ -75,6 +87,9 @@ def check(
     contract_path: Path | None,
     sign: bool,
     sign_key: str | None,
+    fail_on: State,
+    summary: bool,
+    junit: Path | None,
     as_json: bool,
     overrides: Overrides,
 ) -> int:
@@ -87,9 +102,11 @@ def check(
         contract = read_contract(contract_path) if contract_path else None
         key = certificate.signing_key(KeyStore(), sign_key) if sign or sign_key is not None else None
         inputs = sources_of(paths, overrides)
+        if junit:
+            _check_junit(junit)
     stamps = {source.name: _stamps(source.paths) for source in inputs.sources} if key else {}
     options = pipeline.Options(overrides, segment, domain, contract)
-    keep = partial(_details, windows=as_json or key is not None, digests=key is not None)
+    keep = partial(_details, windows=(as_json and not summary) or key is not None, digests=key is not None)
     results = pipeline.run(inputs, options, keep, parallel=True, progress=progress)
     certificates: dict[str, Path] = {}
     errors = [] if results.recordings else [failure.message for failure in results.unreadable]
@@ -102,16 +119,26 @@ def check(
 
     def details(one: pipeline.Audited[_Details]) -> dict[str, Any]:
         path = certificates.get(one.alone.name)
-        return {"certificate": path and str(path), "windows": one.kept.windows}
+        return {"certificate": path and str(path)} | ({} if summary else {"windows": one.kept.windows})
 
     if as_json:
         say(json.dumps(results.to_dict(details)))  # on one line: indenting takes longer than judging
     elif results.recordings:
-        for line in lines(results, certificates):
+        for line in total_lines(results) if summary else lines(results, certificates):
             say(line)
+    if junit:
+        with refusing(ValueError):
+            files.write_all({junit: partial(write_junit, results, fail_on)}, force=True)
     for message in errors:
         note(f"Error: {message}")
-    return UNUSABLE if errors else FAILED if results.failed else OK
+    return UNUSABLE if errors else FAILED if results.fails_on(fail_on) else OK
+
+
+def _check_junit(path: Path) -> None:
+    """It is replaced at every run, and its ending keeps that from hitting a recording."""
+    if path.suffix.lower() != ".xml":
+        raise ValueError(f"--junit writes XML, so its file must end in .xml, unlike {path}")
+    files.check_targets([path], [], force=True)
 
 
 def _details(audit: Audit, windows: bool, digests: bool) -> _Details:
@@ -140,7 +167,11 @@ def _certify(one: pipeline.Audited[_Details], options: pipeline.Options, stamps:
         "contract": asdict(options.contract) if options.contract else None,
         "chain": asdict(summary.chain) if summary.chain else None,  # which sensors it was judged against
         # The name depends on which folder was checked, and `files` has the names that count.
-        **{name: value for name, value in summary.to_dict().items() if name not in ("name", "verified")},
+        **{
+            name: value
+            for name, value in summary.to_dict().items()
+            if name not in ("name", "verified", "metadata")
+        },
         "windows": [{name: window[name] for name in _CERTIFIED} for window in one.kept.windows],
     }
     path = certificate.path_beside(source.paths[0], source.sensor or options.overrides.sensor)

@@ -8,12 +8,14 @@ from typing import Any
 from s2s_host._audit import mounting
 from s2s_host._audit.pipeline import Results
 from s2s_host._audit.result import AuditSummary
+from s2s_host._audit.totals import Total
 from s2s_host._core.recording import STATES, Span
 from s2s_host._core.verdict import TIERS
 from s2s_host._core.words import counted, listed
 from s2s_host._io import Unused
 
-_MOST_SPANS = 6
+_MOST_LISTED = 6
+_WIDEST_NAME = 30
 
 
 def lines(results: Results[Any], certificates: Mapping[str, Path]) -> Iterator[str]:
@@ -30,20 +32,46 @@ def lines(results: Results[Any], certificates: Mapping[str, Path]) -> Iterator[s
             yield f"  {label:8} {text}"
         if path := certificates.get(summary.name):
             yield f"  {'Signed':8} {path}, by this host and not by a sensor"
+    if len(summaries) > 1 or results.unreadable or results.unused or summaries[0].annotations:
+        yield ""
+        yield from total_lines(results)
+
+
+def total_lines(results: Results[Any]) -> Iterator[str]:
+    """What was not audited, the minutes by subject and by label, and one last line for it all."""
     for failure in results.unreadable:
-        yield ""
-        yield f"UNREADABLE: {failure.name}"
-        yield f"  {'Cause':8} {failure.message}"
+        yield from (f"UNREADABLE: {failure.name}", f"  {'Cause':8} {failure.message}", "")
     if results.unused:
-        yield ""
-        yield from unused_lines(results.unused)
-    if (total := len(summaries) + len(results.unreadable)) > 1:
-        states = Counter(summary.state for summary in summaries)
-        counts = {state: states[state] for state in reversed(STATES)} | {
-            "unreadable": len(results.unreadable)
-        }
-        yield ""
-        yield f"{counted(total, 'recording')}: {listed(counts)}; {_usable(summaries)}"
+        yield from (*unused_lines(results.unused), "")
+    totals = results.totals()
+    for title, rows in (("Subject", totals.by_subject), ("Label", totals.by_label)):
+        if rows:
+            yield from (*_table(title, rows), "")
+    causes = Counter(
+        code
+        for one in results.recordings
+        for code in {f.code for f in one.summary.findings if f.state != "ready"}
+    )
+    if causes and len(results.recordings) > _MOST_LISTED:
+        commonest = dict(sorted(causes.items(), key=lambda item: (-item[1], item[0])))
+        yield f"Recordings with each problem: {listed(commonest)}"
+    counts = {state: totals.states[state] for state in reversed(STATES)} | {
+        "unreadable": len(results.unreadable)
+    }
+    usable = _usable([one.summary for one in results.recordings])
+    yield f"{counted(sum(counts.values()), 'recording')}: {listed(counts)}; {usable}"
+
+
+def _table(title: str, rows: Mapping[str, Total]) -> Iterator[str]:
+    width = min(max(map(len, (title, *rows))), _WIDEST_NAME)
+    yield f"{title:{width}}  Recordings  Minutes   Usable  Record again"
+    for name, total in rows.items():
+        again = ", ".join(total.record_again[:_MOST_LISTED])
+        again += (
+            f" and {len(total.record_again) - _MOST_LISTED} more" if total.record_again[_MOST_LISTED:] else ""
+        )
+        minutes = f"{total.seconds / 60:7.2f}  {total.usable_s / 60:7.2f}"
+        yield f"{name:{width}}  {total.recordings:10}  {minutes}  {again}".rstrip()
 
 
 def unused_lines(unused: Sequence[Unused]) -> Iterator[str]:
@@ -87,5 +115,5 @@ def _rows(
 
 
 def _spans(spans: list[Span]) -> str:
-    shown = ", ".join(f"{start_s:.1f} to {stop_s:.1f} s" for start_s, stop_s in spans[:_MOST_SPANS])
-    return shown + (f" and {len(spans) - _MOST_SPANS} more (see --json)" if spans[_MOST_SPANS:] else "")
+    shown = ", ".join(f"{start_s:.1f} to {stop_s:.1f} s" for start_s, stop_s in spans[:_MOST_LISTED])
+    return shown + (f" and {len(spans) - _MOST_LISTED} more (see --json)" if spans[_MOST_LISTED:] else "")

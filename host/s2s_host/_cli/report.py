@@ -8,6 +8,7 @@ import click
 
 from s2s_host._audit import pipeline
 from s2s_host._audit.sources import sources_of
+from s2s_host._cli.check_text import unused_lines
 from s2s_host._cli.options import reading_options
 from s2s_host._cli.output import FAILED, OK, note, progress, refusing, say
 from s2s_host._core.names import domain_name, segment_name
@@ -43,10 +44,12 @@ def report(
     sections, failures = list(map(compared, results.recordings)), results.unreadable
     for failure in failures:
         note(f"Could not read {failure.name}: {failure.message}")
+    for line in unused_lines(results.unused):
+        note(line)
     if not sections:
         raise click.ClickException("no recording could be read, so no report was written")
     with refusing(ValueError, OSError):
-        write(out, render(sections, failures))
+        write(out, render(sections, failures, results.unused, results.totals()))
     states = Counter[str](one.state for one in sections)
     tally = listed({**states, "unreadable": len(failures)})
     say(f"Wrote {out}: {counted(len(inputs.sources), 'recording')}, {tally}")

@@ -1,6 +1,7 @@
 """A recording, its windows, and what an audit finds in it."""
 
-from collections.abc import Iterable, Mapping
+from bisect import bisect
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -204,7 +205,32 @@ class Finding:
         return vars(self) | {"channels": list(self.channels), "spans": spans}
 
 
+def at_most(state: State, bound: State) -> bool:
+    """Whether `state` is `bound` or a graver one."""
+    return STATES.index(state) <= STATES.index(bound)
+
+
 def ranked(findings: Iterable[Finding]) -> tuple[State, list[Finding]]:
     """The gravest first, with the state that it sets."""
     ordered = sorted(findings, key=lambda finding: STATES.index(finding.state))
     return ordered[0].state if ordered else "ready", ordered
+
+
+def merged(spans: Iterable[tuple[float, float]], bridge_s: float = 0.0) -> list[Span]:
+    """In order, with those that overlap, or lie within `bridge_s` of each other, made one."""
+    joined: list[Span] = []
+    for start_s, stop_s in sorted(spans):
+        if joined and start_s <= joined[-1].stop_s + bridge_s:
+            joined[-1] = Span(joined[-1].start_s, max(stop_s, joined[-1].stop_s))
+        else:
+            joined.append(Span(start_s, stop_s))
+    return joined
+
+
+def overlap_s(spans: Sequence[Span], start_s: float, stop_s: float) -> float:
+    """How much of this time the spans cover. They must be in order and apart, as `merged` leaves them."""
+    first, stop = (
+        bisect(spans, start_s, key=lambda one: one.stop_s),
+        bisect(spans, stop_s, key=lambda one: one.start_s),
+    )
+    return sum(max(0.0, min(stop_s, one.stop_s) - max(start_s, one.start_s)) for one in spans[first:stop])

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import subprocess
 from collections.abc import Sequence
@@ -55,3 +56,11 @@ def command_line(*words: str) -> str:
 
 def _flat(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def natural_order(text: str) -> tuple[tuple[int, str], ...]:
+    """A key that sorts "S2" before "S10"."""
+    parts = re.split(r"([0-9]+)", text)
+    return tuple(
+        (len(part.lstrip("0")), part.lstrip("0")) if at % 2 else (0, part) for at, part in enumerate(parts)
+    )

@@ -31,6 +31,8 @@ def write_mcap(content: Content, metadata: dict[str, Any], file: BinaryIO) -> No
         "/windows": _windows(metadata["windows"], origin_ns, store.types),
         "/imu": _imu(content.imu, origin_ns, store.types),
     }
+    if not len(content.imu.t):
+        del streams["/imu"]
     if content.emg:
         streams["/emg"] = _emg(content.emg, origin_ns, store.types)
     writer = require("mcap.writer", "mcap", "MCAP").Writer(file)
@@ -49,7 +51,7 @@ def write_mcap(content: Content, metadata: dict[str, Any], file: BinaryIO) -> No
 
 def _origin_ns(content: Content, metadata: dict[str, Any]) -> int:
     """The recording's own, unless ROS cannot hold its times: then the first message is at zero."""
-    tables = [samples for samples in (content.imu, content.emg) if samples]
+    tables = [samples for samples in (content.imu, content.emg) if samples and len(samples.t)]
     first_s = min(
         [samples.t.min() for samples in tables] + [window["start_s"] for window in metadata["windows"]]
     )

@@ -1,7 +1,8 @@
 """Writes one recording as CSV, NPZ or Parquet."""
 
 import json
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, BinaryIO
 
@@ -12,7 +13,7 @@ from s2s_host._core.extras import require
 from s2s_host._core.signals import Floats
 
 METADATA_KEY = "s2s-host"
-LABELS = ("window", "score", "tier", "authenticity")
+_VERDICT_COLUMNS = ("window", "score", "tier", "authenticity")
 _CHUNK_ROWS = 1 << 17
 
 
@@ -24,6 +25,7 @@ class Samples:
     t: Floats
     values: Floats  # (rows, names)
     window: NDArray[np.int32]  # each row's, or -1 for a row in none
+    label: NDArray[np.int32] | None = None  # each row's place in the content's `labels`
 
 
 @dataclass(frozen=True)
@@ -34,26 +36,38 @@ class Content:
     scores: NDArray[np.int16]
     tiers: NDArray[np.str_]
     authenticity: NDArray[np.str_]
+    labels: tuple[str, ...] = ()  # the last is empty, for rows with none
 
 
-def _labels(content: Content, windows: NDArray[np.int32]) -> dict[str, NDArray[Any]]:
+def _verdicts(content: Content, windows: NDArray[np.int32]) -> dict[str, NDArray[Any]]:
     columns = (windows, content.scores[windows], content.tiers[windows], content.authenticity[windows])
-    return dict(zip(LABELS, columns, strict=True))
+    return dict(zip(_VERDICT_COLUMNS, columns, strict=True))
 
 
-def _chunks(content: Content, samples: Samples) -> Iterator[dict[str, NDArray[Any]]]:
+def _chunks(
+    content: Content, samples: Samples, spelled: Callable[[str], str] = str
+) -> Iterator[dict[str, NDArray[Any]]]:
+    labels = np.array([*map(spelled, content.labels)], object)
     for start in range(0, len(samples.t), _CHUNK_ROWS):
         rows = slice(start, start + _CHUNK_ROWS)
         values = dict(zip(samples.names, samples.values[rows].T, strict=True))
-        yield {"t": samples.t[rows], **values, **_labels(content, samples.window[rows])}
+        label = {} if samples.label is None else {"label": labels[samples.label[rows]]}
+        yield {"t": samples.t[rows], **values, **_verdicts(content, samples.window[rows]), **label}
 
 
 def write_csv(content: Content, samples: Samples, file: BinaryIO) -> None:
-    """Every cell is a number or a word of ours, so none needs quotes and none can be a formula."""
-    file.write(",".join(("t", *samples.names, *LABELS)).encode() + b"\n")
-    for chunk in _chunks(content, samples):
+    label = () if samples.label is None else ("label",)
+    file.write(",".join(("t", *samples.names, *_VERDICT_COLUMNS, *label)).encode() + b"\n")
+    for chunk in _chunks(content, samples, _as_text):
         rows = zip(*(_cells(column) for column in chunk.values()), strict=True)
         file.write("".join(",".join(row) + "\n" for row in rows).encode())
+
+
+def _as_text(label: str) -> str:
+    """A cell that a spreadsheet will not run as a formula. The metadata has the label as it was."""
+    if label.lstrip().startswith(("=", "+", "-", "@")) and not re.fullmatch(r"[-+]?[0-9.]+", label):
+        label = f"'{label}"
+    return '"' + label.replace('"', '""') + '"' if re.search(r'[",;\s]', label) else label
 
 
 def _cells(column: NDArray[Any]) -> list[str]:
@@ -71,11 +85,17 @@ def write_json(metadata: dict[str, Any], file: BinaryIO) -> None:
 
 def write_npz(content: Content, metadata: dict[str, Any], file: BinaryIO) -> None:
     imu, emg = content.imu, content.emg
-    arrays: dict[str, Any] = {"t": imu.t, "accel": imu.values[:, :3], **_labels(content, imu.window)}
+    arrays: dict[str, Any] = {"t": imu.t, "accel": imu.values[:, :3], **_verdicts(content, imu.window)}
+    if imu.label is not None:
+        arrays["label"] = np.array(content.labels)[imu.label]
     if "gx" in imu.names:
         arrays["gyro"] = imu.values[:, 3:]
     if emg:
         arrays |= {"emg_t": emg.t, "emg": emg.values, "emg_window": emg.window}
+        if emg.label is not None:
+            arrays["emg_label"] = np.array(content.labels)[emg.label]
+    if not len(imu.t):
+        arrays = {name: array for name, array in arrays.items() if name.startswith("emg")}
     np.savez_compressed(file, metadata=np.array(json.dumps(metadata)), **arrays)
 
 
@@ -83,7 +103,10 @@ def write_parquet(content: Content, samples: Samples, metadata: dict[str, Any], 
     arrow, parquet = (require(name, "parquet", "Parquet") for name in ("pyarrow", "pyarrow.parquet"))
     kinds = (arrow.int32(), arrow.int16(), arrow.string(), arrow.string())
     fields = [(name, arrow.float64()) for name in ("t", *samples.names)]
-    schema = arrow.schema([*fields, *zip(LABELS, kinds, strict=True)], {METADATA_KEY: json.dumps(metadata)})
+    label = [] if samples.label is None else [("label", arrow.string())]
+    schema = arrow.schema(
+        [*fields, *zip(_VERDICT_COLUMNS, kinds, strict=True), *label], {METADATA_KEY: json.dumps(metadata)}
+    )
     with parquet.ParquetWriter(file, schema) as writer:
         for chunk in _chunks(content, samples):
             writer.write_table(arrow.table(chunk, schema=schema))

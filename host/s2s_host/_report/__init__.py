@@ -14,8 +14,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from s2s_host._audit.pipeline import Failure
+from s2s_host._audit.totals import Totals
 from s2s_host._core.recording import STATES
 from s2s_host._core.words import counted, duration
+from s2s_host._io import Unused
 from s2s_host._report.history import histories
 from s2s_host._report.plots import LANES
 from s2s_host._report.section import Section
@@ -24,7 +26,12 @@ from s2s_host._report.traces import HEIGHT
 # Fills the templates. Autoescape is what keeps users' text from becoming markup.
 
 
-def render(sections: Sequence[Section], failures: Sequence[Failure]) -> Iterator[str]:
+def render(
+    sections: Sequence[Section],
+    failures: Sequence[Failure],
+    unused: Sequence[Unused] = (),
+    totals: Totals | None = None,
+) -> Iterator[str]:
     ordered = sorted(sections, key=lambda section: STATES.index(section.state))
     causes = Counter(
         code for s in ordered for code in dict.fromkeys(f.code for f in s.findings if f.state != "ready")
@@ -35,6 +42,8 @@ def render(sections: Sequence[Section], failures: Sequence[Failure]) -> Iterator
         .generate(
             sections=ordered,
             failures=failures,
+            unused=unused,
+            tables={"subject": totals.by_subject, "label": totals.by_label} if totals else {},
             histories=histories(sections),
             states=Counter(section.state for section in sections),
             tiers=sum((section.tiers for section in sections), Counter[str]()),

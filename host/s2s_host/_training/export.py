@@ -1,12 +1,15 @@
 """Writes an audited recording in formats that other tools read."""
 
-from collections.abc import Sequence
-from dataclasses import asdict
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import asdict, replace
 from functools import partial
 from importlib.metadata import version
+from itertools import count
 from pathlib import Path
 from typing import Any
 
+from s2s_host._audit.result import Audit
 from s2s_host._core import files
 from s2s_host._core.extras import require
 from s2s_host._core.files import digest
@@ -14,16 +17,18 @@ from s2s_host._core.provenance import Header
 from s2s_host._io import ros
 from s2s_host._io import writers as tables
 from s2s_host._laws.versions import CURRENT
+from s2s_host._stream.recording import read_member
 from s2s_host._training.selection import Selection
 
-_FORMATS = (".csv", ".npz", ".parquet", ".mcap")
+FORMATS = (".csv", ".npz", ".parquet", ".mcap")
+_LONGEST_STEM = 150
 
 
 def check_output(out: Path, inputs: Sequence[Path], force: bool) -> None:
     """Refuse whatever can be known to fail before the slow work of reading."""
     suffix = out.suffix.lower()
-    if suffix not in _FORMATS:
-        raise ValueError(f"cannot tell the format of {out}: end --out with one of {', '.join(_FORMATS)}")
+    if suffix not in FORMATS:
+        raise ValueError(f"cannot tell the format of {out}: end --out with one of {', '.join(FORMATS)}")
     if suffix == ".parquet":
         require("pyarrow.parquet", "parquet", "Parquet")
     elif suffix == ".mcap":
@@ -32,8 +37,44 @@ def check_output(out: Path, inputs: Sequence[Path], force: bool) -> None:
     files.check_targets([out], inputs, force)
 
 
-def write(selection: Selection, out: Path, force: bool) -> list[Path]:
-    """Returns the files written, `out` first."""
+def targets_for(names: Sequence[str], out: Path, suffix: str) -> list[Path]:
+    """A file for each recording: beside `out` if that has a format's ending, and else inside it."""
+    targets: list[Path] = []
+    taken: set[str] = set()
+    for name in names:
+        stem = re.sub(r"(\.imu|\.emg)?\.[A-Za-z0-9]{1,7}(?=:|$)", "", name)
+        stem = unique = re.sub(r"[^\w.-]+", "_", stem).strip("._")[-_LONGEST_STEM:] or "recording"
+        for number in count(2):
+            if unique.lower() not in taken:
+                break
+            unique = f"{stem}-{number}"
+        taken.add(unique.lower())
+        beside = out.suffix.lower() in FORMATS
+        targets.append(
+            out.with_name(f"{out.stem}.{unique}{out.suffix}") if beside else out / f"{unique}{suffix}"
+        )
+    return targets
+
+
+def on_the_takes_timeline(audit: Audit) -> Audit:
+    """One board of a take, with its times counted from the start of the take, as the other boards' are."""
+    recording = audit.recording
+    member = read_member(recording.paths[0]) if recording.provenance else None
+    if member is None or not 0 < member.began.utc_ns < 2**62:
+        return audit
+    shift_s, signals = (recording.origin_ns - member.began.utc_ns) / 1e9, recording.signals
+    emg = signals.emg and replace(signals.emg, t=signals.emg.t + shift_s)
+    moved = replace(
+        recording, signals=replace(signals, t=signals.t + shift_s, emg=emg), origin_ns=member.began.utc_ns
+    )
+    windows = [
+        replace(one, start_s=one.start_s + shift_s, stop_s=one.stop_s + shift_s) for one in audit.windows
+    ]
+    return replace(audit, recording=moved, windows=windows)
+
+
+def write(selection: Selection, out: Path, force: bool, originals: Collection[Path] = ()) -> list[Path]:
+    """Returns the files written, `out` first. `originals` are other recordings' resolved paths."""
     suffix, metadata, emg = out.suffix.lower(), describe(selection), selection.content.emg
     content = selection.content
     stem = out.stem.removesuffix(".imu")
@@ -44,7 +85,7 @@ def write(selection: Selection, out: Path, force: bool) -> list[Path]:
     elif suffix == ".mcap":
         writers[out] = partial(ros.write_mcap, content, metadata)
     else:
-        for path, table in ((out, content.imu), (emg_path, emg)):
+        for path, table in ((out, content.imu), (emg_path, emg)) if len(content.imu.t) else ((out, emg),):
             if table and suffix == ".csv":
                 writers[path] = partial(tables.write_csv, content, table)
             elif table:
@@ -55,7 +96,8 @@ def write(selection: Selection, out: Path, force: bool) -> list[Path]:
             raise ValueError(
                 f"{emg_path} would pass for this export's EMG, and it has none: move it, or change --out"
             )
-    files.check_targets(writers, selection.audit.recording.paths, force)
+    inputs = [*selection.audit.recording.paths, *(path for path in writers if path.resolve() in originals)]
+    files.check_targets(writers, inputs, force)
     files.write_all(writers, force)
     return list(writers)
 
@@ -79,7 +121,7 @@ _FROM_HEADER = (
 def describe(selection: Selection) -> dict[str, Any]:
     audit, recording = selection.audit, selection.audit.recording
     headers = {h.stream_id: h for number in selection.kept if (h := audit.windows[number].header)}
-    units = {"t": "s", "accel": "m/s^2"}
+    units = {"t": "s"} | ({"accel": "m/s^2"} if recording.signals.has_imu else {})
     if recording.signals.gyro is not None:
         units["gyro"] = "rad/s"
     if selection.content.emg:
@@ -104,6 +146,10 @@ def describe(selection: Selection) -> dict[str, Any]:
         "include_unverified": selection.policy.include_unverified,
         "left_out": [asdict(omission) for omission in selection.left_out],
         "windows": [_window(selection, number, list(headers)) for number in selection.kept],
+        **(
+            {"annotations": [one._asdict() for one in recording.annotations]} if recording.annotations else {}
+        ),
+        **({"metadata": dict(recording.metadata)} if recording.metadata else {}),
     }
 
 

@@ -11,11 +11,13 @@ from s2s_host._audit import trust
 from s2s_host._audit.policy import Policy, Reason, spoiling
 from s2s_host._audit.result import Audit
 from s2s_host._core.provenance import Code, Status
+from s2s_host._core.recording import Annotation
 from s2s_host._core.signals import IMU_CHANNELS, Floats
 from s2s_host._io.writers import Content, Samples
 
 UNSIGNED = "unsigned"
 _NO_WINDOW = -1
+_ROUNDING_S = 1e-7  # keeps a sample on the edge of two spans in the later one
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,8 @@ def select(audit: Audit, policy: Policy) -> Selection:
     windows, signals = audit.windows, audit.recording.signals
     reasons = policy.reasons(windows, audit.findings)
     left_out = _omissions(audit, policy, reasons)
+    annotations = audit.recording.annotations
+    labels = {label: code for code, label in enumerate(dict.fromkeys(one.label for one in annotations))}
     strays_kept = not policy.min_tier and "quarantined" not in reasons
     keep = np.array([*(reason is None for reason in reasons), strays_kept])
 
@@ -53,10 +57,10 @@ def select(audit: Audit, policy: Policy) -> Selection:
             left_out.append(
                 Omission("not-judged", strays, "sample", f"{what} outside every window has no tier")
             )
-        return (
-            Samples(names, t, values, owners)
-            if chosen.all()
-            else Samples(names, t[chosen], values[chosen], owners[chosen])
+        if not chosen.all():
+            t, values, owners = t[chosen], values[chosen], owners[chosen]
+        return Samples(
+            names, t, values, owners, _label_codes(t, annotations, labels) if annotations else None
         )
 
     values = signals.imu()
@@ -72,8 +76,18 @@ def select(audit: Audit, policy: Policy) -> Selection:
         np.array([*(window.verdict.score for window in windows), 0], np.int16),
         np.array([*(window.verdict.tier for window in windows), "UNVERIFIED"]),
         np.array([*(str(window.status or UNSIGNED) for window in windows), UNSIGNED]),
+        (*labels, ""),
     )
     return Selection(audit, policy, content, reasons, left_out)
+
+
+def _label_codes(t: Floats, annotations: Iterable[Annotation], codes: dict[str, int]) -> NDArray[np.int32]:
+    """Each sample's label, or -1. Where spans overlap, the one that starts later wins."""
+    order = np.argsort(t, kind="stable")  # a forged window may claim an earlier time
+    found, ordered = np.full(len(t), -1, np.int32), t[order] + _ROUNDING_S
+    for start_s, stop_s, label in annotations:
+        found[order[slice(*np.searchsorted(ordered, (start_s, stop_s)))]] = codes[label]
+    return found
 
 
 def _owners(count: int, rows: Iterable[range]) -> NDArray[np.int32]:
