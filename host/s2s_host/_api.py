@@ -4,17 +4,17 @@ import json
 import os
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from s2s_host._core import raw
 from s2s_host._core.names import domain_name, segment_name
 from s2s_host._core.recording import Recording
-from s2s_host._io import Overrides, read_one
+from s2s_host._io import read_one
+from s2s_host._io.keywords import overrides_from
 from s2s_host._laws import sequence
 from s2s_host._laws.versions import CURRENT
-from s2s_host._trust.keys import parse_public_key
 
 
 class PhysicsEngine:
@@ -144,23 +144,3 @@ def _paths(given: Sequence[object], caller: str) -> list[Path]:
     if len(paths) < len(given):
         raise ValueError(f"{caller} takes the paths of files, each as an argument of its own")
     return paths
-
-
-def overrides_from(given: dict[str, Any], caller: str) -> Overrides:
-    known = [one.name for one in fields(Overrides)]
-    settled: dict[str, Any] = {}
-    for name, value in given.items():
-        if name not in known:
-            raise ValueError(f"{caller} has no keyword {name!r}: use segment, {', '.join(known)}")
-        if value is None:
-            continue
-        if name.endswith("_columns") or name == "keys":
-            items = value if isinstance(value, list | tuple | range) else [value]
-            if isinstance(value, str):
-                items = [] if value.lower() == "none" and name != "keys" else value.split(",")
-            texts = [item.hex() if isinstance(item, bytes) else str(item).strip() for item in items]
-            value = tuple(map(parse_public_key, texts)) if name == "keys" else tuple(texts)
-        elif name in ("time_column", "label_column", "sensor", "pattern"):
-            value = str(value)
-        settled[name] = value
-    return Overrides(**settled)

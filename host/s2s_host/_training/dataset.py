@@ -12,7 +12,6 @@ import numpy as np
 import torch
 from torch.utils.data import Dataset, Sampler
 
-from s2s_host._api import overrides_from
 from s2s_host._audit import pipeline
 from s2s_host._audit.policy import Policy
 from s2s_host._audit.result import Audit, AuditSummary
@@ -21,6 +20,7 @@ from s2s_host._core.names import domain_name, segment_name
 from s2s_host._core.recording import Window as JudgedWindow
 from s2s_host._core.signals import Floats
 from s2s_host._core.windows import Windows
+from s2s_host._io.keywords import overrides_from
 from s2s_host._laws.sequence import WINDOW_S
 from s2s_host._training.grid import blank, envelopes, on_grid
 
