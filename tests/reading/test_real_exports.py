@@ -52,8 +52,9 @@ def test_an_export_is_read_as_the_index_says(exports, names):
     assert recording.has_gravity == ("no Gravity.csv" not in rows[names[-1]]["quirks"])
 
 
-def test_opensignals_gives_its_emg_but_cannot_stand_alone(exports):
-    with pytest.raises(ValueError, match="raw ADC counts"):
-        load(exports / "opensignals_emg_acc.txt")
+def test_opensignals_gives_its_emg_alone_or_beside_an_imu(exports):
+    alone = load(exports / "opensignals_emg_acc.txt")
+    assert (alone.imu_raw, alone.emg_raw["channels"].shape) == (None, (2, 6600))
+    assert "raw counts without a calibration" in alone.reading.unused_columns.values()
     recording = load(exports / "xio_sensor_data.csv", exports / "opensignals_emg_acc.txt")
     assert (recording.emg_raw["channels"].shape, recording.emg_rate_hz) == ((2, 6600), 1000)

@@ -3,8 +3,9 @@
 import re
 from dataclasses import dataclass
 
-from s2s_host._io.layouts import MOTION, Column, Layout, file_role, segment_in, words_of
+from s2s_host._io.layouts import MOTION, Column, Layout, file_role, segment_in, without_range, words_of
 from s2s_host._io.request import UNITS, Overrides, flag
+from s2s_host._io.table import NUMBER
 
 
 @dataclass(frozen=True)
@@ -15,8 +16,11 @@ class Choice:
 
 def column_named(layout: Layout, name: str) -> Column | None:
     """By its name, with or without the unit, or else by its number from 1."""
-    for column in sorted(layout.columns, key=lambda column: words_of(column.name) != words_of(name)):
-        if words_of(name) in (words_of(column.name), words_of(re.split(r"[(\[]", column.name)[0])):
+    if not layout.table.header and name.isdecimal():
+        return layout.columns[int(name) - 1] if 0 < int(name) <= len(layout.columns) else None
+    wanted = words_of(name)
+    for column in sorted(layout.columns, key=lambda column: words_of(column.name) != wanted):
+        if wanted in (words_of(column.name), words_of(re.split(r"[(\[]", column.name)[0])):
             return column
     return (
         layout.columns[int(name) - 1] if name.isdecimal() and 0 < int(name) <= len(layout.columns) else None
@@ -51,14 +55,18 @@ def choose(
     given = {"accel": overrides.accel_columns, "gyro": overrides.gyro_columns, "emg": overrides.emg_columns}
     chosen: dict[str, Choice] = {}
     for role, names in given.items():
-        if names:
+        if role == "emg" and names and [name.lower() for name in names] == ["all"]:
+            chosen[role] = _all_the_rest(layouts, chosen, overrides)
+        elif names:
             chosen[role] = _named(layouts, role, names, chosen)
     if "accel" in chosen:
         accel = chosen["accel"]
         sensor = next((n for n, c in accel.layout.triples("accel").items() if c[0] in accel.columns), "")
+    elif _is_emg_alone(layouts, overrides):
+        sensor = ""
     else:
         chosen["accel"], sensor = _accelerometer(layouts, sensor, notes)
-    for role in ("gravity", "gyro", "emg"):
+    for role in ("gravity", "gyro", "emg") if "accel" in chosen else ("emg",):
         if given.get(role) is None and (found := _partner(layouts, role, sensor, chosen)):
             chosen[role] = found
     for layout in layouts:
@@ -70,6 +78,39 @@ def choose(
                 )
             notes.append(f"{layout.table.path.name} was not used")
     return chosen, sensor
+
+
+def _is_emg_alone(layouts: list[Layout], overrides: Overrides) -> bool:
+    """A gyro without an accelerometer means that a file or a flag is missing."""
+    has_emg = any(layout.having("emg") for layout in layouts)
+    if overrides.gyro_columns or not (has_emg if overrides.emg_columns is None else overrides.emg_columns):
+        return False
+    return overrides.accel_columns == () or not any(
+        layout.imus() or (layout.triples("gyro") and overrides.gyro_columns is None) for layout in layouts
+    )
+
+
+def _all_the_rest(layouts: list[Layout], chosen: dict[str, Choice], overrides: Overrides) -> Choice:
+    """Every column of numbers that has no other use, from the file most likely to hold the EMG."""
+
+    def is_imu(layout: Layout) -> bool:
+        return any(map(layout.having, MOTION)) or any(choice.layout is layout for choice in chosen.values())
+
+    for layout in sorted(layouts, key=lambda layout: (not layout.having("emg"), is_imu(layout))):
+        taken = {c for choice in chosen.values() if choice.layout is layout for c in choice.columns}
+        named = {
+            column_named(layout, name) for name in (overrides.time_column, overrides.label_column) if name
+        }
+        columns = tuple(
+            column
+            for column in layout.columns
+            if column.role in (None, "emg")
+            and column not in taken | named
+            and any(map(NUMBER.fullmatch, layout.table.first_cells(column.index)))
+        )
+        if columns:
+            return Choice(layout, columns)
+    raise ValueError(f"{layouts[0].table.path} has no column of numbers left for {flag('emg_columns')}")
 
 
 def _named(layouts: list[Layout], role: str, names: tuple[str, ...], chosen: dict[str, Choice]) -> Choice:
@@ -116,11 +157,7 @@ def _why_no_accelerometer(layout: Layout) -> str:
     """Why this file is no recording by itself."""
     name_them = f"name x, y and z with {flag('accel_columns')}"
     if layout.tool == "OpenSignals":
-        axes = sum(column.name.upper().endswith(("XYZ", "ACC")) for column in layout.columns)
-        return (
-            f"it holds raw ADC counts without a calibration, and {axes} of an accelerometer's three axes. "
-            f"To use its EMG, give it together with an IMU's file; or convert it, and {name_them}"
-        )
+        return f"it holds raw ADC counts without a calibration: {name_them}, and give {flag('accel_scale')}"
     if axes := len(layout.having("accel")):
         return (
             f"its {axes} acceleration columns are not one x, y and z ({listing(layout)}). "
@@ -131,7 +168,10 @@ def _why_no_accelerometer(layout: Layout) -> str:
             f"it holds {' and '.join(held)} but no accelerometer. "
             f"Give it together with the accelerometer's file, or {name_them}"
         )
-    return f"nothing says which columns are an accelerometer's ({listing(layout)}): {name_them}"
+    return (
+        f"nothing says which columns are an accelerometer's ({listing(layout)}): {name_them}. "
+        f"If it holds EMG alone, give all for {flag('emg_columns')}"
+    )
 
 
 def _mentions_gyro(layout: Layout) -> bool:
@@ -151,8 +191,10 @@ def _partner(layouts: list[Layout], role: str, sensor: str, chosen: dict[str, Ch
         elif len(triples) == 1 and len(layout.imus()) < 2:
             (columns,) = triples.values()
         else:
-            columns = triples.get(sensor, ())
+            columns = triples.get(sensor) or triples.get(without_range(sensor), ())
         taken = [column for choice in chosen.values() if choice.layout is layout for column in choice.columns]
+        if role == "emg":
+            columns = tuple(column for column in columns if column not in taken)
         if columns and not set(columns) & set(taken):
             found.append(Choice(layout, columns))
         elif role == "gyro" and not columns and _mentions_gyro(layout) and len(layout.imus()) < 2:

@@ -8,6 +8,7 @@ import re
 import unicodedata
 from collections import Counter
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 from s2s_host._core.names import segment_name
 from s2s_host._io.request import UNITS
@@ -16,17 +17,26 @@ from s2s_host._io.table import NUMBER, Table
 # "linear" is acceleration that may lack gravity, and is used only when there is no other.
 MOTION = ("accel", "linear", "gravity", "gyro")
 
-_ACCEL = r"acc(?:elerometer|eleration|el|l)?"
+_ACCEL = (
+    r"(?:acc(?:elerometer|eleration|el|l)?|acc?[eé]l[eé]r(?:[oóô]m[eè]tr[eo]|a(?:tion|ci[oó]n|[cç][aã]o|zione))|"
+    r"\bacel|beschleunigung|versnelling|ускорение|акселерометр|加速度[计計]?|가속도)"
+)
 _ROLE_WORDS = {
     "linear": rf"(?:user|linear|lin|free) ?{_ACCEL}",
     "accel": rf"(?:total ?|accelerometer)?{_ACCEL}|g ?force|\bgf",
     "gyro": r"gyr(?:oscope|o)?(?: ?rotation| ?rate)?|rotation ?rate|"
-    r"ang(?:ular)? ?(?:velocity|vel|rate|speed)|omega",
+    r"ang(?:ular)? ?(?:velocity|vel|rate|speed)|omega|\bgiro(?:sc[oó]pio)?|gyros(?:kop|coop)|drehrate|"
+    r"winkelgeschwindigkeit|vitesse angulaire|"
+    r"velocidade? angular|гироскоп|陀螺[仪儀]?|角速度|ジャイロ|자이로",
     "gravity": r"grav(?:ity)?",
 }
 _LETTERS = {"a": "accel", "g": "gyro", "w": "gyro"}
-_DERIVED = re.compile(r"\b(bias|cov\w*|std|var|variance|offset|error|angle|drift)\b|angular ?acc")
-_TIME = re.compile(r"time|\b(t|ts|stamp|epoch?|elapsed|clock|zeit|temps|tiempo|tempo|(milli|micro|nano)s)\b")
+_DERIVED = re.compile(
+    r"\b(bias|cov\w*|std|var|variance|offset|error|angle|drift)\b|angular ?acc|角加速度|\bmag(net\w*)?\b"
+)
+_TIME = re.compile(
+    r"time|时间|時間|время|\b(tijd|zeitstempel|uhrzeit|t|ts|stamp|epoch?|elapsed|clock|zeit|temps|tiempo|tempo|(milli|micro|nano)s)\b"
+)
 _COUNTER = re.compile(
     r"(packet|sample|frame)? ?(counter|count|index|idx|number|num|no)|n?seq|sample|frame|packet"
 )
@@ -54,13 +64,24 @@ _PAMAP2_WIDTH = 54
 PLAIN = "plain columns, in SI units unless stated"
 _PAMAP2_IMUS = {"hand": 3, "chest": 20, "ankle": 37}  # each starts with its temperature
 _NOT_EMG = re.compile(r"label|class|marker|trigger|event|subject|gesture|\bid\b")
+_LABEL = re.compile(
+    r"((true|gt|emg) )?(labels?|activity|act|gesture|class|movement|exercise|posture|annotation|target|"
+    r"(re)?stimulus|ground ?truth)( ?(id|name|label|code|type|class))?"
+)
+_METADATA = {
+    "subject": "subject|subj|participant|user|person|volunteer|patient",
+    "session": "session",
+    "trial": "trial",
+    "repetition": "repetition|rep",
+}
+_RANGES = re.compile(r"\b(ln|wr|low noise|wide range|(high|low) ?g|\d+ ?g)\b")
 
 
 @dataclass(frozen=True)
 class Column:
     index: int
     name: str
-    role: str | None = None  # one of MOTION, "emg", "time" or "counter"
+    role: str | None = None  # one of MOTION, "emg", "time", "counter", "label" or "metadata"
     axis: str | None = None  # with no role, a bare x, y or z
     unit: str | None = None
     sensor: str = ""  # what else the name says, which tells one IMU from another
@@ -88,6 +109,24 @@ def _split_unit(name: str) -> tuple[str, str | None]:
     return name, None
 
 
+def metadata_key(name: str) -> str | None:
+    """Such as "subject" for a column named "Participant ID"."""
+    words = words_of(name)
+    return next(
+        (
+            key
+            for key, names in _METADATA.items()
+            if re.fullmatch(f"({names})( ?(id|no|number|name))?", words)
+        ),
+        None,
+    )
+
+
+def without_range(sensor: str) -> str:
+    """An IMU with two accelerometers, as Shimmer's LN and WR, names its one gyro without their ranges."""
+    return " ".join(_RANGES.sub(" ", sensor).split()) or "1"
+
+
 def parse_column(index: int, name: str) -> Column:
     label, unit = _split_unit(name[:200])
     words = words_of(label)
@@ -97,6 +136,12 @@ def parse_column(index: int, name: str) -> Column:
         return Column(index, name, "time", unit=unit or (suffix if suffix in UNITS["time"] else None))
     if _COUNTER.fullmatch(words):
         return Column(index, name, "counter")
+    if _LABEL.fullmatch(words) and not unit:
+        return Column(index, name, "label")
+    if metadata_key(name):
+        return Column(index, name, "metadata")
+    if unit in UNITS["gyro"] and not _motion(words)[1]:
+        words = re.sub(r"(?<=[a-z])([xyz])$", r" \1", words)  # as in WitMotion's "AsX(°/s)"
     role, axis, rest = (None, None, "") if _DERIVED.search(words) else _motion(words)
     if axis and not role:
         role = next((role for role in ("accel", "gyro") if unit in UNITS[role]), None)
@@ -148,6 +193,7 @@ class Layout:
     rate_hz: float | None = None  # as stated above the header
     segments: dict[str, str | None] = field(default_factory=dict)  # by sensor, with "" for any
     notes: list[str] = field(default_factory=list)
+    unlabelled: str = ""  # the label that the tool writes for none
 
     def having(self, role: str) -> list[Column]:
         return [column for column in self.columns if column.role == role]
@@ -181,8 +227,18 @@ def find_layout(table: Table) -> Layout:
     rates = {float(hz.replace(",", ".")) * (1000 if kilo else 1) for hz, kilo in _RATE.findall(preamble)}
     layout.rate_hz = rates.pop() if len(rates) == 1 and 0 < min(rates) < 1e9 else None
     _rows_below(layout)
+    _by_content(layout)
     _by_file_name(layout)
-    for recognise_tool in (_pamap2, _opensignals, _trigno, _emgworks, _xsens, _sensor_logger, _plain):
+    for recognise_tool in (
+        _pamap2,
+        _opensignals,
+        _trigno,
+        _emgworks,
+        _xsens,
+        _sensor_logger,
+        _hugadb,
+        _plain,
+    ):
         recognise_tool(layout, preamble)
     return layout
 
@@ -198,11 +254,41 @@ def _rows_below(layout: Layout) -> None:
                 layout.columns[column.index] = replace(named, name=column.name, rate_hz=column.rate_hz)
 
 
+def _by_content(layout: Layout) -> None:
+    """Dates are a clock whatever their column is called, and fractions are no labels."""
+    table = layout.table
+    for column in layout.having("label"):
+        if any(re.fullmatch(r"-?\d*[.,]\d*[1-9]\d*", cell) for cell in table.first_cells(column.index)):
+            layout.columns[column.index] = replace(column, role=None)
+    if not layout.having("time"):
+        dated = next((c for c in layout.columns if not c.role and table.holds_dates(c.index)), None)
+        if dated and len(set(table.first_cells(dated.index))) > 1:
+            layout.columns[dated.index] = replace(dated, role="time")
+
+
+def _headerless_axes(layout: Layout) -> list[Column]:
+    """Three columns as x, y and z, if the file has no others but a clock."""
+    table = layout.table
+    free = [column for column in layout.columns if not column.role and any(table.first_cells(column.index))]
+    if len(free) == 4 and not layout.having("time"):
+        ticks = table.values(free[0].index, list(table.first_cells(free[0].index)), is_clock=True)
+        if len(ticks) > 10 and all(a is not None and b is not None and a < b for a, b in pairwise(ticks)):
+            clock, *free = free
+            layout.columns[clock.index] = replace(clock, role="time")
+    return (
+        [replace(column, axis=axis) for column, axis in zip(free, "xyz", strict=True)]
+        if len(free) == 3
+        else []
+    )
+
+
 def _by_file_name(layout: Layout) -> None:
     """Columns called only x, y and z, or only channels, hold what the file is named after."""
     path, first = layout.table.path, layout.table.sample[0]
     role, _ = file_role(path.stem)
-    if role in MOTION:
+    if role in MOTION and not layout.table.header:
+        chosen = _headerless_axes(layout)
+    elif role in MOTION:
         # The unit m/s2 alone does not tell gravity from acceleration.
         bare = [
             c for c in layout.columns if c.axis and re.fullmatch(r"[xyz]( axis)?( .*)?", words_of(c.name))
@@ -226,6 +312,7 @@ def _pamap2(layout: Layout, preamble: str) -> None:
         return
     layout.tool, layout.units = "PAMAP2", {"time": "s", "accel": "m/s2", "gyro": "rad/s"}
     layout.columns[0] = replace(layout.columns[0], role="time")
+    layout.columns[1], layout.unlabelled = replace(layout.columns[1], role="label"), "0"
     for sensor, start in _PAMAP2_IMUS.items():
         for role, first in (("accel", start + 1), ("gyro", start + 7)):
             for index, axis in enumerate("xyz", first):
@@ -301,8 +388,18 @@ def _sensor_logger(layout: Layout, preamble: str) -> None:
             layout.units["accel"] = "m/s2"
 
 
+def _hugadb(layout: Layout, preamble: str) -> None:
+    """Its IMUs are named by two letters: right or left, then foot, shin or thigh."""
+    places = {"f": "foot", "s": "shank", "t": "thigh"}
+    segments = {side + letter: segment for side in "rl" for letter, segment in places.items()}
+    if set(layout.imus()) == set(segments):
+        layout.segments.update(segments)
+
+
 def _plain(layout: Layout, preamble: str) -> None:
-    names = {column.name.lower() for column in layout.columns if column.role}
+    names = {
+        column.name.lower() for column in layout.columns if column.role not in (None, "label", "metadata")
+    }
     axes = {"ax", "ay", "az", "gx", "gy", "gz"}
     path = layout.table.path
     if path.name.lower().endswith(".imu.csv"):

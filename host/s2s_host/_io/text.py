@@ -1,5 +1,6 @@
 """Reads a text file as a table: its form is found from the first lines, and pyarrow parses the rows."""
 
+import codecs
 import csv
 import re
 import stat
@@ -46,7 +47,7 @@ def read_text_table(path: Path) -> Table:
     head = head_of(path)
     # The head may end inside a character, which would rule out the true encoding.
     whole = next((end for end in range(len(head) // 4 * 4, 0, -4) if head[end - 4 : end].isascii()), None)
-    encoding = encoding_of(head[:whole])
+    encoding = "utf_8" if head.startswith(codecs.BOM_UTF8) else encoding_of(head[:whole])
     text = head.decode(encoding, "replace").removeprefix("\ufeff")
     if not text.strip():
         raise ValueError(f"{path} is empty")
@@ -174,6 +175,12 @@ def _row_width(table: Table, first: list[str], delimiter: str) -> int:
     return table.width if delimiter == " " or any(first[table.width :]) else len(first)
 
 
+def _holds_text(table: Table, index: int) -> bool:
+    """Dates, words, or names such as 007 that only look like numbers."""
+    cells = [cell for cell in islice(table.first_cells(index), 20) if cell.lower() not in MISSING]
+    return not cells or any(not NUMBER.fullmatch(cell) or re.match(r"0\d+$", cell) for cell in cells)
+
+
 def _parse(
     table: Table, indices: list[int], delimiter: str, lines: list[int], texts: list[str]
 ) -> Batch | None:
@@ -191,7 +198,7 @@ def _parse(
     width = _row_width(table, _split(texts[0], delimiter), delimiter)
     if width <= indices[-1] or _MAYBE_REMARK.search(block):
         return None
-    types = {str(index): pa.string() if table.holds_dates(index) else pa.float64() for index in indices}
+    types = {str(index): pa.string() if _holds_text(table, index) else pa.float64() for index in indices}
     pool = pa.system_memory_pool()  # The default one keeps what it has freed.
     try:
         parsed = pa.csv.read_csv(

@@ -3,7 +3,8 @@
 A clock comes from a time column, or from a rate and any counter. Its faults stay as they are.
 """
 
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from s2s_host._core.signals import Floats
 from s2s_host._io.columns import column_named, listing
 from s2s_host._io.layouts import MOTION, Column, Layout
 from s2s_host._io.request import UNITS, Overrides, flag
+from s2s_host._io.table import Batch, Table
 
 _SECONDS = UNITS["time"] | {"0.1 ms": 1e-4}
 _LIKELY_HZ = {"accel": (2, 8000), "gyro": (2, 8000), "gravity": (2, 8000), "emg": (20, 19_000)}
@@ -28,6 +30,7 @@ class Clock:
     label: str
     unit: str
     rate_hz: float
+    indices: tuple[int, ...] = ()  # of the columns that it was read from
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,10 @@ class Track:
     columns: tuple[Column, ...]
     clock: Clock
     values: Floats
+    labels: Floats | None = None  # each sample's, as a number that stands for it
+
+
+Converter = Callable[[Floats | list[str]], Floats]
 
 
 class _Timing(NamedTuple):
@@ -44,14 +51,25 @@ class _Timing(NamedTuple):
 
 
 def read_tracks(
-    layout: Layout, chosen: dict[str, tuple[Column, ...]], overrides: Overrides, notes: list[str]
+    layout: Layout,
+    chosen: dict[str, tuple[Column, ...]],
+    overrides: Overrides,
+    notes: list[str],
+    converters: Mapping[int, Converter],
+    label: Column | None,
 ) -> dict[str, Track]:
-    """A track for each role that `chosen` gives columns for. The file is read once."""
+    """A track for each role that `chosen` gives columns for. The file is read once.
+
+    `converters` turns the cells of further columns into numbers, and `label` is one of those.
+    """
     layout.table = layout.table.with_decimal(overrides.decimal)
     timings = _timings(layout, chosen, overrides, notes)
     clock_indices = sorted({timing.column.index for timing in timings.values() if timing.column})
     groups = [[column.index for column in columns] for columns in chosen.values()]
-    arrays = layout.table.read(groups + [[index] for index in clock_indices], set(clock_indices), notes)
+    singles = clock_indices + ([label.index] if label else [])
+    arrays = _converting(layout.table, converters).read(
+        groups + [[index] for index in singles], set(clock_indices), notes
+    )
 
     tracks: dict[str, Track] = {}
     shared: dict[_Timing, Clock] = {}  # Sensors that fill every row need only one copy of their times.
@@ -72,8 +90,20 @@ def read_tracks(
             clock = _clock_from_rate(len(values), rate_hz or 0, column, ticks, notes)
         if rows is None:
             shared[timing] = clock
-        tracks[role] = Track(layout, columns, clock, values)
+        labels = arrays[-1][slice(None) if rows is None else rows, 0] if label else None
+        tracks[role] = Track(layout, columns, clock, values, labels)
     return tracks
+
+
+def _converting(table: Table, converters: Mapping[int, Converter]) -> Table:
+    """The table, with each of these columns passed through its converter whenever any column is read."""
+
+    def batches(_: Table, indices: list[int], notes: list[str]) -> Iterator[Batch]:
+        for lines, columns in table.batches(table, sorted({*indices, *converters}), notes):
+            converted = {index: convert(columns[index]) for index, convert in converters.items()}
+            yield Batch(lines, {**columns, **converted})
+
+    return replace(table, batches=batches)
 
 
 def _rate_keyword(role: str) -> str:
@@ -125,7 +155,14 @@ def _clock_from_rate(
         and np.median(np.diff(ticks)) == 1
     ):
         ticks = _unwrapped(ticks, 2.0 ** np.ceil(np.log2(max(ticks.max(), 1) + 1)), 1, counter, notes)
-        return Clock((ticks - ticks[0]) / rate_hz, None, f"{counter.name} at {rate_hz:g} Hz", "", rate_hz)
+        return Clock(
+            (ticks - ticks[0]) / rate_hz,
+            None,
+            f"{counter.name} at {rate_hz:g} Hz",
+            "",
+            rate_hz,
+            (counter.index,),
+        )
     return Clock(np.arange(count) / rate_hz, None, f"rows at {rate_hz:g} Hz", "", rate_hz)
 
 
@@ -161,7 +198,7 @@ def _clock_from_column(
     origin_ns = int(whole) * round(scale * 1e9) + round(part * scale * 1e9)
     t = ticks - ticks[0]
     t *= scale
-    return Clock(t, origin_ns, column.name, unit, 1 / (step * scale))
+    return Clock(t, origin_ns, column.name, unit, 1 / (step * scale), (column.index,))
 
 
 def _infer_unit(
@@ -202,9 +239,10 @@ def _unwrapped(ticks: Floats, period: float, step: float, column: Column, notes:
 def _timings(
     layout: Layout, chosen: dict[str, tuple[Column, ...]], overrides: Overrides, notes: list[str]
 ) -> dict[str, _Timing]:
+    is_main = "accel" in chosen or overrides.accel_columns == ()
     path, times = layout.table.path, _clock_columns(layout, "time")
     named = column_named(layout, overrides.time_column) if overrides.time_column else None
-    if overrides.time_column and not named and "accel" in chosen:
+    if overrides.time_column and not named and is_main:
         raise ValueError(f"{path} lacks the column that {flag('time_column')} names: {listing(layout)}")
     counter = next(iter(_clock_columns(layout, "counter")), None)
     timings: dict[str, _Timing] = {}

@@ -14,6 +14,9 @@ _STEPS_S = (0.1, 0.25, 0.5)  # quick turns show over a short step, and slow ones
 _LEAST_CORRELATION = 0.3
 _FEWEST_STEPS = 30  # fewer would reach that correlation by chance
 _SCALE_SLACK = 4  # the units are 57 times apart
+_WHOLE_SLACK = 1.5  # for whole numbers, which may be counts of any size
+_FEWEST_COUNTS = 12
+COUNTS = "counts"
 
 
 def _blocks(values: Floats, size: int) -> Floats:
@@ -50,10 +53,17 @@ def stated(track: Track, role: str, given: str | None) -> str | None:
     if len(units) > 1 or not units <= set(UNITS[role]):
         raise ValueError(
             f"{track.layout.table.path}: {role} is in {' and '.join(sorted(map(str, units)))}, "
-            f"which cannot be converted.  If it is really in {' or '.join(UNITS[role])}, "
-            f"give {flag(f'{role}_unit')}"
+            f"which cannot be converted. If it is really in {' or '.join(UNITS[role])}, "
+            f"give {flag(f'{role}_unit')}; for raw counts, give {flag(f'{role}_scale')}"
         )
     return units.pop()
+
+
+def _are_whole(values: Floats) -> bool:
+    """Whether these look like a converter's counts: whole numbers, and more than a handful of them."""
+    sample = values[:: max(1, len(values) // _MOST_BLOCKS)]
+    sample = sample[np.isfinite(sample)]
+    return not (sample % 1).any() and len(np.unique(sample)) > _FEWEST_COUNTS
 
 
 def accel_unit(track: Track, notes: list[str]) -> str:
@@ -65,13 +75,13 @@ def accel_unit(track: Track, notes: list[str]) -> str:
     unsure = layout.tool == PLAIN and "time" not in layout.units and (is_g or size > 4 * GRAVITY)
     if "accel" in layout.units and not unsure:
         return layout.units["accel"]
-    if is_g or 0.7 < size / GRAVITY < 2.5:
+    if is_g or (0.7 < size / GRAVITY < 2.5 and not _are_whole(track.values)):
         unit = "g" if is_g else "m/s2"
         notes.append(f"the acceleration is taken to be in {unit}: its typical size, {size:.3g}, fits gravity")
         return unit
     raise ValueError(
         f"{layout.table.path} gives no unit for the acceleration, and it does not show gravity in g or m/s2. "
-        f"Give {flag('accel_unit')}; raw counts must be converted first"
+        f"Give {flag('accel_unit')} or, for raw counts, the m/s2 of one count with {flag('accel_scale')}"
     )
 
 
@@ -82,11 +92,18 @@ def gyro_unit(
     layout = track.layout
     if "gyro" in layout.units and (layout.tool != PLAIN or accel_in == "m/s2"):
         return layout.units["gyro"]
+    is_whole = _are_whole(track.values)
+    if is_whole and accel_in == COUNTS:
+        raise ValueError(
+            f"{layout.table.path}: the gyro is in raw counts too. "
+            f"Give the rad/s of one count with {flag('gyro_scale')}"
+        )
+    slack = _WHOLE_SLACK if is_whole else _SCALE_SLACK
     scales = [_scale_from_tilt(gyro, accel, rate_hz, step_s) for step_s in _STEPS_S]
     fits = [
         unit
         for unit, size in UNITS["gyro"].items()
-        if any(1 / _SCALE_SLACK < scale / size < _SCALE_SLACK for scale in scales)
+        if any(1 / slack < scale / size < slack for scale in scales)
     ]
     if len(fits) == 1:
         notes.append(f"the gyro is taken to be in {fits[0]}: it then matches the turning of gravity")
@@ -101,7 +118,7 @@ def gyro_unit(
         return "deg/s"
     raise ValueError(
         f"{layout.table.path} gives no unit for the gyro, and the motion does not show whether it is "
-        f"rad/s or deg/s. Give {flag('gyro_unit')}"
+        f"rad/s or deg/s. Give {flag('gyro_unit')} or, for raw counts, {flag('gyro_scale')}"
     )
 
 
