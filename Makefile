@@ -39,6 +39,7 @@ test-pico: pico
 lint: $(INSTALLED_DEV)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
+	PYTHONPATH=firmware $(BIN)/lint-imports --no-cache
 
 # Leaves the code that imports PyTorch to types-torch.
 types: $(INSTALLED_DEV) $(STUBS)
