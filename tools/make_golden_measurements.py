@@ -62,6 +62,12 @@ def _runs() -> list[Run]:
     rested = _arm("resting envelope", replace(with_emg, emg_rate_hz=100, emg_kind="envelope"), 1, 6)
     rested.windows[0].emg[:100] = rested.windows[0].emg.min()
 
+    stuck = _arm("stuck envelope", rested.setup, 2, 7)
+    stuck.windows[0].emg[:], stuck.windows[1].emg[:] = 900, 0
+
+    t = np.arange(128)[:, None] / 50
+    growth = np.exp(3 * (t - t.max())) * np.repeat([20.0, 2.0], 3)  # the law of a sine, with c beyond 2
+    growing = _made("growing", _SLOW, still + growth + rng.normal(size=growth.shape) * noise)
     t = np.arange(5 * 128)[:, None] / 50
     beats = np.exp(-(t % 0.8) / 0.08) * np.sin(2 * np.pi * 14 * t) * np.repeat([0.06, 0.01], 3)
     heart = _made("heartbeat", _SLOW, still + beats + rng.normal(size=beats.shape) * noise)
@@ -70,7 +76,8 @@ def _runs() -> list[Run]:
     machine = _made("machine", BoardSetup(), still + shaking + rng.normal(size=shaking.shape) * noise * 10)
     t = golden_windows.jittered(np.arange(128))[:, None] / 50
     tones = np.sin(2 * np.pi * t * np.linspace(2, 5, 6)) * np.repeat([3.0, 1.0], 3)
-    return [*runs, lossy, rested, heart, machine, _made("sines at uneven times", _SLOW, still + tones)]
+    sines = _made("sines at uneven times", _SLOW, still + tones)
+    return [*runs, lossy, rested, stuck, growing, heart, machine, sines]
 
 
 def _write_windows() -> None:

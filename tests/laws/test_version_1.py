@@ -5,11 +5,13 @@ change in a new version of the laws.
 """
 
 import hashlib
+import importlib
 import json
 import subprocess
 import sys
 from dataclasses import fields, replace
 
+import numpy as np
 import pytest
 
 from s2s_host._core.names import DOMAINS, SEGMENTS
@@ -44,6 +46,27 @@ def test_the_constants_have_not_moved():
         digest({name: value for name, value in vars(limits).items() if name.isupper() and name[0] != "_"})
         == "cedf816cda772449"
     )
+
+
+def test_the_constants_inside_the_formulas_have_not_moved():
+    """Some only decide whether a step is taken, and few windows lie near enough to show them."""
+    numbers = {}
+    for name in (
+        "coupling",
+        "emg",
+        "heartbeat",
+        "integrity",
+        "lead",
+        "measure",
+        "motion",
+        "rigid",
+        "spectrum",
+    ):
+        module = importlib.import_module(f"s2s_host._laws.v1.{name}")
+        numbers[name] = sorted(
+            np.ravel(value).tolist() for key, value in vars(module).items() if key.isupper()
+        )
+    assert digest(numbers) == "e5e0d543a6ffdc7a"
 
 
 def test_the_tolerances_have_not_moved():
