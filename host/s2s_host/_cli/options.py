@@ -80,6 +80,11 @@ _LAYOUT = [
     click.option(
         "--pattern", help="What the end of each path says, such as {label}_{session}/sub_{subject}.csv."
     ),
+    click.option(
+        "--description",
+        metavar="FILE|NAME",
+        help="In place of the nearest s2s.toml: a file, hapt, hugadb, libemg, pamap2 or none.",
+    ),
     _choice("emg_kind", "What the EMG columns hold."),
     _choice("gravity", "Whether the acceleration includes gravity."),
     _choice("decimal", "The decimal mark in the file's numbers."),

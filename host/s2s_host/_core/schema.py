@@ -12,7 +12,7 @@ from datetime import datetime
 from difflib import get_close_matches
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar, get_args, get_type_hints
+from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin, get_type_hints
 
 from s2s_host._core.text import decode
 
@@ -116,10 +116,12 @@ def unversioned(document: object, version: int) -> dict[str, Any]:
     return rest
 
 
-def load_toml(path: Path, schema: type[T], version: int, title: str) -> T:
+def load_toml(
+    path: Path, schema: type[T], version: int, title: str, prepare: Callable[[dict[str, Any]], object] = dict
+) -> T:
     """A file that a person wrote. Raises ValueError, with `title` for the file and then the cause."""
     try:
-        return parse(schema, unversioned(tomllib.loads(read_text(path, _MOST_TOML_BYTES)), version))
+        return parse(schema, prepare(unversioned(tomllib.loads(read_text(path, _MOST_TOML_BYTES)), version)))
     except OSError as error:
         raise ValueError(f"cannot read {title}: {error.strerror}") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
@@ -171,6 +173,7 @@ def _worded(schema: Any, name: str, error: Mapping[str, Any]) -> str:
 def _keys_at(schema: Any, path: list[str | int]) -> list[str]:
     """The fields of the dataclass that this path leads to, through any lists, options and annotations."""
     while not is_dataclass(schema):
-        schema = get_args(schema)[0]
+        is_keyed = get_origin(schema) is dict  # by names of the user's, which are no fields
+        schema, path = get_args(schema)[is_keyed], path[is_keyed:]
     hints, names = get_type_hints(schema), [part for part in path if isinstance(part, str)]
     return _keys_at(hints[names[0]], [*names[1:]]) if names else list(hints)

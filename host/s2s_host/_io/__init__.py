@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,10 +10,13 @@ import numpy as np
 from s2s_host._core.recording import Recording
 from s2s_host._core.signals import Signals
 from s2s_host._io.columns import matching_sensor
+from s2s_host._io.contents import Examiner
+from s2s_host._io.described import completed, plan
 from s2s_host._io.discovery import discover, emg_beside
 from s2s_host._io.foreign import read_foreign
 from s2s_host._io.formats import read_table
 from s2s_host._io.layouts import Layout, find_layout
+from s2s_host._io.lookup import Lookup
 from s2s_host._io.request import Found, Overrides, Source, Unused, flag
 from s2s_host._io.signed import is_ours, read_signed
 from s2s_host._io.text import head_of
@@ -28,14 +32,18 @@ def read(source: Source, overrides: Overrides, segment: str | None = None) -> Re
     ours = next((path for path, head in heads.items() if is_ours(head)), None)
     if ours and len(heads) > 1:
         raise ValueError(f"{ours} is a signed recording, which cannot be joined with other files")
+    flags, planned = overrides, plan(source, overrides, segment)
     try:
         if ours:
-            return read_signed(source.name, ours, overrides)
+            flags = replace(flags, pattern=None, description=None)
+            return completed(read_signed(source.name, ours, flags), planned)
+        source, overrides = planned.source, planned.overrides
         layouts = [find_layout(read_table(path)) for path in heads]
         if segment and not (source.sensor or overrides.sensor):
-            source = Source(source.name, source.paths, _worn_on(segment, layouts))
+            planned = plan(replace(source, sensor=_worn_on(segment, layouts)), flags)
+            source, overrides = planned.source, planned.overrides
         with np.errstate(over="ignore", invalid="ignore"):  # absurd values are the audit's to report
-            return read_foreign(source, layouts, overrides)
+            return completed(read_foreign(source, layouts, overrides), planned)
     except MemoryError:
         raise ValueError(f"{source.name} does not fit in this computer's memory: split it") from None
 
@@ -45,17 +53,23 @@ def read_one(paths: Sequence[Path], overrides: Overrides, segment: str | None = 
     if not paths:
         raise ValueError("name at least one file")
     if any(os.path.isdir(path) for path in paths):
-        found = {source.paths: source for source in discover(paths, overrides).sources}
+        inside = discover(paths, overrides)
+        found = {source.paths: source for source in inside.sources}
         if len(found) != 1:
             where = ", ".join(map(str, paths))
             example = f", such as {next(iter(found))[0]}" if found else ""
+            example = example or "".join(f"; {one.name}: {one.reason}" for one in inside.unused[:3])
             raise ValueError(f"{where} holds {len(found)} recordings: name the files of one{example}")
         (source,) = found.values()
-        return read(Source(source.paths[0].name, source.paths, problem=source.problem), overrides, segment)
+        return read(replace(source, name=source.paths[0].name, sensor=None, metadata={}), overrides, segment)
     files = list(dict.fromkeys(paths))
     if len(files) == 1 and overrides.emg_columns != () and (emg := emg_beside(files[0])):
         files.append(emg)
-    return read(Source(files[0].name, tuple(files)), overrides, segment)
+    lookup = Lookup(overrides)
+    described = lookup.stated(files[0], None)
+    if described is None and lookup.may_recognise(files[0]):
+        described = lookup.recognised(files[0], Examiner().contents(files[0], is_named=True).layout)
+    return read(Source(files[0].name, tuple(files), described=described), overrides, segment)
 
 
 def read_signals(path: str | Path) -> Signals:

@@ -1,23 +1,22 @@
-"""Sorts files and folders into recordings, and recordings into bodies, from names and first lines."""
+"""Sorts files and folders into recordings, and recordings into bodies. Every file is accounted for."""
 
 import os
 import re
 from collections import Counter
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from s2s_host._io.columns import matching_sensor
-from s2s_host._io.formats import READERS, read_table
-from s2s_host._io.layouts import Layout, file_role, find_layout, segment_in, words_of
+from s2s_host._io.columns import column_named, matching_sensor
+from s2s_host._io.contents import Contents, Examiner, family
+from s2s_host._io.described import chosen_sensor
+from s2s_host._io.description import FILE_NAME, Description, Settings
+from s2s_host._io.layouts import segment_in, words_of
+from s2s_host._io.lookup import Described, Lookup, mismatch, path_fields
 from s2s_host._io.request import Found, Overrides, Source, Unused
-from s2s_host._io.signed import is_ours, shared_take
-from s2s_host._io.table import NoTable
-from s2s_host._io.text import head_of
+from s2s_host._io.signed import shared_take
+from s2s_host._io.walk import Entry, list_files
 
-_OUR_RESULTS = (".cert", ".html")
-_OTHER_SENSORS = ("magnet", "orientation", "location", "compass", "barometer", "uncalibrated")
-_PARTS = ("gyro", "gravity", "emg")
 _NAMED = re.compile(r"(.+)\.([^.]+)\.imu\.csv", re.IGNORECASE)
 _SIDES = {"l": "left", "left": "left", "r": "right", "right": "right"}
 
@@ -26,15 +25,12 @@ _SIDES = {"l": "left", "left": "left", "r": "right", "right": "right"}
 class _File:
     path: Path
     name: str
-    named: bool  # by the user, and not found in a folder
-    is_recording: bool = True
-    holds: set[str] = field(default_factory=set)
-    sensors: list[str] = field(default_factory=list)  # if it has several
+    is_named: bool  # by the user, and not found in a folder
+    described: Described | None
+    contents: Contents
+    settings: Settings  # the dataset's, under the flags
+    holds: set[str]  # with its partners
     partners: list[Path] = field(default_factory=list)
-
-    @property
-    def family(self) -> tuple[Path, str]:
-        return self.path.parent.absolute(), file_role(self.path.stem)[1]
 
 
 def emg_beside(path: Path) -> Path | None:
@@ -50,82 +46,116 @@ def emg_beside(path: Path) -> Path | None:
 
 
 def discover(paths: Sequence[Path], overrides: Overrides) -> Found:
-    """One source for each IMU, or for each that `overrides` names. A bad file fails only when it is read."""
-    files: dict[str, _File] = {}
-    unlisted: list[Source] = []
-    for path in paths:
-        for file in _walk(path, unlisted) if os.path.isdir(path) else [_File(path, path.name, True)]:
-            files.setdefault(os.path.realpath(file.path), file)
-    for file in files.values():
-        _examine(file, overrides.sensor)
-    used = _pair(list(files.values()))
+    """One source for each IMU, or for each that `overrides` names, and for EMG that has no IMU.
 
-    sources, passed_over = [], []
-    names = Counter(file.name for file in files.values())
-    for file in files.values():
-        name = file.name if names[file.name] == 1 else str(file.path)
+    A bad file fails only when it is read. A description that cannot be used raises ValueError.
+    """
+    listing = list_files(list(paths))
+    files, unused = _examined(listing.files, {os.path.abspath(path) for path in paths}, overrides)
+    used = _pair(files)
+    mains = {family(file.path): file.name for file in files if "accel" in file.contents.holds}
+    sources: list[Source] = []
+    for file in files:
         if os.path.realpath(file.path) in used:
             continue
-        if not (file.is_recording or file.named):
-            passed_over += [] if file.path.suffix.lower() in _OUR_RESULTS else [name]
+        if reason := None if file.is_named else _why_no_recording(file, mains):
+            unused.append(Unused(file.name, reason))
             continue
-        source = Source(name, (file.path, *file.partners))
-        sources += [replace(source, name=f"{name}:{one}", sensor=one) for one in file.sensors] or [source]
-    reason = "no three-axis accelerometer goes with it"
-    return Found(sources + unlisted, [Unused(name, reason) for name in passed_over])
+        source = Source(file.name, (file.path, *file.partners), described=file.described)
+        try:
+            fields = path_fields(source.paths, file.described, overrides)
+            if fields is None and not file.is_named:
+                reason, names = mismatch(file.described, overrides), Path(file.name).with_name
+                unused += [Unused(names(path.name).as_posix(), reason) for path in source.paths]
+                continue
+            sensors = [] if "sensor" in (fields or {}) else _sensors(file, overrides)
+            source = replace(source, metadata=fields or {})
+        except ValueError as error:
+            source, sensors = replace(source, problem=str(error)), []
+        sources += [replace(source, name=f"{file.name}:{one}", sensor=one) for one in sensors] or [source]
+    return Found(_with_bodies(sources) + listing.failed, unused + listing.unused)
 
 
-def _walk(folder: Path, unlisted: list[Source]) -> Iterator[_File]:
-    def refused(error: OSError) -> None:
-        problem = f"cannot list {error.filename}: {error.strerror}"
-        unlisted.append(Source(str(error.filename), (Path(error.filename),), problem=problem))
-
-    for parent, folders, names in os.walk(folder, onerror=refused):
-        folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
-        for path in (Path(parent, name) for name in sorted(names) if not name.startswith(".")):
-            yield _File(path, path.relative_to(folder).as_posix(), False)
-
-
-def _examine(file: _File, sensor: str | None) -> None:
-    name, role = file.path.name.lower(), file_role(file.path.stem)[0]
-    if not file.named and (
-        file.path.suffix.lower() not in (*READERS, ".s2s") or any(w in name for w in _OTHER_SENSORS)
-    ):
-        file.is_recording = False
-        return
-    promised = name.endswith((".imu.csv", ".s2s")) or role in ("accel", "linear")
-    try:
-        if is_ours(head_of(file.path)):
-            return
-        layout = find_layout(read_table(file.path))
-    except ValueError as error:
-        # A partner that cannot be read must fail its recording, and not go missing from it.
-        file.holds = {role or ""} & {"accel", *_PARTS}
-        is_table = file.path.suffix.lower() in (".csv", ".tsv", ".dat") and not isinstance(error, NoTable)
-        file.is_recording = promised or (is_table and not file.holds)
-        return
-    file.holds = {part for part in _PARTS if layout.having(part)} | ({"accel"} if layout.imus() else set())
-    file.is_recording = promised or "accel" in file.holds or (not file.holds and _could_be_motion(layout))
-    if len(layout.imus()) > 1:
-        file.sensors = [matching_sensor(layout, sensor) or sensor] if sensor else layout.imus()
+def _examined(entries: list[Entry], named: set[str], flags: Overrides) -> tuple[list[_File], list[Unused]]:
+    """The files that may hold samples, and those that a description accounts for."""
+    lookup, examiner = Lookup(flags), Examiner()
+    names = Counter(entry.name for entry in entries)
+    files, unused = [], []
+    for path, name, root in entries:
+        name, is_named = name if names[name] == 1 else str(path), os.path.abspath(path) in named
+        described = lookup.stated(path, root)
+        if reason := _role_in_description(path, described, is_named):
+            unused.append(Unused(name, reason))
+            continue
+        contents = examiner.contents(path, is_named)
+        described = described or lookup.recognised(path, contents.layout)
+        settings = (described.description if described else Description()).settings_for(None, {}, flags)
+        files.append(_File(path, name, is_named, described, contents, settings, set(contents.holds)))
+    # A shipped description is known from the recordings, and its label table only then.
+    tables = {
+        file.described.label_table(file.path, {})
+        for file in files
+        if file.described and file.described.is_recognised
+    }
+    unused += [
+        Unused(one.name, "the label table") for one in files if Path(os.path.abspath(one.path)) in tables
+    ]
+    return [one for one in files if Path(os.path.abspath(one.path)) not in tables], unused
 
 
-def _could_be_motion(layout: Layout) -> bool:
-    """Flags may yet make a recording of it, so it is worth an error that names them."""
-    if any(column.axis for column in layout.columns):
-        return True
-    is_timed = bool(layout.having("time") or not layout.table.header)
-    return (
-        is_timed and len(layout.columns) > 3 and not layout.table.path.stem.lower().endswith((".ecg", ".ppg"))
+def _role_in_description(path: Path, described: Described | None, is_named: bool) -> str | None:
+    if described and Path(os.path.abspath(path)) == described.path:
+        return "the description"
+    if path.name == FILE_NAME:
+        return "a description, set aside by --description"
+    if described and described.is_label_table(path):
+        return "the label table"
+    if described and not is_named and (entry := described.exclusion(path)):
+        return f"the description excludes {entry}"
+    return None
+
+
+def _why_no_recording(file: _File, mains: dict[tuple[Path, str], str]) -> str | None:
+    """For a file that is no other's partner. `mains` names the accelerometer's file of each family."""
+    contents, settings, layout = file.contents, file.settings, file.contents.layout
+    folder, rest = family(file.path)
+    if layout and layout.tool == "Sensor Logger" and rest == "uncalibrated" and (folder, "") in mains:
+        return f"the uncalibrated form of what is read with {mains[folder, '']}"
+    sensors = file.described.description.sensors.values() if file.described else ()
+    given = [columns for one in (settings, *sensors) if (columns := one.accel_columns or one.emg_columns)]
+    if contents.other_sensor and layout and ((folder, rest) in mains or (layout.table.header and not given)):
+        return f"no columns of an IMU or of EMG, and its name says that it holds {contents.other_sensor}"
+    if "accel" not in contents.holds and contents.holds - {"emg"} and (folder, rest) in mains:
+        return f"{mains[folder, rest]} already has what this file holds"
+    if contents.holds == {"emg"} and settings.emg_columns == () and not given:
+        return "holds only EMG, and no EMG columns were asked for"
+    has_given = layout and any(
+        columns == ("all",) or all(column_named(layout, name) for name in columns) for columns in given
     )
+    is_described = has_given and not contents.holds & {"gyro", "gravity"}
+    is_damaged_emg = layout is None and contents.holds == {"emg"}
+    return None if contents.is_candidate or is_described or is_damaged_emg else contents.reason
+
+
+def _sensors(file: _File, flags: Overrides) -> list[str]:
+    """The file's IMUs, or the one that was asked for. Empty if it has only one."""
+    layout = file.contents.layout
+    if file.settings.accel_columns or layout is None:
+        return []
+    if file.described and (described := file.described.description).names_sensor_columns:
+        return [chosen_sensor(described, flags.sensor)] if flags.sensor else list(described.sensors)
+    if len(layout.imus()) < 2:
+        return []
+    return [matching_sensor(layout, flags.sensor) or flags.sensor] if flags.sensor else layout.imus()
 
 
 def _pair(files: list[_File]) -> set[str]:
     """Gives each accelerometer the files whose names differ only in the sensor. Returns the paths so used."""
     mains = [file for file in files if "accel" in file.holds]
+    parts = [file for file in files if file.holds and "accel" not in file.holds]
     families: dict[tuple[Path, str], list[_File]] = {}
-    for file in files:
-        families.setdefault(file.family, []).append(file)
+    for part in parts:
+        families.setdefault(family(part.path), []).append(part)
     used: set[str] = set()
 
     def join(main: _File, path: Path, holds: set[str]) -> None:
@@ -135,42 +165,78 @@ def _pair(files: list[_File]) -> set[str]:
             used.add(os.path.realpath(path))
 
     for main in mains:
-        if emg := emg_beside(main.path):
+        if (emg := emg_beside(main.path)) and not (main.described and main.described.exclusion(emg)):
             join(main, emg, {"emg"})
-        for part in families[main.family]:
-            if part.holds and "accel" not in part.holds:
-                join(main, part.path, part.holds)
-    if len(mains) == 1 and mains[0].named:  # files given with just one accelerometer belong to it
-        for part in files:
-            if part.named and part.holds and "accel" not in part.holds:
+        for part in families.get(family(main.path), []):
+            join(main, part.path, part.holds)
+    if len(mains) == 1 and mains[0].is_named:  # files given with just one accelerometer belong to it
+        for part in parts:
+            if part.is_named:
                 join(mains[0], part.path, part.holds)
     return used
 
 
 def bodies(sources: Sequence[Source]) -> list[list[int]]:
-    """The places in `sources` of each body's sensors. A lone sensor is a body of one."""
+    """The places in `sources` of each body's sensors. A sensor alone, or on no known segment, is a body of one."""
     found: dict[Hashable, list[int]] = {}
     for place, source in enumerate(sources):
-        found.setdefault(_body(source) or place, []).append(place)
+        take = _take(source)
+        is_placed = isinstance(take, bytes) or segment_in(_segment_text(source))
+        found.setdefault(take if take and is_placed else place, []).append(place)
     return list(found.values())
 
 
 def sensor_label(source: Source) -> str:
-    """What tells it from the body's other sensors."""
-    named = _NAMED.fullmatch(source.paths[0].name)
-    return source.sensor or (named[2] if named else source.paths[0].stem)
+    """What tells it from the body's other sensors, with its side if only the description says that."""
+    name, segment = _sensor_name(source), _segment_text(source)
+    return f"{name} ({segment})" if side(segment) and not side(name) else name
 
 
 def side(label: str) -> str | None:
     return next((_SIDES[word] for word in words_of(label).split() if word in _SIDES), None)
 
 
-def _body(source: Source) -> Hashable | None:
+def _sensor_name(source: Source) -> str:
+    named, fields = _NAMED.fullmatch(source.paths[0].name), source.metadata
+    by_file = named[2] if named else source.paths[0].stem
+    return source.sensor or fields.get("sensor") or fields.get("segment") or by_file
+
+
+def _segment_text(source: Source) -> str:
+    name = _sensor_name(source)
+    own = source.described.description.sensor_named(name) if source.described else None
+    return (own.segment if own else None) or source.metadata.get("segment") or name
+
+
+def _take(source: Source) -> Hashable | None:
+    """The same for sensors that were worn together."""
     path = source.paths[0]
     if source.problem:
         return None
     if source.sensor:
-        return path if segment_in(str(source.sensor)) else None
+        return path
     if (named := _NAMED.fullmatch(path.name)) and segment_in(named[2]):
         return path.parent.resolve(), named[1].lower()
-    return shared_take(path)
+    if shared := shared_take(path):
+        return shared
+    if own := [source.metadata[name] for name in ("segment", "sensor") if name in source.metadata]:
+        others = [pair for pair in source.metadata.items() if pair[0] not in ("segment", "sensor")]
+        return re.sub("|".join(map(re.escape, own)), "", str(path)), *others
+    return None
+
+
+def _with_bodies(sources: list[Source]) -> list[Source]:
+    """Names each take of several sensors after its first file."""
+    takes: dict[Hashable, list[int]] = {}
+    for place, source in enumerate(sources):
+        if take := _take(source):
+            takes.setdefault(take, []).append(place)
+    for places in takes.values():
+        first = sources[places[0]]
+        body = first.name.removesuffix(f":{first.sensor}")
+        for place in places if len(places) > 1 or first.sensor else []:
+            one = sources[place]
+            sources[place] = replace(
+                one, metadata={**one.metadata, "body": body, "sensor": _sensor_name(one)}
+            )
+    return sources

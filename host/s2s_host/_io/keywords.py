@@ -21,7 +21,7 @@ def overrides_from(given: dict[str, Any], caller: str) -> Overrides:
                 items = [] if value.lower() == "none" and name != "keys" else value.split(",")
             texts = [item.hex() if isinstance(item, bytes) else str(item).strip() for item in items]
             value = tuple(map(parse_public_key, texts)) if name == "keys" else tuple(texts)
-        elif name in ("time_column", "label_column", "sensor", "pattern"):
+        elif name in ("time_column", "label_column", "sensor", "pattern", "description"):
             value = str(value)
         settled[name] = value
     return Overrides(**settled)

@@ -1,11 +1,17 @@
 """What to read, and what the user says about it."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from numbers import Real
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from s2s_host._core.signals import GRAVITY, EmgKind
+from s2s_host._io.pattern import checked
+
+if TYPE_CHECKING:
+    from s2s_host._io.lookup import Described
 
 # Each unit's size in SI.
 UNITS = {
@@ -48,6 +54,7 @@ class Overrides:
     gyro_scale: float | None = None  # rad/s for each count
     label_column: str | None = None
     pattern: str | None = None  # for the end of each path, such as "{label}/sub_{subject}.csv"
+    description: str | None = None  # a file, the name of a shipped one, or "none"
 
     def __post_init__(self) -> None:
         for name, choices in CHOICES.items():
@@ -61,6 +68,11 @@ class Overrides:
             scale = getattr(self, name)
             if scale is not None and not (isinstance(scale, Real) and 0 < float(scale) < math.inf):
                 raise ValueError(f"{flag(name)} must be the size of one count in SI units, above 0")
+        try:
+            if self.pattern is not None:
+                checked(self.pattern)
+        except ValueError as error:
+            raise ValueError(flag("pattern") + str(error).removeprefix("it")) from None
         for name in ("accel_columns", "gyro_columns"):
             columns = getattr(self, name)
             if columns and (len(columns) != 3 or len(set(columns)) != 3):
@@ -75,6 +87,8 @@ class Source:
     paths: tuple[Path, ...]
     sensor: str | None = None  # which IMU, if the file holds several
     problem: str | None = None  # why it cannot be read, if that is already known
+    described: "Described | None" = field(default=None, compare=False)
+    metadata: Mapping[str, str] = field(default_factory=dict, compare=False)  # what its path and place say
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,148 @@
+"""What a file holds, judged from its first lines. Its name counts only where they leave that open."""
+
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from s2s_host._io.formats import READERS, read_table
+from s2s_host._io.layouts import Layout, file_role, find_layout, words_of
+from s2s_host._io.signed import is_ours
+from s2s_host._io.table import NoTable
+from s2s_host._io.text import head_of
+
+PARTS = ("gyro", "gravity", "emg")  # what may come in a file beside the accelerometer's
+
+# The words for each, in a column's name or a file's.
+_OTHER_SENSORS = {
+    "a magnetometer": re.compile(r"magnet\w*|compass|\bmagn?(?=[xyz]?(?![a-z]))|\bm[xyz]\b|\b[uμ]t\b"),
+    "an orientation": re.compile(r"orientation|quat\w*|euler|\b(ori|q[wxyz]|roll|pitch|yaw)\b"),
+    "a location": re.compile(r"location|latitude|longitude|\bgps\b"),
+    "a barometer": re.compile(r"baro\w*|pressure"),
+    "a heart signal": re.compile(r"\b(ecg|ppg)(?![a-z])|heart ?rate"),
+}
+_OUR_RESULTS = {
+    "a certificate": re.compile(rb"\As2s certificate "),
+    "a report": re.compile(rb'<meta name="generator" content="s2s-host'),
+    "the metadata of an export": re.compile(rb'\A\{\s*"format": "s2s-'),
+}
+_BACKUPS = (".bak", ".orig", ".old", ".tmp", ".part", "~")
+_FIRST_ROW = re.compile(rb"^ *[-+]?\d[-+\d.:eTZ/]*[,;|\t ] *[-+]?\.?\d[^\r\n]*", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Contents:
+    holds: frozenset[str] = frozenset()  # of "accel" and PARTS
+    layout: Layout | None = None  # of this file, or of another with the same form
+    is_signed: bool = False
+    is_candidate: bool = False  # it may be a recording, so failing to read it is an error
+    reason: str = ""  # why it is no recording by itself
+    other_sensor: str = ""  # what its name says that it holds, if its columns do not say
+
+
+class Examiner:
+    """Datasets have thousands of files of one form, so each form is examined only once."""
+
+    def __init__(self) -> None:
+        self._by_form: dict[object, Contents] = {}
+
+    def contents(self, path: Path, is_named: bool) -> Contents:
+        if not is_named and path.name.lower().endswith(_BACKUPS):
+            return Contents(reason="a backup or an unfinished copy; name it to have it read")
+        try:
+            head = head_of(path)
+            if is_ours(head):
+                return Contents(is_signed=True, is_candidate=True)
+            for kind, mark in _OUR_RESULTS.items():
+                if mark.search(head[:2048]):
+                    return Contents(reason=f"{kind}, written by s2s-host")
+            form = _form(path, head)
+            if form is None or form not in self._by_form:
+                self._by_form[form] = _of_table(find_layout(read_table(path)))
+            contents = self._by_form[form]
+        except ValueError as error:
+            return _of_unreadable(path, error)
+        if is_named or _has_table_suffix(path) or (contents.holds and contents.layout.table.header):  # type: ignore[union-attr]
+            return contents
+        return Contents(reason="no columns of an IMU or of EMG; name it to have it read as a table")
+
+
+def family(path: Path) -> tuple[Path, str]:
+    """The same for files whose names differ only in the sensor."""
+    rest = file_role(_stem(path))[1]
+    for words in _OTHER_SENSORS.values():
+        rest = words.sub(" ", rest) if not file_role(_stem(path))[0] else rest
+    return path.parent.absolute(), " ".join(rest.split())
+
+
+def _stem(path: Path) -> str:
+    return Path(path.name.removesuffix(".gz")).stem
+
+
+def _has_table_suffix(path: Path) -> bool:
+    return path.suffix.lower() in READERS
+
+
+def _form(path: Path, head: bytes) -> object:
+    """A text table's name apart from its numbers, the lines above its data, and its first row's marks."""
+    row = None if b"\0" in head[:4096] else _FIRST_ROW.search(head[:4096])
+    if row is None or path.suffix.lower() not in (".csv", ".tsv", ".txt", ".dat"):
+        return None
+    following = _FIRST_ROW.match(head[row.end() : row.end() + 4096].lstrip(b"\r\n"))
+    marks = {re.sub(rb"[-+\d.e]+", b"0", one[0]) for one in (row, following) if one}
+    if not following or len(marks) > 1:  # that may have been a row of settings, above the header
+        return None
+    return re.sub(r"\d+", "0", path.name), head[: row.start()], marks.pop()
+
+
+def _is_promised(path: Path) -> bool:
+    """Whether the name says that it is a recording."""
+    by_role = _has_table_suffix(path) and file_role(_stem(path))[0] in ("accel", "linear")
+    return by_role or path.name.lower().endswith((".imu.csv", ".s2s"))
+
+
+def _of_unreadable(path: Path, error: ValueError) -> Contents:
+    cause = str(error).replace(f"{path}: ", "").replace(str(path), "it")
+    if not _has_table_suffix(path):
+        is_lost = not path.exists()  # a broken link may stand for a folder of recordings
+        reason = "a link to something that is not there" if is_lost else "not a table that s2s-host reads"
+        return Contents(is_candidate=_is_promised(path), reason=reason)
+    # A partner that cannot be read must fail its recording, and not go missing from it.
+    holds = frozenset({file_role(_stem(path))[0] or ""} & {"accel", *PARTS})
+    is_table = path.suffix.lower() not in (".txt", ".log") and not isinstance(error, NoTable)
+    return Contents(holds, is_candidate=_is_promised(path) or (is_table and not holds), reason=cause)
+
+
+def _of_table(layout: Layout) -> Contents:
+    path, header = layout.table.path, layout.table.header
+    holds = {part for part in PARTS if layout.having(part)} | ({"accel"} if layout.imus() else set())
+    role = file_role(_stem(path))[0]
+    if not holds and not header and role:
+        holds = {"accel" if role == "linear" else role}
+    found = Contents(
+        frozenset(holds), layout, is_candidate=_is_promised(path) or bool(holds & {"accel", "emg"})
+    )
+    if holds or found.is_candidate:
+        held = " and ".join(sorted(holds))
+        return replace(found, reason=f"holds only {held} columns, and no accelerometer's file goes with it")
+    data = [words_of(column.name) for column in layout.columns if not column.role and header]
+    for kind, words in _OTHER_SENSORS.items():
+        if any(map(words.search, data)) and not _has_other_axes(layout, words):
+            if 2 * sum(any(w.search(name) for w in _OTHER_SENSORS.values()) for name in data) >= min(
+                len(data), 4
+            ):
+                return replace(found, reason=f"holds {kind}, and no columns of an IMU or of EMG")
+    by_name = next(
+        (kind for kind, words in _OTHER_SENSORS.items() if words.search(words_of(_stem(path)))), ""
+    )
+    # Flags may yet make a recording of it, so it is worth an error that names them.
+    is_timed = bool(layout.having("time") or not header)
+    could_be = any(column.axis for column in layout.columns) or (is_timed and len(layout.columns) > 3)
+    return replace(
+        found, is_candidate=could_be, reason="no columns of an IMU or of EMG", other_sensor=by_name
+    )
+
+
+def _has_other_axes(layout: Layout, words: re.Pattern[str]) -> bool:
+    """Whether some x, y or z is not this sensor's, and so may be an accelerometer's by an unknown name."""
+    names = [words_of(column.name) for column in layout.columns if not column.role]
+    return any(re.search(r"[xyz]$", n) and len(n) > 1 and not words.search(n) for n in names)
