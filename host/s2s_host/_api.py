@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from s2s_host._core import raw
 from s2s_host._core.names import domain_name, segment_name
@@ -15,6 +15,9 @@ from s2s_host._io import read_one
 from s2s_host._io.keywords import overrides_from
 from s2s_host._laws import sequence
 from s2s_host._laws.versions import CURRENT
+
+if TYPE_CHECKING:
+    from s2s_host._training.arrays import Dataset
 
 
 class PhysicsEngine:
@@ -120,6 +123,67 @@ def audit(
     return Result(
         not results.failed, lambda: results.to_dict(lambda one: {"windows": list(map(window_json, one.kept))})
     )
+
+
+def dataset(
+    *paths: str | os.PathLike[str] | Recording,
+    window_s: float | None = None,
+    stride_s: float | None = None,
+    resample_hz: float | None = None,
+    emg_resample_hz: float | None = None,
+    test_subjects: Sequence[str | int] | str = (),
+    test_share: float | None = None,
+    seed: int = 0,
+    drop_suspect: bool = False,
+    min_tier: str | None = "BRONZE",
+    include_unverified: bool = False,
+    include_quarantined: bool = False,
+    segment: str | None = None,
+    domain: str | None = None,
+    **overrides: Any,
+) -> "Dataset":
+    """Cut usable, labelled windows from files, folders or recordings, as `s2s-host dataset` does.
+
+    The result has the arrays `X` (windows, samples, channels), `y`, `groups`, `channels` and the others of
+    docs/datasets.md, and the `card`, which says what was left out and why. `overrides` are as for `load`.
+
+    Raises ValueError if no window is left. Warns where the command would exit with status 1.
+    """
+    import tempfile
+
+    from s2s_host._audit.pipeline import Options
+    from s2s_host._audit.policy import Policy
+    from s2s_host._audit.sources import sources_of
+    from s2s_host._training.arrays import Dataset
+    from s2s_host._training.card import card_of, lines
+    from s2s_host._training.plan import Settings, plan
+
+    if not paths:
+        raise ValueError("name at least one file or folder")
+    names = str(test_subjects).split(",") if isinstance(test_subjects, str | int) else test_subjects
+    tier = None if min_tier is None else str(min_tier).upper()
+    settings = Settings(
+        window_s=window_s,
+        stride_s=stride_s,
+        resample_hz=resample_hz,
+        emg_resample_hz=emg_resample_hz,
+        test_subjects=tuple(str(name).strip() for name in names),
+        test_share=test_share,
+        seed=seed,
+        drop_suspect=bool(drop_suspect),
+        policy=Policy(tier, include_unverified, include_quarantined),
+    )
+    reading = overrides_from(overrides, "dataset")
+    options = Options(reading, segment and segment_name(segment), domain and domain_name(domain))
+    with tempfile.TemporaryDirectory(prefix="s2s-") as scratch:
+        planned = plan(sources_of(paths, reading), options, settings, Path(scratch))
+        card = card_of(planned)
+        if planned.failed:
+            account = "\n".join(lines(card, 3))
+            if not planned.count:
+                raise ValueError(f"no window is left to train on:\n{account}")
+            warnings.warn(f"some recordings were left out of the dataset:\n{account}", stacklevel=2)
+        return Dataset(planned, card)
 
 
 def verify(

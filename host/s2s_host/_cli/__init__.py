@@ -19,6 +19,7 @@ _COMMANDS = {
     "check": "Audit recordings, ours or other tools': what to train on, and what is wrong.",
     "report": "Write an audit of recordings as one HTML page.",
     "export": "Write a recording as CSV, NPZ, Parquet or MCAP.",
+    "dataset": "Cut usable, labelled windows into X, y and groups, as NPZ, Parquet, BIDS or LeRobot.",
     "preflight": "Say go or no-go for a worn board, before a take.",
     "quarantine": "Mark a device as out of spec for a period, list the marks, or lift one.",
     "inspect": "Say what exactly produced a recording, or one window of it.",

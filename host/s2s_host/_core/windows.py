@@ -19,3 +19,9 @@ class Windows:
     def joined(batches: Sequence["Windows"]) -> "Windows":
         values, measured = [one.values for one in batches], [one.measured for one in batches]
         return Windows(np.concatenate(values), np.concatenate(measured))
+
+    @staticmethod
+    def beside(batches: Sequence["Windows"]) -> "Windows":
+        """The same windows, with the channels of each batch in turn."""
+        values, measured = [one.values for one in batches], [one.measured for one in batches]
+        return Windows(np.concatenate(values, 2), np.concatenate(measured, 2))

@@ -7,7 +7,7 @@ from s2s_host._core.signals import Emg, Floats
 from s2s_host._laws.window import even_slots
 
 _LONGEST_BRIDGE_S = 0.1  # longer than a radio link holds a sample back
-_LARGEST = 1e9  # no sensor reads more, and its square still fits a float32
+LARGEST = 1e9  # no sensor reads more, and its square still fits a float32
 
 Gridded = tuple[NDArray[np.float32], NDArray[np.bool_]]  # values, and where they were measured
 
@@ -18,7 +18,7 @@ def blank(samples: int, channels: int) -> Gridded:
 
 def on_grid(t: Floats, values: Floats, grid: Floats) -> Gridded:
     """Average down or interpolate up. Gaps are bridged by a line, and the ends hold their values."""
-    sound = (np.abs(values) < _LARGEST).all(1)
+    sound = (np.abs(values) < LARGEST).all(1)
     t, values = t[sound], values[sound]
     if len(t) < 2 or t[-1] <= t[0]:
         return blank(len(grid), values.shape[1])
@@ -52,7 +52,7 @@ def envelopes(emg: Emg | None, channels: int, grid: Floats) -> Gridded:
     values, measured = blank(len(grid), channels)
     if emg is not None:
         for at, column in enumerate(emg.channels.T[:channels]):
-            sound = np.abs(column) < _LARGEST
+            sound = np.abs(column) < LARGEST
             if emg.kind == "raw" and sound.any():
                 column = np.abs(column - column[sound].mean())
             values[:, at : at + 1], measured[:, at : at + 1] = on_grid(emg.t, column[:, None], grid)
