@@ -15,6 +15,11 @@ class Windows:
     def __getitem__(self, chosen: Sequence[int]) -> "Windows":
         return Windows(self.values[list(chosen)], self.measured[list(chosen)])
 
+    def end_to_end(self) -> "Windows":
+        """As one long window."""
+        shape = (1, -1, self.values.shape[2])
+        return Windows(self.values.reshape(shape), self.measured.reshape(shape))
+
     @staticmethod
     def joined(batches: Sequence["Windows"]) -> "Windows":
         values, measured = [one.values for one in batches], [one.measured for one in batches]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,7 +29,7 @@ REASONS = {
     "uneven-rate": "its rate is not that of the rest of the recording",
     "conflicting-labels": "two labels cover it",
     SUSPECT: "the data contradicts its label",
-    "remainder": "it is the end of a label span, after the last whole window",
+    "remainder": "it is after a span's last whole window, or between two windows",
 }
 _CODES = {reason: code for code, reason in enumerate(REASONS)}
 _KEPT = len(REASONS)
@@ -49,9 +50,9 @@ class Shape:
     def rate_hz(self) -> float:
         return next(iter(self.rates_hz.values()))
 
-    def samples_of(self, kind: str, samples: int | None = None) -> int:
-        """How many of this kind last as long as a window, or as `samples` of the timeline."""
-        return max(1, round((samples or self.samples) * self.rates_hz[kind] / self.rate_hz))
+    def samples_of(self, kind: str) -> int:
+        """How many of this kind last as long as a window."""
+        return max(1, round(self.samples * self.rates_hz[kind] / self.rate_hz))
 
 
 @dataclass(frozen=True)
@@ -140,17 +141,14 @@ class Loaded:
         if not len(codes):
             yield Omitted("too-short", label, 0, slots / self._lead.rate_hz)
             return
-        starts = stride * np.arange(len(codes))
-        held = np.zeros(starts[-1] + samples, bool)
+        counted, held_s = np.zeros(len(codes), bool), 0.0
         for code in (_KEPT, *np.unique(codes[codes != _KEPT])):
-            steps = np.zeros(len(held) + 1, np.int32)
-            steps[starts[codes == code]] += 1
-            steps[starts[codes == code] + samples] -= 1
-            own = (steps[:-1].cumsum() > 0) & ~held
-            held |= own
+            counted |= codes == code
+            apart = np.diff(stride * np.flatnonzero(counted), append=np.inf)
+            before_s, held_s = held_s, float(np.minimum(apart, samples).sum()) * sample_s
             if code != _KEPT:
-                yield Omitted(list(REASONS)[code], label, int((codes == code).sum()), own.sum() * sample_s)
-        yield Omitted("remainder", label, 0, slots / self._lead.rate_hz - len(held) * sample_s)
+                yield Omitted(list(REASONS)[code], label, int((codes == code).sum()), held_s - before_s)
+        yield Omitted("remainder", label, 0, slots / self._lead.rate_hz - held_s)
 
     def _flagged(self, code: str) -> NDArray[np.bool_]:
         """The slots of the first track that a finding on any sensor names."""
@@ -186,14 +184,36 @@ class Loaded:
         apart = abs(lead.t[1] - part.offset_s - track.t[1]) * track.rate_hz
         return theirs, None if in_step and abs(apart - round(apart)) < _SAME_TICK else step
 
-    def cut(self, kind: str, places: Floats, samples: int | None = None) -> Windows:
-        """The channels of one kind, side by side. `samples` gives another length than a window's."""
+    def cut(self, kind: str, places: Floats) -> Windows:
+        """The channels of one kind, side by side."""
         parts = []
         for part, track, codes in zip(self.take.parts, self.tracks, self._codes, strict=True):
             if part.kind == kind:
                 theirs, step = self._follow(part, track, places)
-                parts.append(track.cut(theirs, self.shape.samples_of(kind, samples), step, codes == _KEPT))
+                parts.append(track.cut(theirs, self.shape.samples_of(kind), step, codes == _KEPT))
         return Windows.beside(parts)
+
+    def joined(self, kind: str, places: Floats) -> Windows:
+        """Windows that follow end to end, as one. No recorded sample is skipped or repeated at a seam."""
+        samples, parts = self.shape.samples_of(kind), []
+        for part, track, codes in zip(self.take.parts, self.tracks, self._codes, strict=True):
+            if part.kind == kind:
+                theirs, step = self._follow(part, track, places)
+                if step is None:
+                    count = round(theirs[-1]) - round(theirs[0]) + samples
+                    parts.append(track.cut(theirs[:1], count, None, codes == _KEPT))
+                else:
+                    parts.append(track.cut(theirs, samples, step, codes == _KEPT).end_to_end())
+        shortest = min(one.values.shape[1] for one in parts)
+        return Windows.beside(
+            [Windows(one.values[:, :shortest], one.measured[:, :shortest]) for one in parts]
+        )
+
+    def stretches(self, placed: Placed) -> Iterator[slice]:
+        """The runs of windows that follow end to end within one label span."""
+        apart = np.diff(placed.places) > 1.5 * self.shape.stride * self.step
+        breaks = np.flatnonzero(apart | (np.diff(placed.span) != 0)) + 1
+        return (slice(*edges) for edges in pairwise([0, *breaks.tolist(), len(placed.places)]))
 
 
 def _touches(slots: NDArray[np.bool_], places: Floats, length: float) -> NDArray[np.bool_]:

@@ -195,8 +195,8 @@ def _shape(takes: Sequence[Take], lengths_s: list[float], settings: Settings) ->
     shape, spans = Shape(rates, samples, stride), np.asarray(lengths_s) * rate_hz
     if spans.max() * 1.01 < samples:
         raise ValueError(
-            f"a window of {window_s:g} s is longer than every trial: the longest lasts {max(lengths_s):.3g} s, "
-            f"and a typical one {typical_s:.3g} s. Give a shorter --window"
+            f"a window of {window_s:g} s is longer than every trial: the longest lasts "
+            f"{max(lengths_s):.3g} s, and a typical one {typical_s:.3g} s. Give a shorter --window"
         )
     _refuse_too_much(takes, shape, float(np.maximum(0, (spans - samples) // stride + 1).sum()))
     if (short := int((spans + 0.5 < samples).sum())) > len(spans) / 10:
@@ -214,8 +214,8 @@ def _refuse_too_much(takes: Sequence[Take], shape: Shape, windows: float) -> Non
         raise ValueError(f"a window would hold {values:,} values, and the limit is {MOST_WINDOW_VALUES:,}")
     if windows > MOST_WINDOWS or size > MOST_BYTES:
         raise ValueError(
-            f"the dataset would hold {math.ceil(windows):,} windows in {size / 2**30:.1f} GiB, and the limits "
-            f"are {MOST_WINDOWS:,} and {MOST_BYTES >> 30} GiB: give a longer --stride, or fewer recordings"
+            f"the dataset would hold {math.ceil(windows):,} windows in {size / 2**30:.1f} GiB, and the "
+            f"limits are {MOST_WINDOWS:,} and {MOST_BYTES >> 30} GiB: give a longer --stride"
         )
 
 
@@ -236,8 +236,8 @@ def _warnings(takes: list[Take], model: Take, placed: list[Placed], labelled: bo
         yield "Nothing is labelled, so every label is empty. See --label-column, --pattern and s2s.toml."
     if unknown := [one for one in placed if not one.take.metadata.get("subject")]:
         yield (
-            f"No subject is known for {counted(len(unknown), 'recording')}, so each is a group of its own, and "
-            "one person may be in several groups. Name it with {subject} in --pattern, or in s2s.toml."
+            f"No subject is known for {counted(len(unknown), 'recording')}, so each is a group of its own, "
+            "and one person may be in several groups. Name it with {subject} in --pattern, or in s2s.toml."
         )
     lost = {span.label for take in takes for span in take.spans}
     lost -= {one.labels[span] for one in placed for span in np.unique(one.span)}

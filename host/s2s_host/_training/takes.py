@@ -131,7 +131,7 @@ class Take:
 
 
 def label_spans(annotations: Iterable[Annotation]) -> list[Annotation]:
-    """In order, without events. Spans of one label that overlap are made one; two that only touch stay two."""
+    """In order, without events. Spans of one label that overlap become one, unless they only touch."""
     spans: list[Annotation] = []
     for start_s, stop_s, label in sorted(annotations, key=lambda one: (str(one.label), one.start_s)):
         if not (stop_s > start_s and (label := str(label))):

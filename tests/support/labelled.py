@@ -1,0 +1,42 @@
+"""Simulated recordings with labels and subjects, for building datasets."""
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from s2s_host._core.recording import Annotation, Reading, Recording
+from s2s_host._core.signals import Emg, Signals
+from s2s_host._sim.body import simulate
+
+SPANS = ((1.0, 7.0, "reach"), (7.0, 12.0, "wave"))
+
+
+@cache
+def motion(seed, rate_hz=50.0, emg_channels=0, seconds=12.8):
+    return simulate(seconds, seed, rate_hz, emg_channels=emg_channels)
+
+
+def muscle(seed, seconds=2.0, rate_hz=1000.0, channels=4):
+    t = np.arange(round(seconds * rate_hz)) / rate_hz
+    return Signals.emg_alone(Emg(t, np.random.default_rng(seed).normal(0, 50, (len(t), channels))))
+
+
+def recording(signals, spans=SPANS, name=None, origin_ns=0, **metadata):
+    rate_hz = float((len(signals.clock) - 1) / np.ptp(signals.clock))
+    reading = Reading({}, {}, rate_hz, signals.emg and 1000.0, True)
+    name = name or "-".join(metadata.values()) or "take"
+    annotations = tuple(Annotation(*span) for span in spans)
+    return Recording(name, (), signals, origin_ns, reading, annotations=annotations, metadata=metadata)
+
+
+def people(count=3, **options):
+    return [recording(motion(seed, **options), subject=f"S{seed}") for seed in range(1, count + 1)]
+
+
+def without_gyro(signals):
+    return replace(signals, gyro=None)
+
+
+def left_out(card, reason, key="windows"):
+    return sum(row[key] for row in card["left_out"] if row["reason"] == reason)
