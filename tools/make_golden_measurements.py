@@ -9,6 +9,7 @@ import sys
 from dataclasses import asdict, replace
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -26,7 +27,7 @@ _SLOW = BoardSetup(imu_rate_mhz=50_000)
 
 
 def _arm(name: str, setup: BoardSetup, count: int, seed: int, fault: str | None = None) -> Run:
-    emg = {"emg_channels": setup.emg_channels, "emg_kind": setup.emg_kind}
+    emg: dict[str, Any] = {"emg_channels": setup.emg_channels, "emg_kind": setup.emg_kind}
     signals = simulate(3 * count + 6, seed, setup.imu_rate_mhz / 1000, setup.emg_rate_hz, **emg)
     return Run(name, setup, list(islice(board_windows(signals, setup, fault, seed), count)))
 

@@ -55,7 +55,7 @@ _AS_IMPURITY = 2  # the law of a sine leaves about twice the noise that a fitted
 def measure(window: EvenSamples) -> Values:
     imu, count = window.imu, window.imu.shape[1]
     steps = imu[:, 1:] - imu[:, :-1]
-    accel_repeats, gyro_repeats = ~steps[:3].any(0), ~steps[3:].any(0)
+    accel_repeats, gyro_repeats = np.asarray(~steps[:3].any(0)), np.asarray(~steps[3:].any(0))
     gyro_repeats &= imu[3:, 1:].any(0)  # some gyros report rest as exactly zero
     coarse = imu[:, :: window.stride][:, : count // window.stride]
     coarse_steps = steps if window.stride == 1 else coarse[:, 1:] - coarse[:, :-1]
