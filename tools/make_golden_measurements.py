@@ -82,7 +82,8 @@ def _runs() -> list[Run]:
 
 
 def _write_windows() -> None:
-    index, arrays = {}, {}
+    index: dict[str, Any] = {}
+    arrays: dict[str, Any] = {}
     for run in _runs():
         windows = [asdict(window) for window in run.windows]
         for n, fields in enumerate(windows):
