@@ -79,6 +79,13 @@ def _repeats(signals: Signals, steady: Floats) -> Iterator[Finding]:
     # Samples that share only a stamp came in one packet, and the laws space them out again.
     copied = (signals.accel[rows] == signals.accel[rows + 1]).all(axis=1)
     share, copies = len(rows) / len(steady), int(copied.sum())
+    # A slow sensor's value is held from row to row, whether or not the stamp repeats.
+    others = np.flatnonzero(signals.t[1:] != signals.t[:-1])[:100_000]
+    if (
+        len(others)
+        and 2 * (signals.accel[others] == signals.accel[others + 1]).all(axis=1).mean() > copied.mean()
+    ):
+        copies = 0
     yield Finding(
         "duplicate-timestamps",
         f"the timestamp repeats in {counted(len(rows), 'sample')} ({percent(share)}), "

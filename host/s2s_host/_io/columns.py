@@ -3,7 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from s2s_host._io.layouts import MOTION, Column, Layout, file_role, segment_in, without_range, words_of
+from s2s_host._io.column_names import without_range
+from s2s_host._io.layouts import MOTION, Column, Layout, file_role, segment_in, words_of
 from s2s_host._io.request import UNITS, Overrides, flag
 from s2s_host._io.table import NUMBER
 

@@ -9,8 +9,9 @@ import numpy as np
 from s2s_host._core.clock import steady_clock
 from s2s_host._core.recording import Annotation
 from s2s_host._core.signals import Floats
+from s2s_host._io.column_names import metadata_key
 from s2s_host._io.columns import column_named, listing
-from s2s_host._io.layouts import Column, Layout, metadata_key
+from s2s_host._io.layouts import Column, Layout
 from s2s_host._io.request import Overrides, flag
 
 _BLANK = ("", "nan", "na", "n/a", "#n/a")  # "none" and "null" are the names of classes in some datasets
@@ -33,7 +34,7 @@ class Categories:
         return np.array([self._code(f"{value:.15g}") for value in distinct.tolist()], float)[places]
 
     def _code(self, cell: str) -> float:
-        text = cell.strip()
+        text = re.sub(r"^'(?=\s*[-+=@])", "", cell.strip())  # an export guards formulas with an apostrophe
         if _DECIMAL.fullmatch(text):
             text = f"{float(text.replace(',', '.')):.15g}"
         return math.nan if text.lower() in _BLANK else self.codes.setdefault(text, len(self.codes))

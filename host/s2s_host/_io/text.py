@@ -4,7 +4,8 @@ import codecs
 import csv
 import re
 import stat
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import compress, count, islice, repeat
 from pathlib import Path
@@ -12,18 +13,22 @@ from pathlib import Path
 import numpy as np
 
 from s2s_host._core.text import encoding_of
-from s2s_host._io.layouts import parse_column
+from s2s_host._io.column_names import parse_column
 from s2s_host._io.table import GROUPED, MISSING, NUMBER, Batch, NoTable, Table, date_seconds
 
 MAX_FILE_BYTES = 8 * 2**30
+MAX_LINE_CHARS = 100_000  # so that the head holds a header and a row
 _HEAD_BYTES = 256 * 1024
 _HEAD_LINES = 500
 _BLOCK_CHARS = 2**18
-_LONGEST_LINE = 2**20
 _STRAY = "\0\x1a\ufeff"  # left by a power cut, by DOS, and by joining files
 # A decimal comma splits into numbers too, so the comma comes after the marks that it is used with.
 _DELIMITERS = ("\t", ";", "|", ",", " ")
 _COMMENT = re.compile(r"//|#(?![\w/]+[!?]$|n/a$)", re.IGNORECASE)  # but not a spreadsheet's #DIV/0!
+_MONITOR_TIME = re.compile(
+    r"^(\d\d:\d\d:\d\d[.:]\d{3}) -?> ?(.*)$", re.MULTILINE
+)  # Arduino's, or PlatformIO's
+_ONLY_LAST_SEMICOLON = re.compile(r"^[^;,]*,[^;]*; *$")
 _SUMMARIES = ("total", "sum", "mean", "average")
 _MAYBE_REMARK = re.compile(rf'\n[ "]*(#|//|({"|".join(_SUMMARIES)})\b)', re.IGNORECASE)
 
@@ -54,6 +59,9 @@ def read_text_table(path: Path) -> Table:
     if len(re.findall("[\0-\x08]", text.rstrip("\0")[:4000])) > 8 or not re.search("[\r\n]", text):
         raise ValueError(f"{path} is not a CSV or text table, nor an s2s recording. Save it as CSV")
     lines = re.split("\r\n|\r|\n", text)[: -1 if len(head) == _HEAD_BYTES else None][:_HEAD_LINES]
+    if (len(head) == _HEAD_BYTES and not any(lines)) or max(map(len, lines), default=0) > MAX_LINE_CHARS:
+        raise _too_long(path)
+    lines, tidy = _unwrapped(path, lines)
     delimiter, least = _delimiter(path, lines)
     rows = [_split(line, delimiter) for line in lines]
     is_data = [_is_data(row, least) for row in rows]
@@ -65,8 +73,53 @@ def read_text_table(path: Path) -> Table:
     while header and below and below[-1] == rows[first - 1] and _is_data(below[-1], 1):
         first, below = first - 1, below[:-1]
     above = slice(at if header else first)
-    batches = partial(_batches, encoding, delimiter, first)
+    if header and _has_row_names(header, sample, lines[first]):
+        header, below = ["row name", *header], [["", *row] for row in below]
+    elif not header:  # Two lines that ran together must not set the table's width.
+        usual = Counter(map(len, sample)).most_common(1)[0][0]
+        sample = [row for row in sample if len(row) <= (usual if delimiter == " " else 1.5 * usual)]
+    batches = partial(_batches, encoding, delimiter, tidy, first)
     return Table(path, header, sample, batches, rows[above], "\n".join(lines[above]), below, _decimal(sample))
+
+
+def _too_long(path: Path) -> ValueError:
+    return ValueError(f"{path} has a line of over {MAX_LINE_CHARS} characters, which is the limit")
+
+
+def _unwrapped(path: Path, lines: list[str]) -> tuple[list[str], Callable[[str], str]]:
+    """The lines without what a logger put around each, and the function that does so to a block of them."""
+    last = [line for line in lines if line.strip()][-60:]
+
+    def is_usual(pattern: re.Pattern[str]) -> bool:
+        return 2 * sum(bool(pattern.search(line)) for line in last) > len(last)
+
+    if is_usual(_MONITOR_TIME):
+        # The time becomes a last column, so the others keep their numbers, and their own clock leads.
+        delimiter, least = _delimiter(path, [_MONITOR_TIME.sub(r"\2", line) for line in lines])
+
+        def moved(line: re.Match[str]) -> str:
+            cells = _split(line[2], delimiter)
+            if _is_data(cells, least):
+                return f"{line[2].rstrip(f'{delimiter} ')}{delimiter}{line[1]}"
+            return (
+                f"{line[2].rstrip(f'{delimiter} ')}{delimiter}monitor_time" if cells[least - 1 :] else line[2]
+            )
+
+        tidy: Callable[[str], str] = partial(_MONITOR_TIME.sub, moved)
+    elif is_usual(_ONLY_LAST_SEMICOLON):
+        tidy = partial(re.compile(r"; *$", re.MULTILINE).sub, "")
+    else:
+        tidy = str
+    return list(map(tidy, lines)), tidy
+
+
+def _has_row_names(header: list[str], sample: list[list[str]], first_line: str) -> bool:
+    """R writes each row's name first, and no header cell for it."""
+    if not all(len(row) == len(header) + 1 for row in sample) or not any(row[-1] for row in sample):
+        return False
+    is_quoted = first_line.startswith('"') and first_line.count('"') < 2 * len(header)
+    is_numbered = [row[0] for row in sample] == [str(number + 1) for number in range(len(sample))]
+    return is_quoted or (is_numbered and parse_column(0, header[0]).role not in ("time", "counter"))
 
 
 def _split(line: str, delimiter: str) -> list[str]:
@@ -131,11 +184,18 @@ def _decimal(sample: list[list[str]]) -> str:
 
 
 def _batches(
-    encoding: str, delimiter: str, skipped: int, table: Table, indices: list[int], notes: list[str]
+    encoding: str,
+    delimiter: str,
+    tidy: Callable[[str], str],
+    skipped: int,
+    table: Table,
+    indices: list[int],
+    notes: list[str],
 ) -> Iterator[Batch]:
     """Reads a block of lines at a time, so that memory is bounded and an odd line slows only its block."""
     remark_count = first_remark = 0
-    for first_line, texts in _blocks(table.path, encoding, skipped):
+    places = indices  # where those columns stand, which a later header may change
+    for first_line, texts in _blocks(table.path, encoding, tidy, skipped):
         # Only the file's last line can lack its line end, and so be text here.
         if any(cells := _split(texts[-1].strip(_STRAY), delimiter)) and len(cells) <= indices[-1]:
             notes.append(f"the last line, {first_line + len(texts) - 1}, is cut short, and was left out")
@@ -144,25 +204,27 @@ def _batches(
         lines, texts = list(compress(count(first_line), filled)), list(compress(texts, filled))
         if not lines:
             continue
-        batch = _parse(table, indices, delimiter, lines, texts)
+        batch = _parse(table, indices, delimiter, lines, texts) if places == indices else None
         if batch is None:
-            batch, remarks = _sift(table, indices, delimiter, lines, texts)
+            batch, remarks, places = _sift(table, indices, places, delimiter, lines, texts, notes)
             remark_count, first_remark = remark_count + len(remarks), first_remark or min(remarks, default=0)
         yield batch
     if remark_count:
         notes.append(f"lines of text among the data, passed over: {remark_count}, from line {first_remark}")
 
 
-def _blocks(path: Path, encoding: str, skipped: int) -> Iterator[tuple[int, list[str]]]:
+def _blocks(
+    path: Path, encoding: str, tidy: Callable[[str], str], skipped: int
+) -> Iterator[tuple[int, list[str]]]:
     """Each block's first line number, counted from 1, and its lines."""
     try:
         with path.open(encoding=encoding, errors="replace") as file:
             first_line = 1 + sum(1 for _ in islice(file, skipped))
             while block := file.read(_BLOCK_CHARS):
-                rest = file.readline(_LONGEST_LINE)
-                if len(rest) == _LONGEST_LINE:
-                    raise ValueError(f"{path} has a line of over {_LONGEST_LINE} characters: it is damaged")
-                texts = (block + rest).split("\n")
+                block += file.readline(MAX_LINE_CHARS + 1)
+                if max(map(len, block.rstrip("\0").split("\n"))) > MAX_LINE_CHARS:
+                    raise _too_long(path)
+                texts = tidy(block).split("\n")
                 next_line = first_line + len(texts) - 1
                 yield first_line, texts
                 first_line = next_line
@@ -230,9 +292,15 @@ def _parse(
 
 
 def _sift(
-    table: Table, indices: list[int], delimiter: str, lines: list[int], texts: list[str]
-) -> tuple[Batch, list[int]]:
-    """Parts a block that pyarrow refused into its rows, and the numbers of the lines that are remarks."""
+    table: Table,
+    indices: list[int],
+    places: list[int],
+    delimiter: str,
+    lines: list[int],
+    texts: list[str],
+    notes: list[str],
+) -> tuple[Batch, list[int], list[int]]:
+    """Parts a block that pyarrow refused into its rows and the lines that are remarks. Updates `places`."""
     dates, width = list(filter(table.holds_dates, indices)), table.width
     usual_width = _row_width(table, table.sample[0], delimiter)
     rows, remarks = {}, []
@@ -242,13 +310,40 @@ def _sift(
             continue
         if _is_remark(cells, dates):
             remarks.append(line)
+            if (moved := _places_under(cells, table, indices, line) or places) != places:
+                places = moved
+                notes.append("a later header has the columns in another order, and its rows follow it")
         # Where white space parts the cells, nothing shows which of them is missing.
         elif (any(cells[width:]) and len(cells) != usual_width) or (delimiter == " " and len(cells) < width):
             raise ValueError(f"{table.path}, line {line}: there are {len(cells)} cells for {width} columns")
         else:
-            rows[line] = [cells[index] if index < len(cells) else "" for index in indices]
+            rows[line] = [cells[place] if place < len(cells) else "" for place in places]
     columns = {index: [row[place] for row in rows.values()] for place, index in enumerate(indices)}
-    return Batch(list(rows), columns), remarks
+    return Batch(list(rows), columns), remarks, places
+
+
+def _places_under(cells: list[str], table: Table, indices: list[int], line: int) -> list[int] | None:
+    """Where the columns stand from here on, if this line of text is a header, as where files were joined."""
+    names = [_COMMENT.sub("", cell).strip().lower() for cell in cells]
+    named = [column for column in map(parse_column, count(), names) if column.axis and column.role]
+    if len(named) < 3 or not table.header:
+        return None
+
+    def numbered(names: list[str]) -> list[tuple[str, int]]:
+        seen = Counter[str]()
+        keys = []
+        for name in (re.sub(r"[\s#%]|//", "", name.lower()) for name in names):
+            keys.append((name, seen[name]))
+            seen[name] += 1
+        return keys
+
+    has_row_names = table.header[0] == "row name"
+    old, new = numbered(table.header), {key: n for n, key in enumerate(numbered(names), has_row_names)}
+    if lacking := [table.header[index] for index in indices if old[index] not in new and old[index][0]]:
+        raise ValueError(
+            f"{table.path}, line {line}: a second header has no column {lacking[0]!r}. Split the file there"
+        )
+    return [new.get(old[index], index) for index in indices]
 
 
 def _is_remark(cells: list[str], dates: list[int]) -> bool:

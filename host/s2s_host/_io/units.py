@@ -3,8 +3,8 @@
 import numpy as np
 
 from s2s_host._core.signals import GRAVITY, Floats
-from s2s_host._io.layouts import PLAIN
 from s2s_host._io.request import UNITS, flag
+from s2s_host._io.tool_layouts import PLAIN
 from s2s_host._io.tracks import Track
 
 _MOST_BLOCKS = 20_000

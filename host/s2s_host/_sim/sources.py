@@ -10,6 +10,8 @@ from functools import partial
 from itertools import chain, islice, takewhile
 from pathlib import Path
 
+import numpy as np
+
 from s2s_host._core.signals import BoardSetup, BoardWindow, Signals
 from s2s_host._io import Overrides, read_one
 from s2s_host._io.signed import is_ours
@@ -27,6 +29,7 @@ from s2s_host._stream.verifier import Verifier
 from s2s_host._trust.keys import KEY_BYTES
 
 Source = tuple[BoardSetup, Iterator[BoardWindow]]
+_LONGEST_GAP_S = 60
 _SEED = 0  # one movement every time, so that runs with and without a fault compare
 
 
@@ -55,8 +58,11 @@ def replayed(path: Path, fault: str | None, overrides: Overrides, tell: Callable
         loaded = read_one([path], overrides)
         for line in loaded.reading.lines():
             tell(line)
-        setup = setup_for(loaded.signals, loaded.segment or "forearm")
-        windows = _faulted(loaded.signals, setup, fault)
+        if not loaded.signals.has_imu:
+            raise ValueError(f"{path} holds EMG alone, and a board needs an accelerometer's samples")
+        signals = _without_long_gaps(loaded.signals, tell)
+        setup = setup_for(signals, loaded.segment or "forearm")
+        windows = _faulted(signals, setup, fault)
     first = next(windows, None)
     if first is None:
         raise ValueError(f"{path} is shorter than one window, which is {setup.window_s:.2f} s")
@@ -66,6 +72,20 @@ def replayed(path: Path, fault: str | None, overrides: Overrides, tell: Callable
 def limited(windows: Iterator[BoardWindow], setup: BoardSetup, seconds: float) -> Iterator[BoardWindow]:
     """The first `seconds` of them, to the nearest window and at least one."""
     return islice(windows, min(max(round(seconds / setup.window_s), 1), sys.maxsize))
+
+
+def _without_long_gaps(signals: Signals, tell: Callable[[str], None]) -> Signals:
+    """A board signs empty windows all through a gap, and one wild stamp can make that last for years."""
+    emg = signals.emg
+    times = np.sort(signals.t if emg is None else np.concatenate((signals.t, emg.t)))
+    gaps = np.flatnonzero(np.diff(times) > _LONGEST_GAP_S)
+    if not len(gaps):
+        return signals
+    tell(f"gaps of over {_LONGEST_GAP_S} s, shortened to that: {len(gaps)}")
+    ends, cuts = times[gaps + 1], np.append(0, np.cumsum(times[gaps + 1] - times[gaps] - _LONGEST_GAP_S))
+    if emg is not None:
+        emg = replace(emg, t=emg.t - cuts[np.searchsorted(ends, emg.t, "right")])
+    return replace(signals, t=signals.t - cuts[np.searchsorted(ends, signals.t, "right")], emg=emg)
 
 
 def _faulted(signals: Signals, setup: BoardSetup, fault: str | None) -> Iterator[BoardWindow]:
