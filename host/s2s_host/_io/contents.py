@@ -126,11 +126,13 @@ def _of_table(layout: Layout) -> Contents:
         return replace(found, reason=f"holds only {held} columns, and no accelerometer's file goes with it")
     data = [words_of(column.name) for column in layout.columns if not column.role and header]
     for kind, words in _OTHER_SENSORS.items():
-        if any(map(words.search, data)) and not _has_other_axes(layout, words):
-            if 2 * sum(any(w.search(name) for w in _OTHER_SENSORS.values()) for name in data) >= min(
-                len(data), 4
-            ):
-                return replace(found, reason=f"holds {kind}, and no columns of an IMU or of EMG")
+        if (
+            any(map(words.search, data))
+            and not _has_other_axes(layout, words)
+            and 2 * sum(any(w.search(name) for w in _OTHER_SENSORS.values()) for name in data)
+            >= min(len(data), 4)
+        ):
+            return replace(found, reason=f"holds {kind}, and no columns of an IMU or of EMG")
     by_name = next(
         (kind for kind, words in _OTHER_SENSORS.items() if words.search(words_of(_stem(path)))), ""
     )

@@ -51,7 +51,7 @@ def _patterns(value: object) -> tuple[str, ...]:
     several = value if isinstance(value, list) else [value]
     if not all(isinstance(one, str) for one in several):
         raise ValueError("it must be text in quotes, or a list of such")
-    return tuple(map(patterns.checked, several))
+    return tuple(patterns.checked(str(one)) for one in several)
 
 
 _Text = Annotated[Any, Then(_text)]

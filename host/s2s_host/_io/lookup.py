@@ -101,7 +101,10 @@ class Lookup:
                 description = self._load(found)
                 if description.emg_columns == ("all",) and self._flags.accel_columns:
                     return None
-                note = f"its name and columns are {description.name}'s, so the shipped description {name} was used"
+                note = (
+                    f"its name and columns are {description.name}'s, "
+                    f"so the shipped description {name} was used"
+                )
                 described = Described(description, found, Path(os.path.abspath(path)).parent, note, True)
                 if (table := description.labels.table) and not described.label_table(path, {}):
                     note += f"; it has no labels, since {table.file} is not beside it"

@@ -45,8 +45,8 @@ def annotations_from(
     for row, (start_s, stop_s) in zip(rows, spans, strict=True):
         if start_s >= end_s or stop_s < 0:
             raise ValueError(
-                f"{path}, line {row.line}: the span from {row.start:.12g} to {row.stop:.12g} {table.unit} lies "
-                f"outside {recording.name}, which has {len(clock)} rows in {end_s:.6g} s. "
+                f"{path}, line {row.line}: the span from {row.start:.12g} to {row.stop:.12g} {table.unit} "
+                f"lies outside {recording.name}, which has {len(clock)} rows in {end_s:.6g} s. "
                 "Check unit and times_from under [labels.table]"
             )
         cut += stop_s > end_s + 1e-6 or start_s < -1e-6
