@@ -16,6 +16,7 @@ _COMMANDS = {
     "listen": "Verify and record a board's live stream.",
     "verify": "Verify recordings, folders of them, or certificates.",
     "keys": "Make, list, import, export and revoke the keys you trust.",
+    "describe": "Draft a dataset's description: its columns, units, subjects and labels.",
     "check": "Audit recordings, ours or other tools': what to train on, and what is wrong.",
     "report": "Write an audit of recordings as one HTML page.",
     "export": "Write a recording as CSV, NPZ, Parquet or MCAP.",

@@ -22,9 +22,10 @@ _OTHER_SENSORS = {
 }
 _OUR_RESULTS = {
     "a certificate": re.compile(rb"\As2s certificate "),
-    "a report": re.compile(rb'<meta name="generator" content="s2s-host'),
+    "a report": re.compile(rb"<html [^>]*data-s2s-host-report"),
     "the metadata of an export": re.compile(rb'\A\{\s*"format": "s2s-'),
 }
+_NO_SENSOR = "no columns of an IMU or of EMG"
 _BACKUPS = (".bak", ".orig", ".old", ".tmp", ".part", "~")
 _FIRST_ROW = re.compile(rb"^ *[-+]?\d[-+\d.:eTZ/]*[,;|\t ] *[-+]?\.?\d[^\r\n]*", re.MULTILINE)
 
@@ -61,9 +62,10 @@ class Examiner:
             contents = self._by_form[form]
         except ValueError as error:
             return _of_unreadable(path, error)
-        if is_named or _has_table_suffix(path) or (contents.holds and contents.layout.table.header):  # type: ignore[union-attr]
+        has_named_columns = contents.holds and contents.layout and contents.layout.table.header
+        if is_named or _has_table_suffix(path) or has_named_columns:
             return contents
-        return Contents(reason="no columns of an IMU or of EMG; name it to have it read as a table")
+        return Contents(reason=f"{_NO_SENSOR}; name it to have it read as a table")
 
 
 def family(path: Path) -> tuple[Path, str]:
@@ -124,27 +126,24 @@ def _of_table(layout: Layout) -> Contents:
     if holds or found.is_candidate:
         held = " and ".join(sorted(holds))
         return replace(found, reason=f"holds only {held} columns, and no accelerometer's file goes with it")
-    data = [words_of(column.name) for column in layout.columns if not column.role and header]
-    for kind, words in _OTHER_SENSORS.items():
-        if (
-            any(map(words.search, data))
-            and not _has_other_axes(layout, words)
-            and 2 * sum(any(w.search(name) for w in _OTHER_SENSORS.values()) for name in data)
-            >= min(len(data), 4)
-        ):
-            return replace(found, reason=f"holds {kind}, and no columns of an IMU or of EMG")
-    by_name = next(
-        (kind for kind, words in _OTHER_SENSORS.items() if words.search(words_of(_stem(path)))), ""
-    )
+    if kinds := _other_sensors_in(layout):
+        return replace(found, reason=f"holds {' and '.join(kinds)}, and {_NO_SENSOR}")
+    name = words_of(_stem(path))
+    by_name = next((kind for kind, words in _OTHER_SENSORS.items() if words.search(name)), "")
     # Flags may yet make a recording of it, so it is worth an error that names them.
     is_timed = bool(layout.having("time") or not header)
     could_be = any(column.axis for column in layout.columns) or (is_timed and len(layout.columns) > 3)
-    return replace(
-        found, is_candidate=could_be, reason="no columns of an IMU or of EMG", other_sensor=by_name
-    )
+    return replace(found, is_candidate=could_be, reason=_NO_SENSOR, other_sensor=by_name)
 
 
-def _has_other_axes(layout: Layout, words: re.Pattern[str]) -> bool:
-    """Whether some x, y or z is not this sensor's, and so may be an accelerometer's by an unknown name."""
-    names = [words_of(column.name) for column in layout.columns if not column.role]
-    return any(re.search(r"[xyz]$", n) and len(n) > 1 and not words.search(n) for n in names)
+def _other_sensors_in(layout: Layout) -> list[str]:
+    """Empty unless they account for the table: the columns left may be an IMU's, by names unknown to us."""
+    columns = [
+        column for column in layout.columns if column.role not in ("time", "counter", "metadata", "label")
+    ]
+    names = [words_of(column.name) for column in columns if layout.table.header]
+    kinds = [kind for kind, words in _OTHER_SENSORS.items() if any(map(words.search, names))]
+    left = [name for name in names if not any(_OTHER_SENSORS[kind].search(name) for kind in kinds)]
+    has_axes = any(re.search(r"\b[xz]\b|[xz]$", name) for name in left)
+    is_location = "a location" in kinds  # it comes with speeds, bearings and their accuracies
+    return [] if has_axes or (len(left) > 2 and not is_location) else kinds

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from s2s_host._core.names import segment_name
 from s2s_host._core.recording import Annotation, Recording
 from s2s_host._io.description import Description, Labels, as_overrides
-from s2s_host._io.layouts import segment_in, words_of
+from s2s_host._io.layouts import file_role, segment_in, words_of
 from s2s_host._io.lookup import mismatch, path_fields
 from s2s_host._io.pattern import canonical
 from s2s_host._io.request import Overrides, Source, flag
@@ -58,6 +58,10 @@ def plan(source: Source, flags: Overrides, segment: str | None = None) -> Plan:
     )
     is_one_triple = overrides.accel_columns and overrides.gyro_columns == overrides.accel_columns
     if is_one_triple and len(source.paths) == 1 and not flags.gyro_columns:
+        if file_role(source.paths[0].stem)[0] == "gyro":
+            raise ValueError(
+                f"{source.paths[0]} holds a gyro: give it together with the accelerometer's file"
+            )
         overrides = replace(overrides, gyro_columns=())
         notes.append("it has no gyro, since the gyro's file was not given with it")
     segment = segment_name(settings.segment) if settings.segment else None

@@ -18,7 +18,7 @@ UNKNOWN = "?"  # a draft's mark for what could not be worked out
 SHIPPED = Path(__file__).with_name("descriptions")
 
 # A setting given at one level also sets aside its rival from the levels below.
-_RIVALS = (("accel_unit", "accel_scale"), ("gyro_unit", "gyro_scale"), ("time_column", "rate_hz"))
+RIVALS = (("accel_unit", "accel_scale"), ("gyro_unit", "gyro_scale"), ("time_column", "rate_hz"))
 
 
 def _text(value: object) -> str:
@@ -79,6 +79,11 @@ class Settings:
     gravity: Annotated[str, one_of(*CHOICES["gravity"])] | None = None
     decimal: Annotated[str, one_of(*CHOICES["decimal"])] | None = None
 
+    def __post_init__(self) -> None:
+        for unit, scale in RIVALS[:2]:
+            if getattr(self, unit) and getattr(self, scale):
+                raise ValueError(f"give {unit} or {scale}, not both")
+
 
 @dataclass(frozen=True, kw_only=True)
 class Case(Settings):
@@ -123,6 +128,7 @@ class Description(Settings):
     splits: dict[str, tuple[_Text, ...]] = field(default_factory=dict)  # the subjects of each
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         table = self.labels.table
         if table and self.labels.column:
             raise ValueError("labels come from a column or from a table, not from both")
@@ -166,7 +172,7 @@ class Description(Settings):
         settled: dict[str, Any] = {}
         for level in (self, self.sensor_named(sensor or ""), *cases, flags):
             given = _given(level)
-            for pair in _RIVALS:
+            for pair in RIVALS:
                 if given.keys() & pair:
                     settled = {name: value for name, value in settled.items() if name not in pair}
             settled |= given
@@ -193,8 +199,9 @@ def load_description(path: Path, flags: Overrides) -> Description:
 
 def _finished(flags: Overrides, document: dict[str, Any]) -> dict[str, Any]:
     settled = {*_given(flags), *(["pattern"] if flags.pattern else [])}
-    settled |= {name for pair in _RIVALS if settled & set(pair) for name in pair}
-    document = {key: value for key, value in document.items() if value != UNKNOWN or key not in settled}
+    settled |= {name for pair in RIVALS if settled & set(pair) for name in pair}
+    answered = settled & set(unknown_keys(document))
+    document = {key: value for key, value in document.items() if key not in answered}
     if missing := list(unknown_keys(document)):
         raise ValueError(f'it is unfinished. Replace the "{UNKNOWN}" of {", ".join(missing)}')
     return document
@@ -205,5 +212,5 @@ def unknown_keys(document: Mapping[str, Any], above: str = "") -> Iterator[str]:
     for key, value in document.items():
         if isinstance(value, Mapping) and key != "names":
             yield from unknown_keys(value, f"{above}{key}.")
-        elif value == UNKNOWN:
+        elif value == UNKNOWN or (key == "pattern" and "{" + UNKNOWN in str(value).replace("{{", "")):
             yield above + key

@@ -177,7 +177,7 @@ def _pair(files: list[_File]) -> set[str]:
 
 
 def bodies(sources: Sequence[Source]) -> list[list[int]]:
-    """The places in `sources` of each body's sensors. One alone, or on no known segment, is a whole body."""
+    """The places in `sources` of each body's sensors. A sensor on no known segment is a body of one."""
     found: dict[Hashable, list[int]] = {}
     for place, source in enumerate(sources):
         take = _take(source)

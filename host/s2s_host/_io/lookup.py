@@ -58,10 +58,10 @@ class Described:
     def label_table(self, recording: Path, fields: dict[str, str]) -> Path | None:
         """It lies beside the recording, or in a folder above it in the dataset, or beside the description."""
         table = self.description.labels.table
+        if table is None:
+            return None
         above = [one for one in Path(os.path.abspath(recording)).parents if one.is_relative_to(self.folder)]
-        candidates = (
-            folder / patterns.filled(table.file, fields) for folder in (*above, self.path.parent) if table
-        )
+        candidates = (folder / patterns.filled(table.file, fields) for folder in (*above, self.path.parent))
         return next(filter(os.path.exists, candidates), None)
 
 
@@ -101,10 +101,7 @@ class Lookup:
                 description = self._load(found)
                 if description.emg_columns == ("all",) and self._flags.accel_columns:
                     return None
-                note = (
-                    f"its name and columns are {description.name}'s, "
-                    f"so the shipped description {name} was used"
-                )
+                note = f"its name and columns are {description.name}'s: read as the shipped description says"
                 described = Described(description, found, Path(os.path.abspath(path)).parent, note, True)
                 if (table := description.labels.table) and not described.label_table(path, {}):
                     note += f"; it has no labels, since {table.file} is not beside it"

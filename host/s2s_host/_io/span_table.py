@@ -63,6 +63,10 @@ def duration_s(recording: Recording) -> float:
 def _of_rows(rows: list[_Row], table: SpanTable, recording: Recording) -> list[tuple[float, float]]:
     clock, period_s = recording.signals.clock, 1 / recording.rate_hz
     skipped = 0
+    if moved := [
+        note for note in recording.notes if "reverse order" in note or "only some of the rows" in note
+    ]:
+        raise ValueError(f"{recording.name}: labels by row cannot be placed, since {moved[0]}")
     if recording.columns["time"][0].startswith("rows at"):  # the origin is then the first row that was kept
         skipped = round(recording.origin_ns / 1e9 / period_s)
     elif (count := _count_rows(recording.paths[0])) != len(clock):
