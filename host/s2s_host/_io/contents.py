@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 
 from s2s_host._io.formats import READERS, read_table
@@ -70,10 +71,15 @@ class Examiner:
 
 def family(path: Path) -> tuple[Path, str]:
     """The same for files whose names differ only in the sensor."""
-    rest = file_role(_stem(path))[1]
-    for words in _OTHER_SENSORS.values():
-        rest = words.sub(" ", rest) if not file_role(_stem(path))[0] else rest
-    return path.parent.absolute(), " ".join(rest.split())
+    return path.parent.absolute(), _without_sensor(_stem(path))
+
+
+@lru_cache(maxsize=4096)
+def _without_sensor(stem: str) -> str:
+    role, rest = file_role(stem)
+    for words in () if role else _OTHER_SENSORS.values():
+        rest = words.sub(" ", rest)
+    return " ".join(rest.split())
 
 
 def _stem(path: Path) -> str:

@@ -25,7 +25,7 @@ _MOST_TRIED = 12
 _QUESTIONS = {
     "accel_columns": 'x, y and z, by name or by number from 1, such as [1, 2, 3]; or "none"',
     "gyro_columns": 'x, y and z; or "none"',
-    "emg_columns": 'a list, "all" or "none"',
+    "emg_columns": 'a list or "none"; for EMG alone write "all", and "none" for the two above',
     "rate_hz": "samples a second; or name a time_column in its place",
     "emg_rate_hz": "samples a second",
     "accel_unit": "m/s2, g or mg; for raw counts write accel_scale, the m/s2 of one count, in its place",

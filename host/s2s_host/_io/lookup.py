@@ -137,6 +137,10 @@ def path_fields(
 ) -> dict[str, str] | None:
     """What the path of any of a recording's files says. None if there is a pattern, and none fits it."""
     wanted = patterns_for(described, flags)
+    # Of the user's patterns, one that reaches above the dataset's folder is the last resort.
+    if described and described.path.parent != SHIPPED:
+        depth = len(Path(os.path.abspath(paths[0])).parts) - len(described.folder.parts)
+        wanted = tuple(sorted(wanted, key=lambda pattern: pattern.count("/") >= depth))
     found = (patterns.match(pattern, path) for pattern in wanted for path in paths)
     return next((fields for fields in found if fields is not None), None) if wanted else {}
 
