@@ -283,6 +283,7 @@ def test_evidence_earns_the_tier_and_the_worst_strain_sets_the_score(rows, tier,
         verdict = judged(values | {"spike_mm_s2": spike}, "forearm", "SPORT")
         assert (verdict.tier, verdict.score) == (tier, score)
     assert judged(values | {"spike_mm_s2": 20_000, "lost_permille": 75}, "forearm", "SPORT").score == bottom
+    assert judged(values | {"spike_mm_s2": 10_000, "lost_permille": 150}, "forearm", "SPORT").score == bottom
     assert judged(values | {"spike_mm_s2": 20_001}, "forearm", "SPORT").tier == "REJECTED"
 
 

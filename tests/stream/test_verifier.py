@@ -12,6 +12,7 @@ from support.stream import (
     ED25519,
     HMAC,
     OTHER_SECRET,
+    PUBLIC_KEY,
     SECRET,
     TRUST,
     FakeRejudge,
@@ -99,7 +100,7 @@ def board():
 
 @pytest.fixture(scope="module")
 def stranger():
-    return Board(OTHER_SECRET, ED25519)
+    return Board(OTHER_SECRET, ED25519, boot_count=9)
 
 
 def flood():
@@ -195,6 +196,13 @@ def test_a_stranger_that_answers_the_challenge_does_not_displace_the_board(host,
 
 def test_a_strangers_public_key_still_shows_an_altered_window(host, stranger):
     host.feed(stranger.header, flip(stranger.window(0), 500))
+    assert host.statuses == [(0, "altered")]
+
+
+def test_a_window_cannot_choose_another_algorithm_than_its_header(host):
+    board = Board(algorithm=ED25519)
+    as_hmac = resign(board.window(0), lambda body: body[:2] + b"\x02" + body[3:], PUBLIC_KEY)
+    host.feed(board.header, as_hmac)
     assert host.statuses == [(0, "altered")]
 
 
