@@ -21,6 +21,7 @@ from s2s_host._core.files import digest
 from s2s_host._core.names import domain_name, segment_name
 from s2s_host._core.recording import State
 from s2s_host._io import Overrides, Source
+from s2s_host._io.archives import is_packed
 from s2s_host._laws.versions import CURRENT
 from s2s_host._report.junit import write_junit
 from s2s_host._trust import certificate
@@ -159,6 +160,8 @@ def _stamps(paths: Iterable[Path]) -> Stamps:
 def _certify(one: pipeline.Audited[_Details], options: pipeline.Options, stamps: Stamps, key: Entry) -> Path:
     summary, source = one.alone, one.source
     assert isinstance(source, Source)
+    if any(map(is_packed, source.paths)):
+        raise certificate.CertificateError(f"{source.name} is in an archive, so it is not signed: unpack it")
     if stamps != _stamps(source.paths):  # the digests would be of other bytes than the verdicts
         raise certificate.CertificateError(f"{source.name} changed while it was checked, so it is not signed")
     verdicts = {

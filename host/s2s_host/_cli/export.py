@@ -1,6 +1,5 @@
 """`s2s-host export`."""
 
-import os
 from collections.abc import Collection
 from pathlib import Path
 
@@ -16,6 +15,7 @@ from s2s_host._cli.output import FAILED, OK, UNUSABLE, note, refusing, say
 from s2s_host._core.verdict import USABLE_TIERS
 from s2s_host._core.words import counted
 from s2s_host._io import Overrides, read_one
+from s2s_host._io.archives import is_folder
 from s2s_host._training.export import FORMATS, check_output, on_the_takes_timeline, targets_for, write
 from s2s_host._training.selection import Selection, select
 
@@ -67,7 +67,7 @@ def export(
     """
     options, policy = Options(overrides, segment), Policy(min_tier, include_unverified, include_quarantined)
     with refusing(ValueError, OSError):
-        inputs = sources_of(files, overrides) if any(map(os.path.isdir, files)) else None
+        inputs = sources_of(files, overrides) if any(map(is_folder, files)) else None
         if inputs and (len(inputs.sources) > 1 or out.suffix.lower() not in FORMATS):
             return _export_several(inputs, options, policy, out, f".{format_name}", force)
         check_output(out, files, force)

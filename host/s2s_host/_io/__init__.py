@@ -1,6 +1,5 @@
 """Turns files, ours or other tools', into recordings."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -9,12 +8,13 @@ import numpy as np
 
 from s2s_host._core.recording import Recording
 from s2s_host._core.signals import Signals
+from s2s_host._io.archives import is_folder, seen_through
 from s2s_host._io.columns import matching_sensor
 from s2s_host._io.contents import Examiner
 from s2s_host._io.described import completed, plan
 from s2s_host._io.discovery import discover, emg_beside
 from s2s_host._io.foreign import read_foreign
-from s2s_host._io.formats import read_table
+from s2s_host._io.formats import read_table, with_context
 from s2s_host._io.layouts import Layout, find_layout
 from s2s_host._io.lookup import Lookup
 from s2s_host._io.request import Found, Overrides, Source, Unused, flag
@@ -43,7 +43,8 @@ def read(source: Source, overrides: Overrides, segment: str | None = None) -> Re
             planned = plan(replace(source, sensor=_worn_on(segment, layouts)), flags)
             source, overrides = planned.source, planned.overrides
         with np.errstate(over="ignore", invalid="ignore"):  # absurd values are the audit's to report
-            return completed(read_foreign(source, layouts, overrides), planned)
+            recording = read_foreign(source, layouts, overrides)
+        return completed(with_context(recording, [layout.table for layout in layouts], overrides), planned)
     except MemoryError:
         raise ValueError(f"{source.name} does not fit in this computer's memory: split it") from None
 
@@ -52,7 +53,8 @@ def read_one(paths: Sequence[Path], overrides: Overrides, segment: str | None = 
     """The one recording that these files, or this folder, make up."""
     if not paths:
         raise ValueError("name at least one file")
-    if any(os.path.isdir(path) for path in paths):
+    paths = list(map(seen_through, paths))
+    if any(map(is_folder, paths)):
         inside = discover(paths, overrides)
         found = {source.paths: source for source in inside.sources}
         if len(found) != 1:

@@ -7,12 +7,14 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from s2s_host._io.archives import existing
 from s2s_host._io.columns import column_named, matching_sensor
 from s2s_host._io.contents import Contents, Examiner, family
 from s2s_host._io.described import chosen_sensor
 from s2s_host._io.description import FILE_NAME, Description, Settings
 from s2s_host._io.layouts import segment_in, words_of
 from s2s_host._io.lookup import Described, Lookup, mismatch, path_fields
+from s2s_host._io.readers import exports
 from s2s_host._io.request import Found, Overrides, Source, Unused
 from s2s_host._io.signed import shared_take
 from s2s_host._io.walk import Entry, list_files
@@ -36,13 +38,13 @@ class _File:
 def emg_beside(path: Path) -> Path | None:
     """With several IMUs the files are NAME.SEGMENT.imu.csv, and they share NAME.emg.csv."""
     if not path.name.lower().endswith(".imu.csv"):
-        return None
+        return exports.emg_of(path)
     stem = path.name[: -len(".imu.csv")]
     names = (stem, stem.rsplit(".", 1)[0])
     candidates = (
         path.with_name(name + end) for name in names for end in (".emg.csv", ".emg.CSV", ".EMG.CSV")
     )
-    return next((candidate for candidate in candidates if os.path.exists(candidate)), None)
+    return next(filter(None, map(existing, candidates)), None)
 
 
 def discover(paths: Sequence[Path], overrides: Overrides) -> Found:

@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from s2s_host._io import pattern as patterns
+from s2s_host._io.archives import existing
 from s2s_host._io.description import FILE_NAME, SHIPPED, Description, Labels, load_description, shipped_names
 from s2s_host._io.layouts import Layout
 from s2s_host._io.request import Overrides, flag
@@ -62,7 +63,7 @@ class Described:
             return None
         above = [one for one in Path(os.path.abspath(recording)).parents if one.is_relative_to(self.folder)]
         candidates = (folder / patterns.filled(table.file, fields) for folder in (*above, self.path.parent))
-        return next(filter(os.path.exists, candidates), None)
+        return next(filter(None, map(existing, candidates)), None)
 
 
 class Lookup:
@@ -117,7 +118,7 @@ class Lookup:
     def _above(self, folder: Path) -> Path | None:
         if folder not in self._nearest:
             candidates = (one / FILE_NAME for one in (folder, *folder.parents))
-            self._nearest[folder] = next(filter(os.path.lexists, candidates), None)
+            self._nearest[folder] = next(filter(None, map(existing, candidates)), None)
         return self._nearest[folder]
 
 

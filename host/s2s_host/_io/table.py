@@ -15,7 +15,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from s2s_host._core.signals import Floats
+from s2s_host._core.recording import Annotation
+from s2s_host._core.signals import EmgKind, Floats
 from s2s_host._io.request import flag
 
 NUMBER = re.compile(r"[-+\u2212]?([.,]?\d[\d.,]*(e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
@@ -39,6 +40,21 @@ class Batch(NamedTuple):
     columns: Mapping[int, Floats | list[str]]  # by index: numbers, or text that is yet to be converted
 
 
+@dataclass
+class Context:
+    """What a file says beside its rows."""
+
+    unused: dict[str, str] = field(default_factory=dict)  # whatever became no column, with the reason
+    notes: list[str] = field(default_factory=list)
+    annotations: list[Annotation] = field(default_factory=list)  # on the table's clock
+    origin_ns: int = 0  # when that clock read zero
+    is_export: bool = False  # Only an export of ours says the rest.
+    metadata: dict[str, str] = field(default_factory=dict)
+    segment: str | None = None
+    emg_kind: EmgKind | None = None
+    has_gravity: bool | None = None
+
+
 @dataclass(frozen=True)
 class Table:
     """What a format's reader returns. Only the first rows are held, and `batches` reads them all."""
@@ -52,6 +68,10 @@ class Table:
     preamble: str = ""  # the same rows, as the file spells them
     below: list[list[str]] = field(default_factory=list)  # rows between the header and the data
     decimal: str = "."  # ".", "," or both; empty if the sample leaves it open
+    name: str = ""  # of the sheet, stream or topic
+    # If a file's tables stand side by side here: the columns of each. Rows belong together only within one.
+    parts: tuple[range, ...] = ()
+    context: Context = field(default_factory=Context)
 
     @property
     def width(self) -> int:

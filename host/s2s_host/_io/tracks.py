@@ -9,6 +9,7 @@ from s2s_host._core.signals import Floats
 from s2s_host._io.clocks import Clock, clock_from_column, clock_from_rate, runs_backward, spaced_out
 from s2s_host._io.dates import Dates, holds_dates
 from s2s_host._io.layouts import Column, Layout
+from s2s_host._io.parts import by_part
 from s2s_host._io.request import UNITS, Overrides, flag
 from s2s_host._io.table import Batch, Table
 from s2s_host._io.time_columns import Timing, choose_timings, rate_keyword
@@ -41,6 +42,8 @@ def read_tracks(
     `converters` turns the cells of further columns into numbers, and `label` is one of those.
     """
     layout.table = layout.table.with_decimal(overrides.decimal)
+    if layout.table.parts:
+        return _read_parts(layout, chosen, overrides, notes, converters, label)
     timings = choose_timings(layout, chosen, overrides, notes)
     clocks = {timing.column for timing in timings.values() if timing.column}
     dates = {column: Dates() for column in clocks if holds_dates(layout.table, column.index)}
@@ -114,6 +117,26 @@ def _read(
             ticks[known] = dates[column].seconds(ticks[known], column.name, notes)
         ticks_of[column] = ticks
     return dict(zip(chosen, arrays, strict=False)), ticks_of, singles[label.index] if label else None
+
+
+def _read_parts(
+    layout: Layout,
+    chosen: dict[str, tuple[Column, ...]],
+    overrides: Overrides,
+    notes: list[str],
+    converters: Mapping[int, Converter],
+    label: Column | None,
+) -> dict[str, Track]:
+    """Each sheet or stream of a file has rows and clocks of its own."""
+    tracks: dict[str, Track] = {}
+    for part, alone, here in by_part(layout, chosen):
+        own = {index: convert for index, convert in converters.items() if index in part}
+        tracks |= read_tracks(
+            alone, here, overrides, notes, own, label if label and label.index in part else None
+        )
+    if label and all(track.labels is None for track in tracks.values()):
+        notes.append(f"the labels in {label.name} were not read: they share no rows with a sensor")
+    return {role: replace(track, layout=layout) for role, track in tracks.items()}
 
 
 def _converting(table: Table, converters: Mapping[int, Converter]) -> Table:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from s2s_host._io import archives
 from s2s_host._io.request import Source, Unused
 
 MAX_DEPTH = 32  # folders inside the one named
@@ -28,7 +29,8 @@ def list_files(paths: list[Path]) -> Listing:
     seen: dict[str, Entry] = {}
 
     def add(entry: Entry, depth: int, links: list[tuple[Entry, int]]) -> None:
-        first, is_folder = seen.setdefault(os.path.realpath(entry.path), entry), os.path.isdir(entry.path)
+        first = seen.setdefault(os.path.realpath(entry.path), entry)
+        is_folder = archives.is_folder(entry.path)
         if first is not entry:
             if os.path.abspath(first.path) != os.path.abspath(entry.path):
                 kind = "folder" if is_folder else "file"
@@ -38,16 +40,16 @@ def list_files(paths: list[Path]) -> Listing:
         else:
             for child in _children(entry, depth, listing):
                 if child.path.name.startswith((".", "__MACOSX")):
-                    kind = "folder" if os.path.isdir(child.path) else "file"
+                    kind = "folder" if archives.is_folder(child.path) else "file"
                     listing.unused.append(Unused(child.name, f"a hidden {kind}; name it to have it read"))
                 elif os.path.islink(child.path):
                     links.append((child, depth + 1))
                 else:
                     add(child, depth + 1, links)
 
-    for path in paths:
+    for path in map(archives.seen_through, paths):
         # Links come last, so that a file goes by its own name if it has one here.
-        links = [(Entry(path, path.name or str(path), None), 0)]
+        links = [(Entry(path, os.path.basename(path) or str(path), None), 0)]
         for entry, depth in links:
             if entry.root and _leads_above(entry.path, entry.root):
                 listing.unused.append(Unused(entry.name, "a link back to a folder that it is in"))
@@ -67,8 +69,9 @@ def _children(folder: Entry, depth: int, listing: Listing) -> list[Entry]:
     problem = f"{folder.path} lies over {MAX_DEPTH} folders deep, which is the limit: name it directly"
     if depth <= MAX_DEPTH:
         try:
-            paths = sorted(folder.path.iterdir(), key=lambda path: (os.path.isdir(path), path.name))
-            return [Entry(path, above + path.name, root) for path in paths]
+            paths = sorted(map(archives.seen_through, folder.path.iterdir()))
+            paths.sort(key=archives.is_folder)
+            return [Entry(path, above + os.path.basename(path), root) for path in paths]
         except OSError as error:
             problem = f"cannot list {folder.path}: {error.strerror}"
     listing.failed.append(Source(str(folder.path), (folder.path,), problem=problem))

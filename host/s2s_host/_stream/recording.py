@@ -88,7 +88,7 @@ def read_records(path: Path) -> Iterator[Frame | Noise]:
     """Every record in order, with `Noise` where the file is damaged or cut."""
     deframer = Deframer()
     try:
-        with open(path, "rb") as file:
+        with path.open("rb") as file:
             _check_magic(path, file.readline(len(MAGIC) + 8))
             while chunk := file.read(_READ_BYTES):
                 yield from deframer.feed(chunk)
@@ -101,7 +101,7 @@ def read_member(path: Path) -> Member | None:
     """What the head of a file claims, unverified. None unless it is one of several recordings."""
     with suppress(OSError, ValueError):
         if path.is_file():  # opening a pipe would wait
-            with open(path, "rb") as file:
+            with path.open("rb") as file:
                 records = Deframer().feed(file.read(_HEAD_BYTES)) if file.read(len(MAGIC)) == MAGIC else []
             for first in records[:1]:
                 if isinstance(first, Frame) and (first.version, first.kind) == (VERSION, Kind.MEMBER):
