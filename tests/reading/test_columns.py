@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from s2s_host import load
+from s2s_host._sim.body import simulate
 
 G, DEG = 9.80665, np.pi / 180
 IMU = "t,ax,ay,az,gx,gy,gz"
@@ -83,6 +84,25 @@ def test_a_headerless_pair_is_known_by_its_names(arm, write, tmp_path):
 def test_names_in_other_languages(arm, write, accel, gyro):
     imu = load(write("a.csv", f"t,{xyz(gyro)},{xyz(accel)}", arm.t, arm.gyro, arm.accel)).imu_raw
     np.testing.assert_array_equal(np.hstack((imu["accel"], imu["gyro"])), np.hstack((arm.accel, arm.gyro)))
+
+
+def test_the_gyros_unit_shows_although_its_axes_are_swapped(write):
+    arm = simulate(20, seed=3, imu_rate_hz=100)
+    for unit, size in (("rad/s", 1), ("deg/s", DEG)):
+        path = write(
+            "a.csv", f"t,{xyz('acc_{}')},{xyz('giro_{}')}", arm.t, arm.accel, -arm.gyro[:, ::-1] / size
+        )
+        assert load(path).units["gyro"] == unit
+
+
+def test_our_export_reads_back(arm, write, tmp_path, cli):
+    labels = ["=1+1"] * 300 + ['"sit, down"'] * 300
+    source = with_text(write("a.csv", IMU, arm.t, arm.accel, arm.gyro), label=labels)
+    cli.run("export", source, "--out", tmp_path / "b.csv")
+    recording = load(tmp_path / "b.csv")
+    np.testing.assert_array_equal(recording.imu_raw["gyro"], arm.gyro)
+    assert spans(recording) == [(0, 3, "=1+1"), (3, 6, "sit, down")]
+    assert list(recording.reading.unused_columns) == ["window", "score", "tier", "authenticity"]
 
 
 def test_two_ranges_of_one_accelerometer_share_the_gyro(arm, write):

@@ -21,6 +21,12 @@ def quoted(text):
     return re.sub(r"[^,\n]+", lambda cell: f'"{cell[0]}"', text)
 
 
+def joined(text):
+    header, *rows = text.splitlines()
+    moved = [re.sub(r"^([^,]*)((?:,[^,]*){3})(.*)", r"\1\3\2", line) for line in (header, *rows[200:400])]
+    return "\n".join([header, *rows[:200], *moved, header, *rows[400:], ""])
+
+
 FORMS = {
     "semicolons": lambda text: semicolons(text).encode(),
     "tabs": lambda text: semicolons(text).replace(";", "\t").encode(),
@@ -41,6 +47,12 @@ FORMS = {
     "header again": lambda text: text.replace("\n1,", f"\n{HEADER}\n1,").encode(),
     "footer": lambda text: f"{text}Total,1,2,3,4,5,6\nEnd of export\n".encode(),
     "cut last line": lambda text: f"{text}6.0,1.2".encode(),
+    "bom and a stray byte": lambda text: text.encode("utf-8-sig") + b"# caf\xe9\n",
+    "serial monitor": lambda text: re.sub(r"(?m)^(?=.)", "10:00:00.000 -> ", text).encode(),
+    "semicolon at each end": lambda text: text.replace("\n", ";\n").encode(),
+    "row names": lambda text: re.sub(r"\n(?=.)", lambda at: f'\n"{at.start()}",', text).encode(),
+    "newest first": lambda text: "\n".join([HEADER, *text.split("\n")[-2:0:-1], ""]).encode(),
+    "joined in another order": lambda text: joined(text).encode(),
     "commented header": lambda text: f"# {text}".encode(),
 }
 
@@ -85,6 +97,12 @@ def test_a_comma_that_could_mark_thousands_needs_the_flag(tmp_path):
         (b"t,ax,ay,az\n0,1,2,3\n", "fewer than two"),
         (b"t,ax,ay,az\n0,1,2,3\n\n1,1,two,3\n", "line 4: 'two' in column 'ay'"),
         (b"t,ax,ay,az\n0,1,2,3\n1,1,2,3,4\n", "line 3: there are 5 cells for 4 columns"),
+        (b"t,ax,ay,az\n" + b"0,1,2,3\n" * 5 + b"t,gx,gy,gz\n1,1,2,3\n", "line 7: a second header"),
+        (b"t,ax,ay,az\n10:00:00,1,2,3\nnoon,1,2,3\n", "line 3: 'noon' in column 't' is not a time"),
+        (b"ActiLife\nEpoch Period (hh:mm:ss) 00:00:01\naxis1,axis2,axis3\n1,2,3\n", "epoch counts"),
+        pytest.param(b"1," * 5000 + b"1\n", "5001 columns, and the limit is 4096", id="wide"),
+        pytest.param(b"t,ax,ay,az\n" + b"1," * 200_000, "line of over 100000", id="long first row"),
+        pytest.param(b"t,ax,ay,az\n" + b"0,1,2,3\n" * 600 + b"1" * 100_001, "line of over", id="long row"),
         (b"t,ax,ay,az\n0,1,2,3\n0,1,2,3\n", "never advances"),
         (b"t,ax,ay,az\n0,1,2,3\n1e30,1,2,3\n", "too large"),
         (b"t,ax,ay,az,gx,gy\n0,1,2,3,4,5\n1,1,2,3,4,5\n", "--gyro-columns"),
@@ -119,3 +137,12 @@ def test_a_total_is_no_sample_when_its_column_is_not_read(tmp_path):
     path = tmp_path / "a.csv"
     path.write_text("note,t (s),ax (m/s2),ay (m/s2),az (m/s2)\n,0,1,2,3\n,1,4,5,6\nTotal,1,5,7,9\n")
     assert load(path).imu_raw["accel"].tolist() == [[1, 2, 3], [4, 5, 6]]
+
+
+def test_lines_that_ran_together_are_the_ones_named(tmp_path):
+    lines = [f"[{n} ms] xyz: 0.1 0.2 9.8" for n in range(50)]
+    lines[30:32] = [lines[30][:-4] + lines[31]]
+    path = tmp_path / "log.txt"
+    path.write_text("\n".join(lines) + "\n")
+    with pytest.raises(ValueError, match="line 31: there are 10 cells for 6 columns"):
+        load(path, accel_columns="4,5,6", rate_hz=100)

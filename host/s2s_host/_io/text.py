@@ -58,9 +58,10 @@ def read_text_table(path: Path) -> Table:
         raise ValueError(f"{path} is empty")
     if len(re.findall("[\0-\x08]", text.rstrip("\0")[:4000])) > 8 or not re.search("[\r\n]", text):
         raise ValueError(f"{path} is not a CSV or text table, nor an s2s recording. Save it as CSV")
-    lines = re.split("\r\n|\r|\n", text)[: -1 if len(head) == _HEAD_BYTES else None][:_HEAD_LINES]
-    if (len(head) == _HEAD_BYTES and not any(lines)) or max(map(len, lines), default=0) > MAX_LINE_CHARS:
+    lines = re.split("\r\n|\r|\n", text.rstrip("\0"))
+    if max(map(len, lines)) > MAX_LINE_CHARS:
         raise _too_long(path)
+    lines = lines[: -1 if len(head) == _HEAD_BYTES else None][:_HEAD_LINES]
     lines, tidy = _unwrapped(path, lines)
     delimiter, least = _delimiter(path, lines)
     rows = [_split(line, delimiter) for line in lines]

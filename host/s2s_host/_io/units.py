@@ -12,6 +12,8 @@ _FASTEST_RAD_S = 70  # 4000 deg/s, the widest range of wearable gyros
 _LEAST_STEADY = 0.45  # a limb that swings turns gravity too, and shortens its mean
 _STEPS_S = (0.1, 0.25, 0.5)  # quick turns show over a short step, and slow ones over a long one
 _LEAST_CORRELATION = 0.3
+_LEAST_SPEED_CORRELATION = 0.7  # speeds have no sign, and so correlate more readily
+_LEAST_TURN = 0.5  # radians in a second: a change of posture, which shaking alone seldom mimics
 _FEWEST_STEPS = 30  # fewer would reach that correlation by chance
 _SCALE_SLACK = 4  # the units are 57 times apart
 _WHOLE_SLACK = 1.5  # for whole numbers, which may be counts of any size
@@ -100,6 +102,8 @@ def gyro_unit(
         )
     slack = _WHOLE_SLACK if is_whole else _SCALE_SLACK
     scales = [_scale_from_tilt(gyro, accel, rate_hz, step_s) for step_s in _STEPS_S]
+    if not any(scales):
+        scales = [_scale_from_speed(gyro, accel, rate_hz)]
     fits = [
         unit
         for unit, size in UNITS["gyro"].items()
@@ -139,3 +143,20 @@ def _scale_from_tilt(gyro: Floats, accel: Floats, rate_hz: float, step_s: float)
         return (
             float(shared / power) if shared > _LEAST_CORRELATION * np.sqrt(power * (seen**2).sum()) else 0.0
         )
+
+
+def _scale_from_speed(gyro: Floats, accel: Floats, rate_hz: float) -> float:
+    """The same from |du/dt| <= |w| alone, which holds in a fall and with the gyro's axes mixed up."""
+    size = max(1, round(rate_hz * _STEPS_S[-1]))
+    with np.errstate(all="ignore"):
+        up, turn = _blocks(accel, size).mean(axis=1), _blocks(gyro, size).mean(axis=1)
+        up /= np.linalg.norm(up, axis=1, keepdims=True)
+        turned = np.linalg.norm(up[2:] - up[:-2], axis=1)
+        speed = np.linalg.norm(turn[:-2] + 2 * turn[1:-1] + turn[2:], axis=1) / 4
+        good = np.isfinite(turned + speed)
+        turned, speed = turned[good], speed[good]
+        if len(turned) < _FEWEST_STEPS / 3 or turned.max() < _LEAST_TURN:
+            return 0.0
+        if not np.corrcoef(turned, speed)[0, 1] > _LEAST_SPEED_CORRELATION:
+            return 0.0
+        return float(turned @ speed / (speed @ speed) * rate_hz / (2 * size))
