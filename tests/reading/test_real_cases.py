@@ -67,7 +67,7 @@ def test_weda_fall_needs_no_flag():
 def test_hugadb_has_six_imus_with_emg_and_labels():
     path = folder("S2S_DATASETS", "hugadb") / "HuGaDB_v1_walking_01_00.txt"
     scales = {"accel_scale": 2 * 9.80665 / 32768, "gyro_scale": np.radians(2000) / 32768}
-    recording = load(path, rate_hz=58.82, sensor="LS", **scales)
-    assert (recording.segment, recording.columns["gyro"][0]) == ("shank", "LS_gyro_x")
-    assert recording.imu_raw["accel"][0, 0] == pytest.approx(-21744 * scales["accel_scale"])
-    assert (recording.columns["emg"], len(recording.annotations)) == (["R_EMG", "L_EMG"], 1)
+    recording = load(path, rate_hz=58.82, sensor="LT", **scales)
+    assert (recording.segment, recording.columns["gyro"][0]) == ("thigh", "LT_gyro_x")
+    assert recording.imu_raw["accel"][0, 0] == pytest.approx(-10128 * scales["accel_scale"])
+    assert (recording.columns["emg"], len(recording.annotations)) == (["L_EMG"], 1)

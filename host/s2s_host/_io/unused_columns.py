@@ -47,8 +47,10 @@ def unused_columns(
 def _reason(layout: Layout, column: Column, roles: set[str], overrides: Overrides) -> str:
     role = column.role
     keyword = f"{'accel' if role == 'linear' else role}_columns"
-    if getattr(overrides, keyword, None) is not None and ("accel" in roles or role == "emg"):
-        return f"{flag(keyword)} leaves it out"
+    given = getattr(overrides, keyword, None)
+    is_another_imus = given and role in MOTION and len(layout.imus()) > 1
+    if given is not None and not is_another_imus and ("accel" in roles or role == "emg"):
+        return f"{flag(keyword)}, or the dataset's description, leaves it out"
     if role in MOTION:
         return _motion_reason(layout, column, roles)
     if role in ("time", "counter"):
