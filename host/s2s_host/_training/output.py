@@ -3,7 +3,7 @@
 import json
 import os
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -11,11 +11,13 @@ from typing import BinaryIO
 
 from s2s_host._core.files import Writer, check_targets, write_all
 from s2s_host._training import arrays
+from s2s_host._training.bids import write_bids
 from s2s_host._training.card import FORMAT, Card, text_of
+from s2s_host._training.lerobot import write_lerobot
 from s2s_host._training.plan import Plan
 
 FILES = {"npz": arrays.write_npz, "parquet": arrays.write_parquet}
-FOLDERS: dict[str, Callable[[Plan, Card, Path], None]] = {}
+FOLDERS = {"bids": write_bids, "lerobot": write_lerobot}
 _CARD_FOLDER = {"bids": "code", "lerobot": "meta"}
 
 
