@@ -8,6 +8,11 @@ import numpy as np
 from s2s_host._core.recording import Annotation, Reading, Recording
 from s2s_host._core.signals import Emg, Signals
 from s2s_host._sim.body import simulate
+from s2s_host._audit.pipeline import Options
+from s2s_host._audit.sources import Inputs
+from s2s_host._training import output
+from s2s_host._training.card import card_of
+from s2s_host._training.plan import Settings, plan
 
 SPANS = ((1.0, 7.0, "reach"), (7.0, 12.0, "wave"))
 
@@ -40,3 +45,12 @@ def without_gyro(signals):
 
 def left_out(card, reason, key="windows"):
     return sum(row[key] for row in card["left_out"] if row["reason"] == reason)
+
+
+def written(recordings, out, form, force=False, **asked):
+    """What the command does, for recordings in memory."""
+    settings = Settings(continuous=form in output.FOLDERS, whole_frames=form == "lerobot", **asked)
+    output.check_output(out, form, [], force)
+    with output.scratch_beside(out) as scratch:
+        planned = plan(Inputs(recordings), Options(), settings, scratch)
+        output.write(planned, card_of(planned), out, form, scratch, force)
