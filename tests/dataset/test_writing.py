@@ -38,10 +38,13 @@ def names(folder):
 
 def test_a_folder_becomes_arrays_and_a_card(cli, data):
     (data / "notes.pdf").write_bytes(b"%PDF")
-    (data / "bob" / "torn.csv").write_text("t,ax,ay,az\n")
+    (data / "bob" / "torn.csv").write_text("t,ax,ay,az\n0,1,2,3\n")
     card = cli.json("dataset", *READ, "--out", "set.npz", "--test-subjects", "bob", status=1)
     assert card.pop("files") == ["set.npz", "set.npz.card.json", "set.npz.card.txt"]
-    assert [one["name"] for one in (*card["unreadable"], *card["unused_files"])] == ["bob/torn.csv", "notes.pdf"]
+    assert [one["name"] for one in (*card["unreadable"], *card["unused_files"])] == [
+        "bob/torn.csv",
+        "notes.pdf",
+    ]
     assert json.loads((cli.folder / "set.npz.card.json").read_text()) == card
     assert "Unreadable: bob/torn.csv" in (cli.folder / "set.npz.card.txt").read_text("utf-8")
     with pytest.warns(UserWarning, match="torn.csv"):
@@ -62,7 +65,9 @@ def test_nothing_is_written_if_no_window_is_left(cli, tmp_path):
     signals = motion(1)
     save(tmp_path / "data" / "a.csv", type(signals)(signals.t, signals.accel, -signals.gyro))
     assert "quarantined" in cli.run("dataset", "data", "--out", "set.npz", status=1).stdout
-    assert "longer than every" in cli.run("dataset", "data", "--out", "set.npz", "--window", 99, status=2).stderr
+    assert (
+        "longer than every" in cli.run("dataset", "data", "--out", "set.npz", "--window", 99, status=2).stderr
+    )
     assert names(tmp_path) == set()
 
 
@@ -128,7 +133,10 @@ def shape_of(value):
 
 def test_version_1_keeps_its_arrays_and_its_card(tmp_path):
     written(golden_recordings(), tmp_path / "set.npz", "npz")
-    then, now = (json.loads(path.read_text()) for path in (GOLDEN / "dataset-v1.npz.card.json", tmp_path / "set.npz.card.json"))
+    then, now = (
+        json.loads(path.read_text())
+        for path in (GOLDEN / "dataset-v1.npz.card.json", tmp_path / "set.npz.card.json")
+    )
     assert shape_of(then) <= shape_of(now)
     for key in ("format", "version", "windows", "signals", "labels", "subjects", "splits", "left_out"):
         assert now[key] == then[key]
@@ -189,13 +197,17 @@ def test_the_bids_validator_passes_it(tmp_path, kind):
     sources = {
         "both": awkward(),
         "emg": [recording(muscle(1, 2, 1111.11), ())],
-        "body": [recording(motion(n), subject="a", body="b", sensor=name) for n, name in ((1, "l\tarm"), (2, "=r"))],
+        "body": [
+            recording(motion(n), subject="a", body="b", sensor=name) for n, name in ((1, "l\tarm"), (2, "=r"))
+        ],
     }[kind]
     written(sources, tmp_path / "set", "bids")
 
     def errors():
         command = [validator, tmp_path / "set", "--format", "json", "--max-rows", "-1"]
-        done = subprocess.run(command, capture_output=True, env=os.environ | {"DENO_NO_UPDATE_CHECK": "1"}, timeout=120)
+        done = subprocess.run(
+            command, capture_output=True, env=os.environ | {"DENO_NO_UPDATE_CHECK": "1"}, timeout=120
+        )
         return [one for one in json.loads(done.stdout)["issues"]["issues"] if one["severity"] == "error"]
 
     assert errors() == []
@@ -208,9 +220,15 @@ def test_lerobot_s_episodes_frames_and_tasks_line_up(tmp_path):
     written(awkward(), tmp_path / "set", "lerobot", window_s=1)
     meta = tmp_path / "set" / "meta"
     info, stats = (json.loads((meta / name).read_text()) for name in ("info.json", "stats.json"))
-    assert (info["codebase_version"], info["fps"], info["splits"]) == ("v3.0", 50, {"test": "0:3", "train": "3:9"})
+    assert (info["codebase_version"], info["fps"], info["splits"]) == (
+        "v3.0",
+        50,
+        {"test": "0:3", "train": "3:9"},
+    )
     frames = pandas.read_parquet(tmp_path / "set" / info["data_path"].format(chunk_index=0, file_index=0))
-    assert list(frames) == list(info["features"]) and list(frames["index"]) == list(range(info["total_frames"]))
+    assert list(frames) == list(info["features"]) and list(frames["index"]) == list(
+        range(info["total_frames"])
+    )
     episode = pandas.read_parquet(meta / "episodes/chunk-000/file-000.parquet").iloc[1]
     own = frames[episode.dataset_from_index : episode.dataset_to_index]
     assert episode.subject == "A-1" and set(own.episode_index) == {1}

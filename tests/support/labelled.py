@@ -5,11 +5,11 @@ from functools import cache
 
 import numpy as np
 
+from s2s_host._audit.pipeline import Options
+from s2s_host._audit.sources import Inputs
 from s2s_host._core.recording import Annotation, Reading, Recording
 from s2s_host._core.signals import Emg, Signals
 from s2s_host._sim.body import simulate
-from s2s_host._audit.pipeline import Options
-from s2s_host._audit.sources import Inputs
 from s2s_host._training import output
 from s2s_host._training.card import card_of
 from s2s_host._training.plan import Settings, plan

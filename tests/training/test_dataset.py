@@ -15,6 +15,7 @@ from s2s_host._core.signals import Emg, Signals
 from s2s_host._io import Overrides, read_one
 from s2s_host._sim.faults import FAULTS, inject
 from s2s_host._training.dataset import WindowDataset
+from support import labelled
 from support.arm_files import arm, save
 from support.auditing import rows, with_nan
 
@@ -194,3 +195,13 @@ def test_a_bad_call_names_its_cause(tmp_path, monkeypatch, change, cause):
     (tmp_path / "empty").mkdir()
     with pytest.raises(ValueError, match=cause):
         WindowDataset(**{"sources": save(arm(2.56), tmp_path, "arm")} | change)
+
+
+def test_a_window_knows_its_recording_s_label_and_subject():
+    source = labelled.recording(labelled.motion(1), [(0, 5.12, "reach"), (6, 12.8, "wave")], subject="ann")
+    dataset = WindowDataset(source, label=lambda window: window.label)
+    assert [dataset[n]["label"] for n in range(len(dataset))] == ["reach", "reach", "wave", "wave"]
+    assert dataset.left_out == {"unlabelled": 1}
+    assert {(window.subject, window.metadata["subject"]) for window in set(dataset.windows)} == {
+        ("ann", "ann")
+    }

@@ -1,8 +1,8 @@
 """A dataset of judged windows, all of one shape."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from numbers import Integral, Real
 from pathlib import Path
@@ -23,6 +23,7 @@ from s2s_host._core.windows import Windows
 from s2s_host._io.keywords import overrides_from
 from s2s_host._laws.sequence import WINDOW_S
 from s2s_host._training.grid import blank, envelopes, on_grid
+from s2s_host._training.takes import labels_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +38,9 @@ class Window:
     score: int
     tier: str
     domain: str  # empty if the window could not be measured
+    label: str | None = None  # the recording's own, if one label span holds the whole window
+    subject: str | None = None
+    metadata: Mapping[str, str] = field(default_factory=dict, hash=False)  # the recording's
 
 
 class WindowDataset(Dataset[dict[str, Any]]):
@@ -97,8 +101,9 @@ class WindowDataset(Dataset[dict[str, Any]]):
         self._labels: list[Any] = []
         for one in results.recordings:
             (judged, batch), chosen = one.kept, []
+            labels = labels_of(judged, one.summary.annotations, one.summary.reading.rate_hz)
             for number, reason in enumerate(policy.reasons(judged, one.summary.findings)):
-                window, labelled = _describe(one.summary, judged[number]), None
+                window, labelled = _describe(one.summary, judged[number], labels[number]), None
                 if reason or (label and (labelled := label(window)) is None):
                     left_out[reason or "unlabelled"] += 1
                     continue
@@ -139,7 +144,7 @@ class WindowDataset(Dataset[dict[str, Any]]):
         }
 
 
-def _describe(summary: AuditSummary, span: JudgedWindow) -> Window:
+def _describe(summary: AuditSummary, span: JudgedWindow, label: str | None) -> Window:
     return Window(
         recording=summary.name,
         path=summary.paths[0],
@@ -149,6 +154,9 @@ def _describe(summary: AuditSummary, span: JudgedWindow) -> Window:
         score=span.verdict.score,
         tier=span.verdict.tier,
         domain=span.verdict.domain or "",
+        label=label,
+        subject=summary.metadata.get("subject"),
+        metadata=dict(summary.metadata),
     )
 
 

@@ -31,7 +31,7 @@ _TASKS_INDEX = {
 
 
 class _Statistics:
-    """Of each channel, over batches of frames. The variances are pooled as in Chan, Golub and LeVeque 1979."""
+    """Of each channel, over batches of frames. Variances are pooled (Chan, Golub and LeVeque 1979)."""
 
     def __init__(self) -> None:
         self._frames = self._count = 0

@@ -243,6 +243,12 @@ def _warnings(takes: list[Take], model: Take, placed: list[Placed], labelled: bo
     lost -= {one.labels[span] for one in placed for span in np.unique(one.span)}
     if lost and placed:
         yield f"No window is left for these labels: {named(sorted(lost))}."
+    used = {one.take.name for one in placed}
+    for take in takes:
+        spoilt = [one for one in take.sensors if one.summary.state == "quarantined"]
+        if 0 < len(spoilt) < len(take.sensors) and take.name not in used:
+            yield "One quarantined sensor holds back all that were worn with it. --sensor picks a sound one."
+            break
     worn = {one.take.parts[0].sensor.summary.segment for one in placed if len(one.take.sensors) == 1}
     if len(worn) > 1:
         yield f"Sensors worn in different places share the same channels: {named(sorted(worn))}."

@@ -15,7 +15,7 @@ from s2s_host._audit.pipeline import Audited
 from s2s_host._audit.result import Audit
 from s2s_host._core.recording import Annotation, Window
 from s2s_host._core.signals import IMU_CHANNELS
-from s2s_host._io import Source, discovery
+from s2s_host._io import Source
 from s2s_host._training.track import Track, track_of
 
 IMU, EMG = "imu", "emg"
@@ -43,6 +43,7 @@ class Stored:
     origin_ns: int
     annotations: tuple[Annotation, ...]
     metadata: dict[str, str]
+    board: str | None  # the name of the key that signed it. Its file is named anew for every take
 
     def load(self) -> tuple[dict[str, Track], list[Window]]:
         with self.path.open("rb") as file:
@@ -70,7 +71,8 @@ def store(audit: Audit, folder: Path) -> Stored:
     with tempfile.NamedTemporaryFile(dir=folder, delete=False) as file:
         pickle.dump((tracks, list(audit.windows)), file, pickle.HIGHEST_PROTOCOL)
     metadata = {str(key): str(value) for key, value in recording.metadata.items()}
-    return Stored(Path(file.name), streams, recording.origin_ns, recording.annotations, metadata)
+    board = recording.provenance.key_name if recording.provenance else None
+    return Stored(Path(file.name), streams, recording.origin_ns, recording.annotations, metadata, board)
 
 
 @dataclass(frozen=True)
@@ -143,15 +145,30 @@ def label_spans(annotations: Iterable[Annotation]) -> list[Annotation]:
     return sorted(spans)
 
 
+def labels_of(
+    windows: Sequence[Window], annotations: Iterable[Annotation], rate_hz: float
+) -> list[str | None]:
+    """Of each window that lies wholly inside one label span, and touches no other."""
+    spans, rounding_s = label_spans(annotations), 0.5 / rate_hz
+    starts, stops = np.array([span[:2] for span in spans]).reshape(-1, 2).T
+    labels: list[str | None] = []
+    for window in windows:
+        start_s, stop_s = window.start_s + rounding_s, window.stop_s - rounding_s
+        touched = [spans[place] for place in np.flatnonzero((starts < stop_s) & (stops > start_s))]
+        inside = len(touched) == 1 and touched[0].start_s <= start_s and stop_s <= touched[0].stop_s
+        labels.append(touched[0].label if inside else None)
+    return labels
+
+
 def takes_of(recordings: Sequence[Audited[Stored]]) -> list[Take]:
-    files = [(place, one.source) for place, one in enumerate(recordings) if isinstance(one.source, Source)]
-    by_name = discovery.bodies([source for _, source in files])
-    named = {files[number][0]: files[body[0]][0] for body in by_name for number in body}
     bodies: dict[Hashable, list[Audited[Stored]]] = {}
+    met: Counter[Hashable] = Counter()
     for place, one in enumerate(recordings):
-        facts = one.kept.metadata
-        stated = (facts["body"], facts.get("subject"), facts.get("session")) if facts.get("body") else None
-        bodies.setdefault(stated or named.get(place, place), []).append(one)
+        body, subject, session, sensor = map(one.kept.metadata.get, ("body", "subject", "session", "sensor"))
+        # Files that were loaded one by one may share a name. A sensor that comes again starts another take.
+        worn = (body, subject, session, sensor or one.summary.name)
+        met[worn] += 1
+        bodies.setdefault((body, subject, session, met[worn]) if body else place, []).append(one)
     takes = [_take(sensors) for sensors in bodies.values()]
     # Recordings made in memory may share a name, which must not make them one subject.
     counts, seen = Counter(take.name for take in takes), Counter[str]()
@@ -163,11 +180,7 @@ def takes_of(recordings: Sequence[Audited[Stored]]) -> list[Take]:
 
 
 def _sensor_name(one: Audited[Stored]) -> str:
-    if name := one.kept.metadata.get("sensor"):
-        return name
-    if isinstance(one.source, Source) and not one.summary.paths[0].name.endswith(".s2s"):
-        return discovery.sensor_label(one.source)
-    return one.summary.segment  # a board's file is named anew for every take
+    return one.kept.board or one.kept.metadata.get("sensor") or one.summary.segment
 
 
 def _take(sensors: list[Audited[Stored]]) -> Take:
