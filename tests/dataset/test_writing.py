@@ -36,7 +36,8 @@ def names(folder):
     return {path.name for path in folder.iterdir()} - {"data", "home"}
 
 
-def test_a_folder_becomes_arrays_and_a_card(cli, data):
+def test_a_folder_becomes_arrays_and_a_card(cli, data, monkeypatch):
+    monkeypatch.chdir(cli.folder)
     (data / "notes.pdf").write_bytes(b"%PDF")
     (data / "bob" / "torn.csv").write_text("t,ax,ay,az\n0,1,2,3\n")
     card = cli.json("dataset", *READ, "--out", "set.npz", "--test-subjects", "bob", status=1)
@@ -48,7 +49,7 @@ def test_a_folder_becomes_arrays_and_a_card(cli, data):
     assert json.loads((cli.folder / "set.npz.card.json").read_text()) == card
     assert "Unreadable: bob/torn.csv" in (cli.folder / "set.npz.card.txt").read_text("utf-8")
     with pytest.warns(UserWarning, match="torn.csv"):
-        called = s2s_host.dataset(data, pattern=READ[2], test_subjects="bob")
+        called = s2s_host.dataset("data", pattern=READ[2], test_subjects="bob")
     with np.load(cli.folder / "set.npz", allow_pickle=False) as stored:
         assert json.loads(stored["card"].item()) == card == called.card
         assert set(stored) == {*called, "card"}

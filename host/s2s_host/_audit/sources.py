@@ -54,4 +54,6 @@ def _as_it_stands(recording: Recording, overrides: Overrides) -> Recording:
             f"{recording.name} no longer holds the samples signed in {recording.paths[0]}: "
             "load it again, and edit only the items"
         ) from None
-    return replace(signed, segment=recording.segment, metadata=recording.metadata)
+    return replace(
+        signed, segment=recording.segment, annotations=recording.annotations, metadata=recording.metadata
+    )

@@ -15,13 +15,12 @@ from typing import Any
 
 import numpy as np
 
-from s2s_host._core.extras import require
 from s2s_host._core.signals import Floats
 from s2s_host._core.windows import Windows
 from s2s_host._training.arrays import encodable
 from s2s_host._training.card import Card, text_of
 from s2s_host._training.plan import Plan
-from s2s_host._training.takes import EMG, IMU
+from s2s_host._training.takes import IMU
 
 BIDS_VERSION = "1.11.0"
 _LONGEST_LABEL = 32
@@ -54,8 +53,6 @@ def safe_labels(names: Iterable[str]) -> dict[str, str]:
 
 
 def write_bids(plan: Plan, card: Card, folder: Path) -> None:
-    if EMG in plan.shape.rates_hz:
-        require("edfio", "formats", "EMG in BIDS")
     subjects = safe_labels(card["subjects"])
     sessions = safe_labels(one.take.metadata.get("session", "") for one in plan.placed)
     tasks, splits = safe_labels(card["labels"]), safe_labels(plan.splits.values())
@@ -127,7 +124,8 @@ def _write_emg(
     home: Path, stem: str, run: int, stretch: Windows, signal: dict[str, Any], sidecar: dict[str, Any]
 ) -> str:
     """As BDF, whose 24 bits hold whole counts exactly, and anything else to one part in 16 million."""
-    edfio = require("edfio", "formats", "EMG in BIDS")
+    import edfio
+
     stem, values, rate_hz = f"emg/{stem}_run-{run}", stretch.values[0], signal["rate_hz"]
     units = [_VOLTS.get(unit.lower(), _UNKNOWN) for unit in signal["units"]]
     rows = [[f"emg{number}", "EMG", unit] for number, unit in enumerate(units)]  # BDF's names are short

@@ -1,4 +1,4 @@
-"""Puts one judged window's samples on an even grid, even if it is rejected. `track` cuts all other windows."""
+"""Puts a judged window's samples on an even grid, even if it is rejected. `track` cuts all other windows."""
 
 import numpy as np
 from numpy.typing import NDArray

@@ -24,7 +24,9 @@ def read(path: Path, file: IO[bytes]) -> Contents:
     if not frames:
         raise ValueError("it ends before its first frame")
     if len(frames) < reader.frame_count:
-        contents.notes.append(f"the file is cut short, after {len(frames)} of its {reader.frame_count} frames")
+        contents.notes.append(
+            f"the file is cut short, after {len(frames)} of its {reader.frame_count} frames"
+        )
     count = int(reader.analog_used)
     labels, units = _texts(reader, "ANALOG:LABELS", count), _texts(reader, "ANALOG:UNITS", count)
     columns = [

@@ -54,7 +54,9 @@ def read(path: Path, file: IO[bytes]) -> Contents:
         if topic.reason or not len(t):
             contents.unused[f"topic {topic.name}"] = topic.reason or "it holds no messages"
         elif topic.texts:
-            contents.annotations += [Annotation(s, s, text) for s, text in zip(t.tolist(), topic.texts, strict=True)]
+            contents.annotations += [
+                Annotation(s, s, text) for s, text in zip(t.tolist(), topic.texts, strict=True)
+            ]
         else:
             columns = _columns(topic, bool(contents.export))
             contents.tables.append(table_of(path, topic.name.strip("/"), [("time (s)", t), *columns]))
@@ -102,7 +104,9 @@ def _topic(channel: Any, schema: Any) -> _Topic:
         try:
             types = typesys.get_types_from_msg(schema.data.decode(), name)
             known = typesys.get_typestore(typesys.Stores.ROS2_HUMBLE).fielddefs
-            store.register({key: known[key] for key in known if key.startswith("builtin_interfaces/")} | types)
+            store.register(
+                {key: known[key] for key in known if key.startswith("builtin_interfaces/")} | types
+            )
         except typesys.TypesysError:
             topic.reason = f"the definition of its type, {schema.name}, cannot be read"
         deserialize = store.deserialize_cdr if channel.message_encoding == "cdr" else store.deserialize_ros1
@@ -150,7 +154,11 @@ def _numbers(name: str, value: Any, depth: int) -> Iterator[tuple[str, float]]:
     check_items(0, depth)
     if is_dataclass(value):
         skipped = ("header", "layout", "__msgtype__")
-        value = {f.name: getattr(value, f.name) for f in fields(value) if f.name.islower() and f.name not in skipped}
+        value = {
+            f.name: getattr(value, f.name)
+            for f in fields(value)
+            if f.name.islower() and f.name not in skipped
+        }
     if isinstance(value, dict):
         for key, inner in value.items():
             yield from _numbers(f"{name} {key}".strip(), inner, depth + 1)

@@ -85,7 +85,9 @@ def _add(path: Path, stream: dict[str, Any], contents: Contents) -> None:
         contents.unused[f"stream {name}"] = "it holds no samples"
     elif isinstance(values, list) or kind.lower().startswith("marker"):
         texts = values if isinstance(values, list) else map(cells, values)
-        contents.annotations += [Annotation(s, s, " ".join(row)) for s, row in zip(t.tolist(), texts, strict=True)]
+        contents.annotations += [
+            Annotation(s, s, " ".join(row)) for s, row in zip(t.tolist(), texts, strict=True)
+        ]
     else:
         columns = _columns(info, name, kind, values)
         contents.tables.append(table_of(path, name, [("time (s)", t), *columns]))
