@@ -40,6 +40,11 @@ def test_an_unfinished_draft_is_refused_until_it_is_filled_in(arm, write, tmp_pa
     assert load(path).annotations == ((0, pytest.approx(6), "run"),)
 
 
+def test_three_bare_columns_are_asked_about(arm, write, tmp_path):
+    write("s1.csv", "", arm.accel)
+    assert "accel_columns" in describe(tmp_path, "--print").stderr
+
+
 def test_flags_are_written_in(arm, write, tmp_path):
     path = write("S1_C2.csv", "", arm.accel, arm.gyro)
     assert "accel_columns, gyro_columns, emg_columns, rate_hz" in describe(tmp_path, "--print").stderr

@@ -7,8 +7,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from click.testing import CliRunner
 
 from s2s_host import load
+from s2s_host._cli import cli
 from s2s_host._io import Overrides, discover, read
 from s2s_host._io.discovery import bodies, sensor_label, side
 
@@ -103,6 +105,15 @@ def test_a_faulty_description_is_refused_with_its_cause(tmp_path, text, message)
     describe(tmp_path, text)
     with pytest.raises(ValueError, match=message):
         load(tmp_path / "one.csv")
+
+
+def test_an_export_inside_a_described_dataset_is_not_scaled_again(arm, write, tmp_path):
+    path = write("one.csv", "", arm.accel * 1000, arm.gyro)
+    columns = "accel_columns = [1, 2, 3]\ngyro_columns = [4, 5, 6]"
+    describe(tmp_path, f"rate_hz = 100\n{columns}\naccel_scale = 0.001\ngyro_unit = 'rad/s'")
+    done = CliRunner().invoke(cli, ["export", str(path), "--out", str(tmp_path / "out.csv")])
+    assert done.exit_code == 0, done.output
+    np.testing.assert_allclose(load(tmp_path / "out.csv").signals.accel[:256], arm.accel[:256], atol=1e-4)
 
 
 def test_another_version_is_refused(tmp_path):

@@ -32,6 +32,7 @@ def test_each_unused_file_has_its_true_reason(arm, write, tmp_path):
     write("Compass.csv", "t,x,y,z", arm.t, arm.accel)
     write("spin.csv", "t,gx,gy,gz", arm.t, arm.gyro)
     write("weather.csv", "t,wind", arm.t, arm.t)
+    write("bare.csv", "", arm.accel)
     write(".trash/two.csv", IMU, arm.t, arm.accel, arm.gyro)
     shutil.copy(tmp_path / "one.csv", tmp_path / "one.csv.bak")
     shutil.copy(GOLDEN / "certificate-v1.imu.csv.cert", tmp_path / "proof")
@@ -44,9 +45,10 @@ def test_each_unused_file_has_its_true_reason(arm, write, tmp_path):
     (tmp_path / "gone").symlink_to("nowhere")
     expected = {
         "field.csv": "holds a magnetometer",
-        "Compass.csv": "its name says that it holds a magnetometer",
+        "Compass.csv": "its name says a magnetometer",
         "spin.csv": "only gyro",
-        "weather.csv": "no columns of an IMU",
+        "weather.csv": "no columns named as an IMU's",
+        "bare.csv": "--accel-columns",
         ".trash": "hidden folder",
         "one.csv.bak": "backup",
         "proof": "a certificate",

@@ -39,6 +39,10 @@ def read(source: Source, overrides: Overrides, segment: str | None = None) -> Re
             return completed(read_signed(source.name, ours, flags), planned)
         source, overrides = planned.source, planned.overrides
         layouts = [find_layout(read_table(path)) for path in heads]
+        if source.described and layouts[0].table.context.is_export:
+            # An export is already in SI, whatever the dataset that it was written into is in.
+            planned = plan(replace(source, described=None, sensor=None, metadata={}), flags)
+            source, overrides = planned.source, planned.overrides
         if segment and not (source.sensor or overrides.sensor):
             planned = plan(replace(source, sensor=_worn_on(segment, layouts)), flags)
             source, overrides = planned.source, planned.overrides

@@ -26,7 +26,7 @@ _OUR_RESULTS = {
     "a report": re.compile(rb"<html [^>]*data-s2s-host-report"),
     "the metadata of an export": re.compile(rb'\A\{\s*"format": "s2s-'),
 }
-_NO_SENSOR = "no columns of an IMU or of EMG"
+_NO_SENSOR = "no columns named as an IMU's or as EMG"
 _BACKUPS = (".bak", ".orig", ".old", ".tmp", ".part", "~")
 _FIRST_ROW = re.compile(rb"^ *[-+]?\d[-+\d.:eTZ/]*[,;|\t ] *[-+]?\.?\d[^\r\n]*", re.MULTILINE)
 
@@ -137,9 +137,13 @@ def _of_table(layout: Layout) -> Contents:
     name = words_of(_stem(path))
     by_name = next((kind for kind, words in _OTHER_SENSORS.items() if words.search(name)), "")
     # Flags may yet make a recording of it, so it is worth an error that names them.
-    is_timed = bool(layout.having("time") or not header)
+    is_bare = len({re.sub(r"\d+", "", name) for name in header}) < 2  # no names, or only numbered ones
+    is_timed = bool(layout.having("time") or is_bare)
     could_be = any(column.axis for column in layout.columns) or (is_timed and len(layout.columns) > 3)
-    return replace(found, is_candidate=could_be, reason=_NO_SENSOR, other_sensor=by_name)
+    reason = (
+        "nothing says what its columns hold; --accel-columns or --emg-columns can" if is_bare else _NO_SENSOR
+    )
+    return replace(found, is_candidate=could_be, reason=reason, other_sensor=by_name)
 
 
 def _other_sensors_in(layout: Layout) -> list[str]:

@@ -126,7 +126,7 @@ def _why_no_recording(file: _File, mains: dict[tuple[Path, str], str]) -> str | 
     sensors = file.described.description.sensors.values() if file.described else ()
     given = [columns for one in (settings, *sensors) if (columns := one.accel_columns or one.emg_columns)]
     if contents.other_sensor and layout and ((folder, rest) in mains or (layout.table.header and not given)):
-        return f"no columns of an IMU or of EMG, and its name says that it holds {contents.other_sensor}"
+        return f"its columns do not say what they hold, and its name says {contents.other_sensor}"
     if "accel" not in contents.holds and contents.holds - {"emg"} and (folder, rest) in mains:
         return f"{mains[folder, rest]} already has what this file holds"
     if contents.holds == {"emg"} and settings.emg_columns == () and not given:
@@ -142,7 +142,7 @@ def _why_no_recording(file: _File, mains: dict[tuple[Path, str], str]) -> str | 
 def _sensors(file: _File, flags: Overrides) -> list[str]:
     """The file's IMUs, or the one that was asked for. Empty if it has only one."""
     layout = file.contents.layout
-    if file.settings.accel_columns or layout is None:
+    if file.settings.accel_columns or layout is None or layout.table.context.is_export:
         return []
     if file.described and (described := file.described.description).names_sensor_columns:
         return [chosen_sensor(described, flags.sensor)] if flags.sensor else list(described.sensors)

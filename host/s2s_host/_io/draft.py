@@ -63,6 +63,8 @@ def draft(folder: Path, flags: Overrides) -> Draft:
     """What `flags` say is written in as it is. Any description that is already there is not consulted."""
     flags = replace(flags, description="none")
     found, examiner = discover([folder], flags), Examiner()
+    if not found.sources:  # Any table may then be one, once its columns are named.
+        found = discover([folder], replace(flags, emg_columns=("all",)))
     contents = {one.paths[0]: examiner.contents(one.paths[0], False) for one in found.sources}
     files = [one.paths[0] for one in found.sources] + [folder / one.name for one in found.unused]
     tables = [path for path in files if _may_be_span_table(path, examiner)]
