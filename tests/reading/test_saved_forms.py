@@ -27,6 +27,11 @@ def joined(text):
     return "\n".join([header, *rows[:200], *moved, header, *rows[400:], ""])
 
 
+def named(text, prefix):
+    line = prefix + "t:{}, ax:{}, ay:{}, az:{}, gx: {}, gy: {}, gz={}\n"
+    return f"{prefix}IMU found\n" + "".join(line.format(*row.split(",")) for row in text.splitlines()[1:])
+
+
 FORMS = {
     "semicolons": lambda text: semicolons(text).encode(),
     "tabs": lambda text: semicolons(text).replace(";", "\t").encode(),
@@ -51,6 +56,8 @@ FORMS = {
     "serial monitor": lambda text: re.sub(r"(?m)^(?=.)", "10:00:00.000 -> ", text).encode(),
     "semicolon at each end": lambda text: text.replace("\n", ";\n").encode(),
     "row names": lambda text: re.sub(r"\n(?=.)", lambda at: f'\n"{at.start()}",', text).encode(),
+    "names on every line": lambda text: named(text, "").encode(),
+    "names behind a serial monitor": lambda text: named(text, "10:00:00.000 -> ").encode(),
     "newest first": lambda text: "\n".join([HEADER, *text.split("\n")[-2:0:-1], ""]).encode(),
     "joined in another order": lambda text: joined(text).encode(),
     "commented header": lambda text: f"# {text}".encode(),
@@ -99,6 +106,9 @@ def test_a_comma_that_could_mark_thousands_needs_the_flag(tmp_path):
         (b"t,ax,ay,az\n0,1,2,3\n1,1,2,3,4\n", "line 3: there are 5 cells for 4 columns"),
         (b"t,ax,ay,az\n" + b"0,1,2,3\n" * 5 + b"t,gx,gy,gz\n1,1,2,3\n", "line 7: a second header"),
         (b"t,ax,ay,az\n10:00:00,1,2,3\nnoon,1,2,3\n", "line 3: 'noon' in column 't' is not a time"),
+        pytest.param(
+            b"t,ax,ay,az\n" + b"0,1,2,3\n" * 50 + b"1,2,3,4\n" * 50, "too coarse.*--rate", id="coarse"
+        ),
         (b"ActiLife\nEpoch Period (hh:mm:ss) 00:00:01\naxis1,axis2,axis3\n1,2,3\n", "epoch counts"),
         pytest.param(b"1," * 5000 + b"1\n", "5001 columns, and the limit is 4096", id="wide"),
         pytest.param(b"t,ax,ay,az\n" + b"1," * 200_000, "line of over 100000", id="long first row"),

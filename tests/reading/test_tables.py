@@ -81,3 +81,8 @@ def test_reading_text_does_not_import_pandas(tmp_path):
 def test_text_is_decoded_as_it_was_saved(encoding, row_count):
     content = "Zeit (µs);Acc X (m/s²);Gyro X (°/s);Übung\n" + "10;9,81;-0,25;\n" * row_count
     assert decode(content.encode(encoding)) == content
+
+
+def test_a_control_character_does_not_hide_utf_8():
+    content = "t,label\n0,\x1b[32mwalk\x1b[0m\n" + "1,café\n" * 100
+    assert decode(content.encode()) == content

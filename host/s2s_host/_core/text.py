@@ -15,7 +15,9 @@ def encoding_of(content: bytes) -> str:
         language_threshold=float("inf"),
         preemptive_behaviour=False,
     )
-    return matches[0].encoding
+    # Bytes that are valid UTF-8 are so by chance only if they are UTF-16 or UTF-32, which are full of zeros.
+    is_utf_8 = content[:4000].count(0) < 4 and any("utf_8" in one.could_be_from_charset for one in matches)
+    return "utf_8" if is_utf_8 else matches[0].encoding
 
 
 def decode(content: bytes) -> str:

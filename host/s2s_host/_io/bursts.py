@@ -17,7 +17,7 @@ from s2s_host._core.signals import Floats
 Rows = NDArray[np.intp]
 
 _LEAST_SHARED = 0.45  # of the steps; pairs of samples make it a half
-_COARSE_TICKS_S = (0.1, 1.0, 60.0)
+_COARSE_TICKS_S = (0.1, 1.0, 10.0, 60.0)
 _LONGEST_TICK_S = 61.0
 # Stamps that differ within a burst could be true times, from a logger that pauses between captures.
 # So the bursts must be (at most this many seconds apart, and this many times denser than the mean).
@@ -25,6 +25,7 @@ _ARRIVALS = ((0.3, 3.0), (2.0, 20.0))
 _LOSS = 0.6  # of a burst's length; a smaller delay is taken for jitter
 _CATCH_UP = 5  # bursts within which late ones catch up, where lost ones never do
 _KNOT_S = 3.0
+_FIRST_ROWS = 200_000  # that are looked at before the work is spent on a long recording
 
 
 class Respaced(NamedTuple):
@@ -35,6 +36,8 @@ class Respaced(NamedTuple):
 
 def respaced(t: Floats, values: Floats) -> Respaced | None:
     """None unless the stamps come in bursts. Rows whose `values` are copies are no burst."""
+    if len(t) > _FIRST_ROWS and _burst_starts(np.diff(t[:_FIRST_ROWS])) is None:
+        return None
     steps = np.diff(t)
     if (firsts := _burst_starts(steps)) is None or _are_copies(steps == 0, values):
         return None
@@ -54,10 +57,10 @@ def respaced(t: Floats, values: Floats) -> Respaced | None:
     usual[0] &= not is_coarse
     period_s = float(intervals[usual].sum() / counts[usual].sum()) if usual.any() else rough_s
     breaks = _breaks(t[rows] - rows * period_s, intervals, burst_s, is_coarse)
-    usual &= ~breaks
+    usual = ~breaks
     if is_coarse:
-        usual[1:] &= ~breaks[:-1]
-    period_s = float(intervals[usual].sum() / counts[usual].sum()) if usual.any() else period_s
+        usual &= np.append(False, ~breaks[:-1])
+    period_s = float(intervals[usual].sum() / counts[usual].sum()) if intervals[usual].any() else period_s
 
     even = np.empty(len(t))
     for start, stop in pairwise([0, *(np.flatnonzero(breaks) + 1).tolist(), len(rows)]):

@@ -136,13 +136,18 @@ def spaced_out(clock: Clock, values: Floats, notes: list[str]) -> Clock:
 
 
 def runs_backward(ticks: Floats) -> bool:
-    steps = np.diff(ticks)
-    return bool(np.count_nonzero(steps < 0) > 9 * np.count_nonzero(steps > 0))
+    return bool(np.count_nonzero(ticks[1:] < ticks[:-1]) > 9 * np.count_nonzero(ticks[1:] > ticks[:-1]))
+
+
+def is_too_coarse(clock: Clock) -> bool:
+    """Whether a clock that could not be rebuilt ticks too seldom to give a rate."""
+    tick_count = np.count_nonzero(clock.t[1:] != clock.t[:-1])
+    return bool(not clock.burst_s and 20 * tick_count < len(clock.t) and _tick(clock.t) > 0.5)
 
 
 def _tick(ticks: Floats) -> float:
     """The usual step of a clock when it does step."""
-    steps = np.diff(ticks[:100_000])
+    steps = np.diff(ticks[:1_000_000])
     return float(np.median(steps[steps > 0])) if (steps > 0).any() else 0.0
 
 

@@ -137,7 +137,7 @@ def parse_column(index: int, name: str) -> Column:
         role = "gravity"  # as in "gx (m/s2)"
     if axis and (role or not rest):
         return Column(index, name, role, axis, unit, words_of(label.split(":")[0]) if ":" in label else rest)
-    return Column(index, name, "emg" if "emg" in words else None, unit=unit)
+    return Column(index, name, "emg" if "emg" in words and "status" not in words else None, unit=unit)
 
 
 def _motion(words: str) -> tuple[str | None, str | None, str]:

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -34,7 +35,8 @@ class Categories:
         return np.array([self._code(f"{value:.15g}") for value in distinct.tolist()], float)[places]
 
     def _code(self, cell: str) -> float:
-        text = re.sub(r"^'(?=\s*[-+=@])", "", cell.strip())  # an export guards formulas with an apostrophe
+        text = unicodedata.normalize("NFC", cell.strip())
+        text = re.sub(r"^'(?=\s*[-+=@])", "", text)  # an export guards formulas with an apostrophe
         if _DECIMAL.fullmatch(text):
             text = f"{float(text.replace(',', '.')):.15g}"
         return math.nan if text.lower() in _BLANK else self.codes.setdefault(text, len(self.codes))

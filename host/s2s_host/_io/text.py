@@ -14,6 +14,7 @@ import numpy as np
 
 from s2s_host._core.text import encoding_of
 from s2s_host._io.column_names import parse_column
+from s2s_host._io.serial_logs import line_tidier
 from s2s_host._io.table import GROUPED, MISSING, NUMBER, Batch, NoTable, Table, date_seconds
 
 MAX_FILE_BYTES = 8 * 2**30
@@ -25,10 +26,6 @@ _STRAY = "\0\x1a\ufeff"  # left by a power cut, by DOS, and by joining files
 # A decimal comma splits into numbers too, so the comma comes after the marks that it is used with.
 _DELIMITERS = ("\t", ";", "|", ",", " ")
 _COMMENT = re.compile(r"//|#(?![\w/]+[!?]$|n/a$)", re.IGNORECASE)  # but not a spreadsheet's #DIV/0!
-_MONITOR_TIME = re.compile(
-    r"^(\d\d:\d\d:\d\d[.:]\d{3}) -?> ?(.*)$", re.MULTILINE
-)  # Arduino's, or PlatformIO's
-_ONLY_LAST_SEMICOLON = re.compile(r"^[^;,]*,[^;]*; *$")
 _SUMMARIES = ("total", "sum", "mean", "average")
 _MAYBE_REMARK = re.compile(rf'\n[ "]*(#|//|({"|".join(_SUMMARIES)})\b)', re.IGNORECASE)
 
@@ -62,18 +59,19 @@ def read_text_table(path: Path) -> Table:
     if max(map(len, lines)) > MAX_LINE_CHARS:
         raise _too_long(path)
     lines = lines[: -1 if len(head) == _HEAD_BYTES else None][:_HEAD_LINES]
-    lines, tidy = _unwrapped(path, lines)
+    tidy, names = line_tidier(lines)
+    lines = list(map(tidy, lines))
     delimiter, least = _delimiter(path, lines)
     rows = [_split(line, delimiter) for line in lines]
     is_data = [_is_data(row, least) for row in rows]
-    at, header = _header(lines, is_data, delimiter)
+    at, header = (-1, names) if names else _header(lines, is_data, delimiter)
     first = is_data.index(True, at + 1)
     sample = [row for row, data in zip(rows[first:], is_data[first:], strict=True) if data]
-    below = [row for row in rows[at + 1 : first] if any(row)] if header else []
+    below = [row for row in rows[at + 1 : first] if any(row)] if at >= 0 else []
     # A first row that lacks most of its numbers is data all the same.
     while header and below and below[-1] == rows[first - 1] and _is_data(below[-1], 1):
         first, below = first - 1, below[:-1]
-    above = slice(at if header else first)
+    above = slice(at if at >= 0 else first)
     if header and _has_row_names(header, sample, lines[first]):
         header, below = ["row name", *header], [["", *row] for row in below]
     elif not header:  # Two lines that ran together must not set the table's width.
@@ -85,33 +83,6 @@ def read_text_table(path: Path) -> Table:
 
 def _too_long(path: Path) -> ValueError:
     return ValueError(f"{path} has a line of over {MAX_LINE_CHARS} characters, which is the limit")
-
-
-def _unwrapped(path: Path, lines: list[str]) -> tuple[list[str], Callable[[str], str]]:
-    """The lines without what a logger put around each, and the function that does so to a block of them."""
-    last = [line for line in lines if line.strip()][-60:]
-
-    def is_usual(pattern: re.Pattern[str]) -> bool:
-        return 2 * sum(bool(pattern.search(line)) for line in last) > len(last)
-
-    if is_usual(_MONITOR_TIME):
-        # The time becomes a last column, so the others keep their numbers, and their own clock leads.
-        delimiter, least = _delimiter(path, [_MONITOR_TIME.sub(r"\2", line) for line in lines])
-
-        def moved(line: re.Match[str]) -> str:
-            cells = _split(line[2], delimiter)
-            if _is_data(cells, least):
-                return f"{line[2].rstrip(f'{delimiter} ')}{delimiter}{line[1]}"
-            return (
-                f"{line[2].rstrip(f'{delimiter} ')}{delimiter}monitor_time" if cells[least - 1 :] else line[2]
-            )
-
-        tidy: Callable[[str], str] = partial(_MONITOR_TIME.sub, moved)
-    elif is_usual(_ONLY_LAST_SEMICOLON):
-        tidy = partial(re.compile(r"; *$", re.MULTILINE).sub, "")
-    else:
-        tidy = str
-    return list(map(tidy, lines)), tidy
 
 
 def _has_row_names(header: list[str], sample: list[list[str]], first_line: str) -> bool:

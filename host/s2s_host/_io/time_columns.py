@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from s2s_host._core.signals import Floats
 from s2s_host._io.columns import column_named, listing
 from s2s_host._io.dates import Dates, holds_dates
 from s2s_host._io.layouts import MOTION, Column, Layout
@@ -45,6 +46,8 @@ def choose_timings(
             timings[role] = stated[role]
         elif rate_hz := given_hz or stated[role].rate_hz:
             timings[role] = Timing(counter, rate_hz)
+            if time and _starts_backward(layout, time):
+                notes.append(f"{time.name} runs backward, but with a rate the rows keep their order")
             if not counter:
                 notes.append("timed by the rate alone, so lost samples and pauses between bursts cannot show")
         else:
@@ -55,18 +58,27 @@ def choose_timings(
     return timings
 
 
+def _first_ticks(layout: Layout, index: int) -> Floats:
+    cells = list(layout.table.first_cells(index))
+    if holds_dates(layout.table, index):
+        ticks = Dates().encode(cells)
+    else:
+        ticks = np.array(layout.table.values(index, cells, is_clock=False), float)
+    return ticks[np.isfinite(ticks)]
+
+
+def _starts_backward(layout: Layout, time: Column) -> bool:
+    steps = np.diff(_first_ticks(layout, time.index))
+    return bool((steps < 0).sum() > max(1, (steps > 0).sum()))
+
+
 def _clock_columns(layout: Layout, role: str) -> list[Column]:
     """The time or counter columns that hold values, without any that is coarser than another."""
     distinct = {}
     for column in layout.having(role):
-        cells = list(layout.table.first_cells(column.index))
-        if holds_dates(layout.table, column.index):
-            values = Dates().encode(cells)
-        else:
-            if column.partner is not None:  # whole seconds are as fine as their fraction
-                cells = list(layout.table.first_cells(column.partner))
-            values = np.array(layout.table.values(column.index, cells, is_clock=False), float)
-        if len(values := values[np.isfinite(values)]):
+        # Whole seconds are as fine as their fraction.
+        index = column.index if column.partner is None or column.unit != "s" else column.partner
+        if len(values := _first_ticks(layout, index)):
             distinct[column] = len(np.unique(values)) / len(values)
     return [column for column, share in distinct.items() if share >= 0.5 * max(distinct.values())]
 

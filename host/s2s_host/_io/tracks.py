@@ -6,7 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from s2s_host._core.signals import Floats
-from s2s_host._io.clocks import Clock, clock_from_column, clock_from_rate, runs_backward, spaced_out
+from s2s_host._io.clocks import (
+    Clock,
+    clock_from_column,
+    clock_from_rate,
+    is_too_coarse,
+    runs_backward,
+    spaced_out,
+)
 from s2s_host._io.dates import Dates, holds_dates
 from s2s_host._io.layouts import Column, Layout
 from s2s_host._io.parts import by_part
@@ -72,6 +79,11 @@ def read_tracks(
                 layout, column, ticks, dates.get(column), role, overrides.time_unit, notes
             )
             clock = spaced_out(clock, values, notes)
+            if is_too_coarse(clock):
+                raise ValueError(
+                    f"{layout.table.path}: the time in {clock.label!r} is too coarse to rebuild, with "
+                    f"{len(np.unique(clock.t))} values in all. Give {flag(rate_keyword(role))}"
+                )
         else:
             clock = clock_from_rate(len(values), rate_hz or 0, column, ticks, notes)
         if rows is None:
