@@ -8,43 +8,16 @@ import numpy as np
 import polars as pl
 import pytest
 import scipy.io
-import xlsxwriter
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose
 
 import s2s_host
-
-NAMES = ["t", "ax", "ay", "az", "gx", "gy", "gz"]
-EMG = np.random.default_rng(1).normal(0, 50, (6000, 2)).round()
+from support.formats import EMG, NAMES, assert_has_emg, assert_is_arm, rows_of, workbook
 
 
 def shared(variable, name):
     if not os.environ.get(variable):
         pytest.skip(f"{variable} is not set")
     return Path(os.environ[variable], name)
-
-
-def assert_is_arm(recording, arm):
-    assert_allclose(recording.signals.t, arm.t, atol=1e-6)
-    assert_array_equal(recording.signals.accel, arm.accel)
-    assert_array_equal(recording.signals.gyro, arm.gyro)
-
-
-def assert_has_emg(recording):
-    assert_array_equal(recording.emg_raw["channels"], EMG.T)
-    assert recording.emg_rate_hz == pytest.approx(1000)
-
-
-def workbook(path, **sheets):
-    with xlsxwriter.Workbook(path, {"default_date_format": "yyyy-mm-dd hh:mm:ss.000"}) as book:
-        for name, rows in sheets.items():
-            sheet = book.add_worksheet(name)
-            for number, row in enumerate(rows):
-                sheet.write_row(number, 0, row)
-    return path
-
-
-def rows_of(arm):
-    return np.column_stack([arm.t, arm.accel, arm.gyro]).tolist()
 
 
 def test_a_workbook_reads_like_its_csv_and_names_the_sheets_that_it_does_not_use(tmp_path, arm):

@@ -7,7 +7,7 @@ from functools import partial
 from importlib import import_module
 from pathlib import Path
 
-from s2s_host._core.recording import Annotation, Recording
+from s2s_host._core.recording import Annotation, Reading, Recording
 from s2s_host._io.parts import side_by_side
 from s2s_host._io.readers import Contents, exports, opened, reporting
 from s2s_host._io.request import Overrides
@@ -73,7 +73,7 @@ def read_table(path: Path) -> Table:
 def with_context(recording: Recording, tables: list[Table], overrides: Overrides) -> Recording:
     """Adds what the files say beside their rows. The first table is the one that sets the clock."""
     contexts, signals, reading = [table.context for table in tables], recording.signals, recording.reading
-    first, start_s = contexts[0], recording.origin_ns / 1e9
+    first, start_s = contexts[0], recording.origin_ns / 1e9 + _clock_set_aside(tables[0], reading)
     unused = {
         f"{table.path.name}: {name}" if tables[1:] else name: reason
         for table in tables
@@ -105,3 +105,12 @@ def with_context(recording: Recording, tables: list[Table], overrides: Overrides
         annotations=annotations,
         metadata={**first.metadata, **recording.metadata},
     )
+
+
+def _clock_set_aside(table: Table, reading: Reading) -> float:
+    """If a given rate has replaced the clock that the annotations use: that clock at the first sample."""
+    lead = (reading.columns.get("accel") or reading.columns["emg"])[0]
+    if reading.units.get("time") or not table.context.annotations or lead not in table.header:
+        return 0.0
+    start = next((part.start for part in table.parts if table.header.index(lead) in part), 0)
+    return float(table.sample[0][start] or 0) if table.header[start] in ("time (s)", "t") else 0.0

@@ -18,6 +18,7 @@ Named = list[tuple[str, NDArray[Any]]]
 SAMPLE_ROWS = 200
 BATCH_ROWS = 2**16
 _FEWEST_ROWS = 10  # a shorter array is a calibration or a setting
+_SPELLED_OUT = {"microvolts": "uV", "millivolts": "mV"}  # as XDF asks
 _RATE = re.compile(r"\b(fs|sr|srate|sfreq|hz|(sampl(e|ing) ?)?(rate|freq(uency)?))\b")
 _CLOCK = re.compile(r"\b(t|ts|time ?(stamps?)?|times|stamps?|[mun]?s|sec(onds)?)\b")
 
@@ -29,7 +30,8 @@ class Variable(NamedTuple):
 
 
 def with_unit(name: str, unit: str) -> str:
-    return f"{name} ({unit.strip()})" if unit.strip() else name
+    unit = _SPELLED_OUT.get(unit.strip().lower(), unit.strip())
+    return f"{name} ({unit})" if unit else name
 
 
 def cells(values: NDArray[Any]) -> list[str]:

@@ -16,8 +16,8 @@ def read(path: Path, file: IO[bytes]) -> Contents:
     check_size(4 * file.seek(0, 2))  # Two bytes may become eight.
     file.seek(0)
     reader, contents = c3d.Reader(file), Contents()
-    if points := reader.point_used:
-        contents.unused[f"{points} markers"] = "they are positions, not an IMU's or EMG's samples"
+    if reader.point_used:
+        contents.unused["markers"] = "they are positions, not an IMU's or EMG's samples"
     if not reader.analog_used or not reader.analog_per_frame:
         return contents
     frames = [analog for _, _, analog in reader.read_frames(copy=False, check_nan=False)]

@@ -37,7 +37,10 @@ def read(path: Path, file: IO[bytes]) -> Contents:
                 by_rate.setdefault(signal.sampling_frequency, []).append((with_unit(name, unit), values))
             else:
                 contents.unused[name] = "it holds no samples"
-    contents.notes += [f"the file is not as its header says: {warning.message}" for warning in caught]
+    if 0 <= edf.num_data_records < (stated := int(content[236:244])):
+        contents.notes.append(f"the file is cut short, after {edf.num_data_records} of its {stated} records")
+    else:
+        contents.notes += [f"the file is not as its header says: {warning.message}" for warning in caught]
     onsets = None if edf.is_continuous else _record_onsets(content, edf, 3 if is_bdf else 2)
     for rate_hz, columns in by_rate.items():
         if onsets is not None:

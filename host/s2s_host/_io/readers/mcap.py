@@ -33,6 +33,7 @@ class _Topic:
     kind: str
     decode: Callable[[bytes], Any] | None
     reason: str = ""  # why it is not read
+    has_orientation: bool = False
     names: list[str] = field(default_factory=list)
     times_ns: array[int] = field(default_factory=lambda: array("q"))
     values: array[float] = field(default_factory=lambda: array("d"))
@@ -59,6 +60,8 @@ def read(path: Path, file: IO[bytes]) -> Contents:
             ]
         else:
             columns = _columns(topic, bool(contents.export))
+            if topic.has_orientation:
+                contents.unused[f"{topic.name} orientation"] = "it is an estimate, not a sensor's samples"
             contents.tables.append(table_of(path, topic.name.strip("/"), [("time (s)", t), *columns]))
     return contents
 
@@ -127,6 +130,7 @@ def _add(topic: _Topic, record: Any) -> int:
         topic.times_ns.append(time_ns)
         topic.texts.append(str(message.data))
         return len(record.data)
+    topic.has_orientation |= topic.kind in _IMU and message.orientation_covariance[0] != -1
     row: _Row = {}
     for name, value in _imu_numbers(message) if topic.kind in _IMU else _numbers("", message, 0):
         row[name] = value
@@ -172,6 +176,6 @@ def _numbers(name: str, value: Any, depth: int) -> Iterator[tuple[str, float]]:
 
 def _columns(topic: _Topic, is_export: bool) -> Named:
     names = topic.names
-    if is_export and topic.name == "/emg":
-        names = [f"emg{number}" for number in range(len(names))]
+    if is_export:  # as in the other formats
+        names = [f"emg{n}" if topic.name == "/emg" else name.split()[0] for n, name in enumerate(names)]
     return list(zip(names, np.frombuffer(topic.values).reshape(-1, len(names)).T, strict=True))
