@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from s2s_host._core.clock import period_s
+from s2s_host._core.clock import period_s, rows_before, tick_s
 from s2s_host._core.recording import Finding
 from s2s_host._core.signals import Floats, Signals
 from s2s_host._core.words import counted, duration, moments, percent
@@ -22,11 +22,10 @@ _RATE_CHANGE = 1.15
 
 def gaps(t: Floats) -> list[tuple[float, float]]:
     """The spans of a steady clock that have no samples."""
-    period, steps = period_s(t), np.diff(t)
-    if not period:
+    if not (period := period_s(t)):
         return []
-    tick_s = np.median(steps[steps > 0])  # the tick of a coarse clock is no gap
-    rows = np.flatnonzero(steps > max(_GAP_S, 3 * period, 1.5 * tick_s))
+    longest_s = max(_GAP_S, 3 * period, 1.5 * tick_s(t, _GAP_S / 2))  # the tick of a coarse clock is no gap
+    rows = rows_before(t, lambda steps: steps > longest_s)
     return [(float(t[row] + period), float(t[row + 1])) for row in rows]
 
 
@@ -43,7 +42,7 @@ def clock_findings(signals: Signals, steady: Signals) -> list[Finding]:
 
 
 def _steps_back(t: Floats, steady: Floats, clock: str) -> Iterator[Finding]:
-    rows = np.flatnonzero(t[1:] < t[:-1])
+    rows = rows_before(t, lambda steps: steps < 0)
     if len(rows):
         most = duration(float((t[rows] - t[rows + 1]).max()))
         size = f"by {most}" if len(rows) == 1 else f"{len(rows)} times, by up to {most},"
@@ -129,7 +128,7 @@ def _pace(t: Floats, period: float) -> Iterator[Finding]:
 
 
 def _blocks(t: Floats) -> Iterator[Floats]:
-    for run in np.split(t, np.flatnonzero(np.diff(t) > _GAP_S) + 1):
+    for run in np.split(t, rows_before(t, lambda steps: steps > _GAP_S) + 1):
         count = min(max(1, round((run[-1] - run[0]) / _BLOCK_S)), len(run))
         edges = np.searchsorted(run, np.linspace(run[0], run[-1], count + 1)[1:-1])
         yield from (block for block in np.split(run, edges) if len(block) >= 16 and np.ptp(block) >= 1)

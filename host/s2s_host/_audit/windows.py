@@ -5,7 +5,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from s2s_host._core.clock import period_s
+from s2s_host._core.blocks import chunks
+from s2s_host._core.clock import period_s, rows_before
 from s2s_host._core.recording import Window
 from s2s_host._core.signals import Floats, Signals
 from s2s_host._laws import emg_alone
@@ -23,15 +24,22 @@ def cut(t: Floats) -> Iterator[tuple[float, float]]:
     if not len(t):
         return
     period = period_s(t)
-    breaks = np.flatnonzero(np.diff(t) > max(WINDOW_S, 3 * period)) + 1
+    breaks = rows_before(t, lambda steps: steps > max(WINDOW_S, 3 * period)) + 1
     for run in np.split(t, breaks):
         first, end = float(run[0]), float(run[-1]) + max(min(period, WINDOW_S), 1e-3)
         last = max(1, round((end - first) / WINDOW_S)) - 1
-        places = np.minimum(np.floor((run - first + _ROUNDING_S) / WINDOW_S), last)
-        rows = np.flatnonzero(np.diff(places, prepend=-1))
+        yield from pairwise([*_starts(run, last), end])
+
+
+def _starts(run: Floats, last: int) -> Iterator[float]:
+    """Of those windows, numbered from 0 to `last`, that hold a sample."""
+    first, before = float(run[0]), -1.0
+    for chunk in chunks(len(run)):
+        t = run[chunk]
+        places = np.minimum(np.floor((t - first + _ROUNDING_S) / WINDOW_S), last)
+        rows, before = np.flatnonzero(np.diff(places, prepend=before)), places[-1]
         # An edge never passes the sample that opens its window, so a search by time finds the same rows.
-        starts = np.minimum(np.round(first + places[rows] * WINDOW_S, 9), run[rows])
-        yield from pairwise([*starts.tolist(), end])
+        yield from np.minimum(np.round(first + places[rows] * WINDOW_S, 9), t[rows]).tolist()
 
 
 def judge(

@@ -1,7 +1,8 @@
 """`s2s-host check`."""
 
 import json
-from collections.abc import Callable, Iterable
+import zlib
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
@@ -17,6 +18,7 @@ from s2s_host._cli.check_text import lines, total_lines
 from s2s_host._cli.options import reading_options
 from s2s_host._cli.output import FAILED, OK, UNUSABLE, json_option, note, progress, refusing, say
 from s2s_host._core import files
+from s2s_host._core.blocks import chunks
 from s2s_host._core.files import digest
 from s2s_host._core.names import domain_name, segment_name
 from s2s_host._core.recording import State
@@ -28,6 +30,7 @@ from s2s_host._trust import certificate
 from s2s_host._trust.store import Entry, KeyStore
 
 _CERTIFIED = ("start_s", "stop_s", "tier", "physical_law_score", "domain", "laws_passed", "laws_failed")
+_WINDOWS_PER_PIECE = 64
 
 
 Stamps = list[tuple[int, int]] | None  # each file's size and time of change
@@ -37,7 +40,8 @@ Stamps = list[tuple[int, int]] | None  # each file's size and time of change
 class _Details:
     """What a worker sends back besides the summary."""
 
-    windows: list[dict[str, Any]]
+    windows_json: list[bytes]  # in compressed pieces, since a day's text runs to 170 MB
+    certified: list[dict[str, Any]]  # what a certificate says of each window
     digests: dict[Path, str]
     domain: str | None  # that the file names
 
@@ -107,7 +111,7 @@ def check(
             _check_junit(junit)
     stamps = {source.name: _stamps(source.paths) for source in inputs.sources} if key else {}
     options = pipeline.Options(overrides, segment, domain, contract)
-    keep = partial(_details, windows=(as_json and not summary) or key is not None, digests=key is not None)
+    keep = partial(_details, windows=as_json and not summary, sign=key is not None)
     results = pipeline.run(inputs, options, keep, parallel=True, progress=progress)
     certificates: dict[str, Path] = {}
     errors = [] if results.recordings else [failure.message for failure in results.unreadable]
@@ -120,10 +124,13 @@ def check(
 
     def details(one: pipeline.Audited[_Details]) -> dict[str, Any]:
         path = certificates.get(one.alone.name)
-        return {"certificate": path and str(path)} | ({} if summary else {"windows": one.kept.windows})
+        return {"certificate": path and str(path)}
 
     if as_json:
-        say(json.dumps(results.to_dict(details)))  # on one line: indenting takes longer than judging
+        windows = None if summary else [one.kept.windows_json for one in results.recordings]
+        for piece in _json(results.to_dict(details), windows):
+            say(piece, end="")
+        say("")  # it is all one line: indenting takes longer than judging
     elif results.recordings:
         for line in total_lines(results) if summary else lines(results, certificates):
             say(line)
@@ -142,10 +149,34 @@ def _check_junit(path: Path) -> None:
     files.check_targets([path], [], force=True)
 
 
-def _details(audit: Audit, windows: bool, digests: bool) -> _Details:
+def _json(result: dict[str, Any], windows: list[list[bytes]] | None) -> Iterator[str]:
+    """The text of `json.dumps` in pieces, with "windows" as each recording's last key if they are given."""
+    if windows is None:
+        yield json.dumps(result)
+        return
+    yield '{"recordings": ['
+    for place, (recording, pieces) in enumerate(zip(result["recordings"], windows, strict=True)):
+        yield (", " if place else "") + json.dumps(recording).removesuffix("}") + ', "windows": ['
+        for number, piece in enumerate(pieces):
+            yield (", " if number else "") + zlib.decompress(piece).decode()
+        yield "]}"
+    rest = {key: value for key, value in result.items() if key != "recordings"}
+    yield "], " + json.dumps(rest).removeprefix("{")
+
+
+def _details(audit: Audit, windows: bool, sign: bool) -> _Details:
+    pieces: list[bytes] = []
+    certified: list[dict[str, Any]] = []
+    for chunk in chunks(len(audit.windows) if windows or sign else 0, rows_each=_WINDOWS_PER_PIECE):
+        described = [window_json(window) for window in audit.windows[chunk]]
+        if windows:
+            pieces.append(zlib.compress(json.dumps(described)[1:-1].encode(), level=1))
+        if sign:
+            certified += ({name: one[name] for name in _CERTIFIED} for one in described)
     return _Details(
-        [window_json(window) for window in audit.windows] if windows else [],
-        {path: digest(path) for path in audit.recording.paths} if digests else {},
+        pieces,
+        certified,
+        {path: digest(path) for path in audit.recording.paths} if sign else {},
         audit.recording.domain,
     )
 
@@ -175,7 +206,7 @@ def _certify(one: pipeline.Audited[_Details], options: pipeline.Options, stamps:
             for name, value in summary.to_dict().items()
             if name not in ("name", "verified", "metadata")
         },
-        "windows": [{name: window[name] for name in _CERTIFIED} for window in one.kept.windows],
+        "windows": one.kept.certified,
     }
     path = certificate.path_beside(source.paths[0], source.sensor or options.overrides.sensor)
     certificate.issue(path, one.kept.digests, verdicts, key)

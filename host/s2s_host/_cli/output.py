@@ -32,10 +32,10 @@ def _printable(character: str, encoding: str) -> str:
     return _SPELLED.get(character) or character.encode("unicode_escape").decode()
 
 
-def say(line: str) -> None:
-    """Print one line of a result."""
+def say(line: str, end: str = "\n") -> None:
+    """Print one line of a result, or a part of one if `end` is empty."""
     try:
-        _write(sys.stdout, line)
+        _write(sys.stdout, line, end)
     except OSError as error:
         discard(sys.stdout)
         if error.errno not in _READER_GONE:
@@ -62,9 +62,9 @@ def discard(stream: TextIO) -> None:
     os.close(nowhere)
 
 
-def _write(stream: TextIO | None, line: str) -> None:
+def _write(stream: TextIO | None, line: str, end: str = "\n") -> None:
     if stream is not None:  # None if it was closed before we started
-        stream.write(printable(line, stream.encoding or "ascii") + "\n")
+        stream.write(printable(line, stream.encoding or "ascii") + end)
         stream.flush()
 
 

@@ -110,9 +110,9 @@ def write(signals: Signals, origin_ns: int = 0) -> tuple[dict[str, Any] | None, 
     def stamps(t: Floats) -> Any:
         return np.rint(t * 1e9).astype(np.int64) + origin_ns
 
-    imu_raw = {"timestamps_ns": stamps(signals.t), "accel": signals.accel}
+    imu_raw = {"timestamps_ns": stamps(signals.t), "accel": np.asarray(signals.accel)}
     if signals.gyro is not None:
-        imu_raw["gyro"] = signals.gyro
+        imu_raw["gyro"] = np.asarray(signals.gyro)
     if (emg := signals.emg) is None:
         return imu_raw, None
     emg_raw = {"timestamps_ns": stamps(emg.t), "channels": emg.channels.T, "kind": emg.kind}

@@ -24,7 +24,11 @@ class Emg:
 
 @dataclass(frozen=True)
 class Signals:
-    """Data from one IMU, from EMG, or from both. With EMG alone, `t` and `accel` have no rows."""
+    """Data from one IMU, from EMG, or from both. With EMG alone, `t` and `accel` have no rows.
+
+    A signed take's arrays, other than `t`, are `BlockArray`s. To keep a long take within memory, take a
+    slice of rows or one IMU column at a time, and do not compute with a whole array.
+    """
 
     t: Floats  # (n,) seconds
     accel: Floats  # (n, 3) m/s², gravity included

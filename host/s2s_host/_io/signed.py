@@ -4,12 +4,15 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from s2s_host._core.blocks import from_blocks
 from s2s_host._core.provenance import Code, Header, Summary
 from s2s_host._core.recording import Provenance, Reading, Recording, Window
-from s2s_host._core.signals import LOST, BoardWindow, Counts, Emg, Floats, Signals
+from s2s_host._core.signals import LOST, BoardSetup, BoardWindow, Counts, Emg, Floats, Signals
 from s2s_host._core.verdict import Verdict
 from s2s_host._io.request import Overrides
 from s2s_host._stream.events import WindowChecked
@@ -21,7 +24,7 @@ from s2s_host._trust.store import KeyStore
 _LONGEST_PAUSE_S = 366 * 86400  # the host's clock readings are not signed until the take is closed
 
 
-@dataclass
+@dataclass(slots=True)
 class _Placed:
     event: WindowChecked
     header: Header
@@ -29,6 +32,20 @@ class _Placed:
     verdict: Verdict
     start_s: float = 0.0
     stop_s: float = 0.0
+
+
+class _Samples(NamedTuple):
+    """What one window holds of the IMU or of the EMG, as the board's counts."""
+
+    counts: Counts  # without the rows that the board lost
+    slots: NDArray[np.intp] | None  # the row that each had in the window, if any was lost
+    start_s: float
+    period_s: float
+    setup: BoardSetup
+
+    def times(self) -> Floats:
+        slots = np.arange(len(self.counts), dtype=float) if self.slots is None else self.slots
+        return self.start_s + slots * self.period_s
 
 
 def is_ours(head: bytes) -> bool:
@@ -58,7 +75,7 @@ def read_signed(name: str, path: Path, overrides: Overrides) -> Recording:
     placed = _timeline([[boot[number] for number in sorted(boot)] for boot in boots.values()])
     shared = verifier.timeline
     shared_notes = _share(placed, shared) if shared else ()
-    t, imu = _imu(placed)
+    t, accel, gyro = _imu(placed)
     if len(t) < 2:
         causes = "".join(f"; {problem.message}" for problem in summary.problems[:3])
         raise ValueError(f"{path} holds no readable window{causes}")
@@ -66,7 +83,8 @@ def read_signed(name: str, path: Path, overrides: Overrides) -> Recording:
     first_s, first = float(t[0]), placed[0]
     setup, emg = first.header.setup, _emg(placed, first_s)
     has_gyro = any(one.header.setup.gyro_scale for one in placed)
-    signals = Signals(t - first_s, imu[:, :3], imu[:, 3:] if has_gyro else None, emg)
+    t -= first_s
+    signals = Signals(t, accel, gyro if has_gyro else None, emg)
     columns, units = {"time": ["the board's clock"], "accel": ["x", "y", "z"]}, {"time": "s", "accel": "m/s2"}
     if has_gyro:
         columns["gyro"], units["gyro"] = ["x", "y", "z"], "rad/s"
@@ -159,34 +177,48 @@ def _rows(windows: Iterable[Counts]) -> list[range]:
     return [range(*pair) for pair in pairwise(edges)]
 
 
-def _imu(placed: list[_Placed]) -> tuple[Floats, Floats]:
-    most = sum(len(one.window.imu) for one in placed)
-    t, imu, at = np.empty(most), np.empty((most, 6)), 0
-    for one in placed:
-        counts, setup = one.window.imu, one.header.setup
-        rows = np.flatnonzero(counts[:, 0] != LOST)
-        t[at : at + len(rows)] = one.start_s + rows * ((one.stop_s - one.start_s) / len(counts))
-        imu[at : at + len(rows)] = setup.to_si(counts[rows])
-        if not setup.gyro_scale:
-            imu[at : at + len(rows), 3:] = np.nan
-        at += len(rows)
-    return t[:at], imu[:at]
+def _samples(one: _Placed, counts: Counts, start_s: float) -> _Samples:
+    period_s, slots = (one.stop_s - one.start_s) / len(counts), np.flatnonzero(counts[:, 0] != LOST)
+    if len(slots) == len(counts):
+        return _Samples(counts, None, start_s, period_s, one.header.setup)
+    return _Samples(counts[slots], slots, start_s, period_s, one.header.setup)
+
+
+def _imu(placed: list[_Placed]) -> tuple[Floats, Floats, Floats]:
+    """The times, the acceleration and the angular rate."""
+    windows = [_samples(one, one.window.imu, one.start_s) for one in placed]
+
+    def accel(number: int) -> Floats:
+        return windows[number].setup.to_si(windows[number].counts)[:, :3]
+
+    def gyro(number: int) -> Floats:
+        counts, setup = windows[number].counts, windows[number].setup
+        return setup.to_si(counts)[:, 3:] if setup.gyro_scale else np.full((len(counts), 3), np.nan)
+
+    lengths = [len(one.counts) for one in windows]
+    # Most checks pass over the IMU's clock, so it is held whole.
+    t = from_blocks(lengths, (), lambda number: windows[number].times())[:]
+    return t, from_blocks(lengths, (3,), accel), from_blocks(lengths, (3,), gyro)
 
 
 def _emg(placed: list[_Placed], first_s: float) -> Emg | None:
-    placed = [one for one in placed if one.window.emg.size]
-    if not placed:
+    windows = [
+        _samples(one, one.window.emg, one.start_s - first_s + one.window.emg_offset_us / 1e6)
+        for one in placed
+        if one.window.emg.size
+    ]
+    if not any(lengths := [len(one.counts) for one in windows]):
         return None
-    most, width = sum(len(p.window.emg) for p in placed), max(p.window.emg.shape[1] for p in placed)
-    t, channels, at = np.empty(most), np.full((most, width), np.nan), 0
-    for one in placed:
-        counts = one.window.emg
-        rows = np.flatnonzero(counts[:, 0] != LOST)
-        start_s = one.start_s - first_s + one.window.emg_offset_us / 1e6
-        t[at : at + len(rows)] = start_s + rows * ((one.stop_s - one.start_s) / len(counts))
-        channels[at : at + len(rows), : counts.shape[1]] = counts[rows]
-        at += len(rows)
-    return Emg(t[:at], channels[:at], placed[0].header.setup.emg_kind) if at else None
+    width = max(one.counts.shape[1] for one in windows)
+
+    def channels(number: int) -> Floats:
+        counts = windows[number].counts
+        values = np.full((len(counts), width), np.nan)
+        values[:, : counts.shape[1]] = counts
+        return values
+
+    t = from_blocks(lengths, (), lambda number: windows[number].times())
+    return Emg(t, from_blocks(lengths, (width,), channels), windows[0].setup.emg_kind)
 
 
 def _calibration_notes(placed: list[_Placed]) -> tuple[str, ...]:

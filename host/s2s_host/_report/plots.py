@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from s2s_host._audit.result import Audit
+from s2s_host._core.blocks import chunks
 from s2s_host._core.recording import Window, is_forged
 from s2s_host._core.signals import Floats
 from s2s_host._core.verdict import TIERS
@@ -48,7 +49,9 @@ def lane_of(span: Window) -> str:
 
 def whole_axis(audit: Audit, columns: int) -> Axis:
     edges = np.array([edge for span in audit.windows for edge in (span.start_s, span.stop_s)], dtype=float)
-    start_s, stop_s = traces.bounds(audit.recording.signals.clock, edges)
+    t = audit.recording.signals.clock
+    ends = [traces.bounds(part) for chunk in chunks(len(t)) if np.isfinite(part := t[chunk]).any()]
+    start_s, stop_s = traces.bounds(np.ravel(ends), edges)
     return Axis(start_s, stop_s if stop_s > start_s else start_s + 1, columns)
 
 
@@ -75,11 +78,22 @@ def timeline(audit: Audit, axis: Axis) -> Timeline:
 def _panel(
     axis: Axis, kind: str, title: str, unit: str, names: Sequence[str], t: Floats, rows: Floats
 ) -> Panel:
-    inside = (t >= axis.start_s) & (t <= axis.stop_s)  # not a search: a faulty clock is not in order
-    t = t[inside]
-    channels = [traces.extremes(axis, t, rows[inside, n]) for n in range(len(names))]
+    low, high = np.full((2, len(names), axis.columns), np.nan)
+    first_t = np.zeros(0)
+    for chunk in chunks(len(t)):
+        times = t[chunk]
+        # Not a search: a faulty clock is not in order.
+        inside = (times >= axis.start_s) & (times <= axis.stop_s)
+        if not inside.any():
+            continue
+        times, values = times[inside], rows[chunk, : len(names)][inside]
+        first_t = np.concatenate((first_t, times[: traces.STEPS_TO_MEASURE - len(first_t)]))
+        for n in range(len(names)):
+            least, most = traces.extremes(axis, times, values[:, n])
+            low[n], high[n] = np.fmin(low[n], least), np.fmax(high[n], most)
+    channels = list(zip(low, high, strict=True))
     scale = traces.bounds(*(edge for channel in channels for edge in channel))
-    bridged = traces.longest_step(axis, t)
+    bridged = traces.longest_step(axis, first_t)
     paths = {
         name: traces.band(*channel, scale, bridged) for name, channel in zip(names, channels, strict=True)
     }

@@ -9,6 +9,7 @@ import numpy as np
 from s2s_host._core.signals import Floats
 
 HEIGHT = 100  # of every trace's view box; its width is the number of columns
+STEPS_TO_MEASURE = 10_000  # of a clock, to know its usual step
 _LARGEST = 1e30  # keeps differences of absurd values finite
 _GAP_STEPS = 4  # a longer silence breaks the line
 _MOST_TICKS = 7
@@ -61,7 +62,7 @@ def bounds(*series: Floats) -> tuple[float, float]:
 
 def longest_step(axis: Axis, t: Floats) -> float:
     """In columns: the widest distance between samples that is not yet a gap."""
-    steps = np.diff(t[:10_000])
+    steps = np.diff(t[:STEPS_TO_MEASURE])
     steps = steps[steps > 0]
     step_s = float(np.median(steps)) if len(steps) else 0.0
     return 1 + _GAP_STEPS * step_s * axis.columns / (axis.stop_s - axis.start_s)
