@@ -5,7 +5,11 @@ from dataclasses import dataclass
 
 from s2s_host._audit import mounting, trials
 from s2s_host._audit.drift import between_takes
+from s2s_host._audit.duplicates import duplicates
+from s2s_host._audit.fingerprints import Fingerprint, fingerprints_of
+from s2s_host._audit.labels import suspects
 from s2s_host._audit.result import Audit, AuditSummary
+from s2s_host._audit.span_features import SpanFeatures, features_of
 from s2s_host._core.signals import Signals
 
 
@@ -14,15 +18,22 @@ class Evidence:
     """What the comparison needs of a recording's samples. It is a small share of them."""
 
     trial: Signals | None = None
+    fingerprints: tuple[Fingerprint, ...] = ()
+    features: SpanFeatures | None = None
 
 
 def evidence_of(audit: Audit) -> Evidence:
-    return Evidence(trials.trial_of(audit))
+    recording = audit.recording
+    return Evidence(trials.trial_of(audit), fingerprints_of(recording.signals), features_of(recording))
 
 
 def compare(summaries: Sequence[AuditSummary], evidence: Sequence[Evidence]) -> list[AuditSummary]:
     findings = between_takes([one.take for one in summaries])
-    for place, finding in mounting.across([one.mounting for one in summaries]):
+    for place, finding in (
+        *mounting.across([one.mounting for one in summaries]),
+        *duplicates(summaries, [one.fingerprints for one in evidence]),
+        *suspects(summaries, [one.features for one in evidence]),
+    ):
         findings[place].append(finding)
     joined = dict(trials.together(summaries, [one.trial for one in evidence]))
     compared = []
