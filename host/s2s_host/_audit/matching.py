@@ -28,8 +28,8 @@ _VOTE_GAP_STEPS = 256  # and their landmarks this close
 _LOCAL_STEPS, _LOCAL_CORRELATION = 25, 0.8  # these find where a copy begins and ends
 _EDGE_STEPS = 32  # this near its end, a cropped copy's trace differs from the original's
 _BLOCK_STEPS = 256
-# The score needed at each length in steps. Two strides of one foot can reach 0.99 over 2 s and 0.92 over 8 s.
-_LEAST_SCORES = {SHORTEST: 0.994, 128: 0.99, 256: 0.95, 384: 0.88, 640: 0.8}
+# The score needed at each length in steps. Two strides of one foot can reach 0.99 over 3 s.
+_LEAST_SCORES = {SHORTEST: 0.995, 128: 0.993, 256: 0.95, 384: 0.88, 640: 0.8}
 _SHORTEST_PART = 2 * SHORTEST  # anything shorter must be nearly the whole of a trace
 _FLOOR = 1e-4  # of the strongest frequency's power. What is weaker is rounding, as beside a pure tone
 _BITS_SET = np.array([byte.bit_count() for byte in range(256)], np.uint8)
