@@ -7,7 +7,6 @@ machine disturbs least.
 import json
 import os
 import statistics
-import struct
 import subprocess
 import sys
 import tempfile
@@ -20,17 +19,11 @@ import numpy as np
 import s2s_host
 from benchmarks.accuracy import cases
 from benchmarks.accuracy.judges import as_lists, peer_certify
-from s2s_host._core.signals import BoardSetup
 from s2s_host._sim.board import digitise, to_signals
-from s2s_host._sim.wearable import Wearable
-from s2s_host._stream import messages
-from s2s_host._stream.frames import PREFIX_BYTES, Deframer, Frame, Kind
-from s2s_host._stream.recording import RecordingWriter
-from s2s_host._stream.verifier import Seal
 from support.corpus import streams
-from support.stream import ED25519, SECRET, key, resign
+from support.long_take import SETUP, firmware_frames, write_recording
+from support.stream import ED25519, key
 
-SETUP = BoardSetup(emg_channels=1)  # 256 samples at 100 Hz, and EMG at 1 kHz
 _LABELS = {
     "imu": "256 samples",
     "imu_emg": "256 samples, 1 kHz EMG",
@@ -39,10 +32,6 @@ _LABELS = {
 }
 _PER_SOURCE = 12
 _ROUNDS = 5
-_CYCLE_WINDOWS = 8  # more than the laws remember
-_WINDOWS_PER_CHALLENGE = 4
-_CHALLENGE_AT = PREFIX_BYTES + messages.ID_BYTES
-_STAMP = struct.Struct("<24s3I")  # a window's challenge, sequence and start
 # A child's peak memory starts at its parent's, so the parent must be small.
 _MEASURE = """
 import resource, subprocess, sys, time
@@ -90,47 +79,7 @@ def race(chosen):
     return {"windows": len(calls), "ours_ms": ours_ms, "peer_ms": peer_ms, "ratio": peer_ms / ours_ms}
 
 
-def firmware_frames(chosen):
-    """The firmware's header, and its windows for two laps of a cycle. Any later lap equals the second."""
-    cycle = [digitise(case.signals, SETUP) for case in chosen[:_CYCLE_WINDOWS]]
-    board, frames = Wearable(2 * cycle, SETUP, SECRET, ED25519, fast=True), []
-    while not board.finished:
-        frames += Deframer().feed(board.read())
-    header = next(frame for frame in frames if frame.kind == Kind.HEADER)
-    return header, [frame for frame in frames if frame.kind == Kind.WINDOW]
-
-
-def _records(header, laps, count, seal):
-    """A take of `count` windows, with the repeated headers, clocks and challenges of a live one."""
-    lap = len(laps) // 2
-    for sequence in range(count):
-        start_us = round(sequence * SETUP.window_s * 1e6)
-        now = messages.HostTime(1_800_000_000 * 10**9 + 1000 * start_us, 1000 * start_us)
-        yield messages.clock_record(now)
-        if sequence % _WINDOWS_PER_CHALLENGE == 0:
-            challenge = messages.make_challenge(b"longtake", os.urandom(8), now.utc_ns)
-            yield Frame.unsigned(Kind.CHALLENGE, challenge)
-        if sequence % 2 == 0:
-            yield header
-        payload = bytearray(laps[min(sequence, lap + sequence % lap)].payload)
-        _STAMP.pack_into(payload, _CHALLENGE_AT, challenge, sequence, *divmod(start_us, 10**6))
-        yield resign(Frame(bytes(payload)))
-    digest = seal.digest()
-    yield Frame.unsigned(Kind.CLOSE_REQUEST, digest)
-    body = messages.split_signed(header).digest + challenge + digest + struct.pack("<ii", 0, count - 1)
-    prefix = bytes((header.version, Kind.CLOSING, header.payload[2]))
-    yield resign(Frame(prefix + body + bytes(64)))
-
-
-def write_recording(path, frames, count):
-    seal = Seal()
-    with RecordingWriter(path) as writer:
-        for record in _records(*frames, count, seal):
-            writer.append(record)
-            seal.add(record)
-
-
-def _command(folder, *arguments):
+def run_command(folder, *arguments):
     """Run `s2s-host`, start-up included, and return its output and what all of its threads used."""
     done = subprocess.run(
         [sys.executable, "-S", "-c", _MEASURE, Path(sys.executable).with_name("s2s-host"), *arguments],
@@ -149,14 +98,14 @@ def time_verify(folder, frames, hours):
     path, count = folder / f"{hours}h.s2s", int(np.ceil(hours * 3600 / SETUP.window_s))
     write_recording(path, frames, count)
     public_key = key(algorithm=ED25519).identity.hex()
-    output, used = _command(folder, "verify", path, "--json", "--key", public_key)
+    output, used = run_command(folder, "verify", path, "--json", "--key", public_key)
     if (verified := json.loads(output)["windows"]["verified"]) != count:
         raise RuntimeError(f"only {verified} of {count} windows verified")
     return {"windows": count, "file_mb": path.stat().st_size / 2**20, **used}
 
 
 def time_help(folder):
-    runs = [_command(folder, "--help")[1] for _ in range(_ROUNDS)]
+    runs = [run_command(folder, "--help")[1] for _ in range(_ROUNDS)]
     return {name: statistics.median(used[name] for used in runs) for name in runs[0]}
 
 
@@ -179,7 +128,7 @@ def _print(figures):
 def run() -> dict:
     chosen = windows()
     figures = {"certify": {name: race(group) for name, group in chosen.items()}}
-    frames = firmware_frames(chosen["imu_emg"])
+    frames = firmware_frames([case.signals for case in chosen["imu_emg"]])
     with tempfile.TemporaryDirectory() as folder:
         for hours in (1, 10):
             figures[f"verify_{hours}h"] = time_verify(Path(folder), frames, hours)
