@@ -18,7 +18,7 @@ from support.long_take import firmware_frames, write_recording
 from support.stream import ED25519, key
 
 KEY = key(algorithm=ED25519).identity
-WINDOWS = 70  # more than one piece of the JSON, and more than two chunks of EMG
+WINDOWS = 70  # more than one piece of the JSON, and more than twice what any step takes of the EMG at once
 
 
 @pytest.fixture(scope="module")
@@ -76,6 +76,6 @@ def test_json_in_pieces_is_the_text_of_one_dump(takes):
 
 
 def test_the_public_samples_are_ordinary_arrays(takes):
-    recording = s2s_host.load(takes[0])
+    recording = s2s_host.load(takes[0], keys=[KEY.hex()])
     arrays = [*recording.imu_raw.values(), recording.emg_raw["timestamps_ns"], recording.emg_raw["channels"]]
     assert [type(one) for one in arrays] == [np.ndarray] * 5

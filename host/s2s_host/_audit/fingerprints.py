@@ -5,6 +5,7 @@ A landmark is a peak of the trace, as in A. Wang, "An industrial-strength audio 
 Its signature is the sign of the trace at the 64 steps around it.
 """
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
@@ -47,7 +48,7 @@ class Fingerprint:
 def fingerprints_of(signals: Signals) -> tuple[Fingerprint, ...]:
     found = list(_stretches("IMU", signals.t, signals.accel, may_be_fast=False))
     if emg := signals.emg:
-        found += _stretches("EMG", emg.t, emg.channels[:, :_MOST_CHANNELS], may_be_fast=emg.kind == "raw")
+        found += _stretches("EMG", emg.t, emg.channels, may_be_fast=emg.kind == "raw")
     return tuple(one for one in found if len(one.landmarks))
 
 
@@ -63,7 +64,7 @@ def _stretches(sensor: str, t: Floats, channels: Floats, may_be_fast: bool) -> I
             continue
         taps = _band_pass(max(4, int(np.ceil(rate_hz / grid_hz))))
         chunks = [
-            _chunk(t[first:stop], channels[first:stop], grid_hz, taps, range(steps)[at : at + _CHUNK_STEPS])
+            _chunk(t, channels, range(first, stop), grid_hz, taps, range(steps)[at : at + _CHUNK_STEPS])
             for at in range(0, steps, _CHUNK_STEPS)
         ]
         start_s = float(t[first])
@@ -73,7 +74,7 @@ def _stretches(sensor: str, t: Floats, channels: Floats, may_be_fast: bool) -> I
         )
 
 
-def _pauses(t: Floats, rows: int = 1 << 20) -> Iterator[int]:
+def _pauses(t: Floats, rows: int = 1 << 16) -> Iterator[int]:
     """The first row after each pause or step back."""
     for at in range(0, len(t), rows):
         yield from (at + 1 + np.flatnonzero(~(np.abs(np.diff(t[at : at + rows + 1])) <= _GAP_S))).tolist()
@@ -88,16 +89,20 @@ def _band_pass(per_step: int) -> Floats:
 
 
 def _chunk(
-    t: Floats, channels: Floats, grid_hz: int, taps: Floats, steps: range
+    t: Floats, channels: Floats, stretch: range, grid_hz: int, taps: Floats, steps: range
 ) -> tuple[NDArray[np.int8], Floats, NDArray[np.uint64]]:
+    """`stretch` is the rows between two pauses. Only those near `steps` are read."""
     first, count = steps.start - _OVERLAP_STEPS, len(steps) + 2 * _OVERLAP_STEPS
     per_step = taps.shape[1]
     fine = (np.arange((count + _FILTER_STEPS - 1) * per_step) + 0.5) / per_step + first - _FILTER_STEPS / 2
-    begin, end = np.searchsorted(t, t[0] + fine[[0, -1]] / grid_hz)
-    rows = slice(max(begin - 1, 0), end + 1)
-    at = (t[rows] - t[0]) * grid_hz - first
-    trace = sum((_levelled(at, values, fine - first, taps) for values in channels[rows].T), np.zeros(count))
-    trace /= np.sqrt(max(channels.shape[1], 1))
+    start_s = t[stretch.start]
+    begin, end = (
+        bisect_left(t, time_s, stretch.start, stretch.stop) for time_s in start_s + fine[[0, -1]] / grid_hz
+    )
+    rows = slice(max(begin - 1, stretch.start), min(end + 1, stretch.stop))
+    at, columns = (t[rows] - start_s) * grid_hz - first, channels[rows, :_MOST_CHANNELS].T
+    trace = sum((_levelled(at, values, fine - first, taps) for values in columns), np.zeros(count))
+    trace /= np.sqrt(max(len(columns), 1))
     landmarks, signatures = _landmarks(trace)
     stored = np.clip(np.rint(COUNTS_PER_RMS * trace[_OVERLAP_STEPS:-_OVERLAP_STEPS]), -127, 127)
     return stored.astype(np.int8), landmarks + first, signatures
