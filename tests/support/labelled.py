@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 
@@ -32,7 +33,9 @@ def recording(signals, spans=SPANS, name=None, origin_ns=0, **metadata):
     reading = Reading({}, {}, rate_hz, signals.emg and 1000.0, True)
     name = name or "-".join(metadata.values()) or "take"
     annotations = tuple(Annotation(*span) for span in spans)
-    return Recording(name, (), signals, origin_ns, reading, annotations=annotations, metadata=metadata)
+    return Recording(
+        name, (Path(name),), signals, origin_ns, reading, annotations=annotations, metadata=metadata
+    )
 
 
 def people(count=3, **options):

@@ -76,6 +76,9 @@ def write_bids(plan: Plan, card: Card, folder: Path) -> None:
                 }
                 write = _write_motion if kind == IMU else _write_emg
                 path = write(home, stem, runs[stem], stretch, signal, sidecar)
+                seconds = f"{stretch.values.shape[1] / signal['rate_hz']:.6f}"
+                events = home / f"{path.rpartition('_')[0]}_events.tsv"
+                _write_table(events, ["onset", "duration", "trial_type"], [[0, seconds, tasks[label]]])
                 facts = [f"{start_s:.6f}", int(placed.suspect[own].any()), int((~stretch.measured).sum())]
                 scans.setdefault(home / f"{prefix}_scans.tsv", []).append([path, *facts])
     for path, rows in scans.items():

@@ -20,7 +20,7 @@ REASONS = {
     "other-channels": "its channels differ from the dataset's",
     "unlabelled": "it has no label",
     "too-short": "the label span is shorter than a window",
-    "unverified": "it failed verification",
+    "unverified": "it failed verification; --key HEX trusts a key",
     "quarantined": "the recording or the device is quarantined",
     DUPLICATE: "the same samples are in the dataset already",
     "below-min-tier": "the physics gave it too low a tier",
