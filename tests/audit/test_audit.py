@@ -41,7 +41,7 @@ def test_the_usable_share_sets_the_state(bad, state):
     result = audit(loaded(with_nan(arm(), *(1 + 2.56 * np.arange(bad)))))
     assert (result.state, rejected(result)) == (state, list(range(bad)))
     assert result.redo == [(0, pytest.approx(2.56 * bad))]
-    assert result.usable_s == pytest.approx(2.56 * (10 - bad))
+    assert result.usable_s == (0 if state == "quarantined" else pytest.approx(2.56 * (10 - bad)))
     assert list(found(result)) == (["bad-values"] if bad > 1 else [])
 
 

@@ -13,7 +13,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from s2s_host._audit.stretches import grams, spread, stretches, without_lever
+from s2s_host._audit.misfit import grams, without_lever
+from s2s_host._audit.stretches import spread, stretches
 from s2s_host._core.recording import Finding, Recording, State, Window, is_forged
 from s2s_host._core.signals import Floats, Signals
 

@@ -8,7 +8,7 @@ from s2s_host._audit import trust
 from s2s_host._core.recording import Finding, Window
 from s2s_host._core.verdict import USABLE_TIERS, at_least
 
-Reason = Literal["unverified", "quarantined", "below-min-tier"]
+Reason = Literal["unverified", "quarantined", "faulty", "below-min-tier"]
 
 
 def spoiling(findings: Iterable[Finding]) -> Finding | None:
@@ -40,6 +40,8 @@ class Policy:
             return "unverified"
         if (window.marks or spoilt) and not self.include_quarantined:
             return "quarantined"
+        if self.min_tier and window.faults and not self.include_quarantined:
+            return "faulty"
         if self.min_tier and window.verdict.tier not in at_least(self.min_tier):
             return "below-min-tier"
         return None

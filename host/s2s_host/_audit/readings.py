@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from s2s_host._audit.stretches import grams, spread, without_lever
+from s2s_host._audit.misfit import grams, without_lever
+from s2s_host._audit.stretches import spread
 from s2s_host._core.recording import Window, is_forged
 from s2s_host._core.signals import GRAVITY, Floats, Signals
 from s2s_host._laws.maths import resample

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from s2s_host._audit import mounting
 from s2s_host._audit.clock import clock_findings, gaps
-from s2s_host._audit.diagnosis import diagnose
+from s2s_host._audit.diagnosis import CHANNEL_FAULTS, MOTION_CHECKS, diagnose
 from s2s_host._audit.drift import drift_findings
 from s2s_host._audit.result import Audit
 from s2s_host._audit.trust import authenticity, marked
@@ -23,9 +23,10 @@ from s2s_host._core.recording import (
     Window,
     is_forged,
     merged,
+    overlap_s,
     ranked,
 )
-from s2s_host._core.signals import Signals
+from s2s_host._core.signals import IMU_CHANNELS, Signals
 from s2s_host._core.verdict import at_least
 from s2s_host._core.words import counted, duration, moments
 from s2s_host._laws.sequence import WINDOW_S
@@ -33,25 +34,33 @@ from s2s_host._laws.wording import FAILURES
 
 READY_SHARE, QUARANTINE_SHARE = 0.8, 0.5
 _BRIDGE_S = WINDOW_S / 10  # spans that lie closer count as one
+_MOST_SPOILT_SHARE = 2 / 3  # the rest is known to be sound, since the fault's span is known
+_LEG = "shank"
 
-_MOTION = {"gravity", "uncoupled", "uncoupled_slow", "negated", "swapped", "near_tone"}
-_GYRO_SIZE = _MOTION | {"force", "gyro_range", "gyro_dead", "splice", "spike", "jerk"}
-_ACCEL_SIZE = _MOTION | {"force", "splice", "spike", "jerk"}
+_GYRO_SIZE = MOTION_CHECKS | {"gyro_range", "gyro_dead", "splice", "spike", "jerk"}
+_ACCEL_SIZE = MOTION_CHECKS | {"splice", "spike", "jerk"}
 # These are wrong in every sample, even where a window is too still to show it. With each, what it explains.
 _WIRING_FAULTS = {
-    "gyro-axes-swapped": _MOTION,
-    "gyro-axes-negated": _MOTION,
-    "gyro-time-offset": _MOTION,
+    "gyro-axes-swapped": MOTION_CHECKS - {"force"},
+    "gyro-axes-negated": MOTION_CHECKS - {"force"},
+    "gyro-time-offset": MOTION_CHECKS - {"force"},
+    "gyro-mismatch": MOTION_CHECKS - {"force"},
+    "gyro-bias": MOTION_CHECKS - {"force"},
     "gyro-scale": _GYRO_SIZE,
     "gyro-units": _GYRO_SIZE,
-    "gravity-removed": _MOTION | {"force"},
+    "gravity-removed": MOTION_CHECKS,
     "accel-units": _ACCEL_SIZE,
+    "accel-scale": _ACCEL_SIZE,
 }
 _SPOIL_ALL = {*_WIRING_FAULTS, "chain-copy"}
+_CHANNELS = {
+    "frozen": IMU_CHANNELS[:3],
+    **dict.fromkeys(("gyro_frozen", "gyro_dead", "gyro_range"), IMU_CHANNELS[3:]),
+}
 # The checks whose failures each cause accounts for.
 _EXPLAINS = _WIRING_FAULTS | {
-    "gyro-unrelated": _MOTION,
-    "accel-scale": {"force", "gravity"},
+    "segment-doubtful": {"negated"},
+    "gyro-unrelated": MOTION_CHECKS - {"force"},
     "emg-time-offset": {"emg_late", "emg_late_pooled"},
     "not-worn": {"noise"},
     "label-contradicted": {"jerk"},
@@ -67,7 +76,8 @@ def audit(recording: Recording, segment: str | None = None, domain: str | None =
 
     The result's signals are on a clock that never steps back, so that its spans can be found in them.
     """
-    segment = segment_name(segment or recording.segment or "forearm")
+    named = segment or recording.segment
+    segment = segment_name(named or "forearm")
     domain = domain or recording.domain
     domain = domain_name(domain) if domain else None
     steady = steadied(recording.signals)
@@ -76,8 +86,12 @@ def audit(recording: Recording, segment: str | None = None, domain: str | None =
     causes += held
     windows = _judged(recording, steady, windows, segment, domain)
     causes += diagnose(steady, [one for one in windows if not is_forged(one)] or windows, segment, domain)
+    windows, causes = _spoilt(windows, causes)
     causes += clock_findings(recording.signals, steady)
     miswired = is_miswired(causes)
+    if not (named or miswired) and (legs := _judged_as_a_leg(recording, steady, windows, domain)):
+        segment, (windows, doubt) = _LEG, legs
+        causes.append(doubt)
     if not miswired:  # a miswired gyro's bias is meaningless
         causes += drift_findings(steady, windows)
     findings = [*causes, *_repeated_failures(windows, causes)]
@@ -91,11 +105,12 @@ def audit(recording: Recording, segment: str | None = None, domain: str | None =
 
 
 def is_miswired(findings: Iterable[Finding]) -> bool:
-    return any(finding.code in _WIRING_FAULTS for finding in findings)
+    return any(finding.code in (*_WIRING_FAULTS, *CHANNEL_FAULTS) for finding in findings)
 
 
 def is_usable(window: Window, lowest_tier: str = "BRONZE") -> bool:
-    return window.verdict.tier in at_least(lowest_tier) and not is_forged(window) and not window.marks
+    is_held = is_forged(window) or window.marks or window.faults
+    return window.verdict.tier in at_least(lowest_tier) and not is_held
 
 
 def with_findings(audit: Audit, more: list[Finding], usable: Callable[[Window], bool] = is_usable) -> Audit:
@@ -109,16 +124,55 @@ def with_findings(audit: Audit, more: list[Finding], usable: Callable[[Window], 
 
 
 def _judged(
-    recording: Recording, steady: Signals, signed: list[Window], segment: str, domain: str | None
+    recording: Recording, steady: Signals, windows: list[Window], segment: str, domain: str | None
 ) -> list[Window]:
-    if recording.provenance is None:
+    """`windows` are those that were signed, or judged before. If there are none, they are cut here."""
+    if not windows:
         return judge(recording.signals, steady, cut(steady.clock), segment, domain)
-    if domain == recording.domain and all(window.verdict.segment == segment for window in signed):
-        return signed
-    # The board judged them for another segment or domain than the user names.
-    edges = [(window.start_s, window.stop_s) for window in signed]
-    again = judge(recording.signals, steady, edges, segment, domain)
-    return [replace(window, verdict=new.verdict) for window, new in zip(signed, again, strict=True)]
+    if domain == recording.domain and all(window.verdict.segment == segment for window in windows):
+        return windows
+    again = judge(recording.signals, steady, [(one.start_s, one.stop_s) for one in windows], segment, domain)
+    return [replace(window, verdict=new.verdict) for window, new in zip(windows, again, strict=True)]
+
+
+def _spoilt(windows: list[Window], causes: list[Finding]) -> tuple[list[Window], list[Finding]]:
+    """The windows with the channel faults that touch them, and each fault as grave as its share of them."""
+    graded = []
+    for cause in causes:
+        if cause.code in CHANNEL_FAULTS:
+            # A span that only grazes a window, as by rounding, holds none of its samples.
+            touched = [overlap_s(cause.spans, one.start_s, one.stop_s) > 1e-5 for one in windows]
+            windows = [
+                replace(one, faults=(*one.faults, cause.code)) if hit else one
+                for one, hit in zip(windows, touched, strict=True)
+            ]
+            share = sum(touched) / max(len(windows), 1)
+            # Unlike a stray rejected window, such a fault points to a broken driver or sensor.
+            state = "quarantined" if share > _MOST_SPOILT_SHARE else "review" if share > 0.02 else "ready"
+            cause = replace(cause, state=state)
+        graded.append(cause)
+    return windows, graded
+
+
+def _judged_as_a_leg(
+    recording: Recording, steady: Signals, windows: list[Window], domain: str | None
+) -> tuple[list[Window], Finding] | None:
+    """For a recording that was only assumed to be a forearm's, if it fails as that and passes as a leg's.
+
+    A planted leg is an upside-down pendulum, which is how a hanging arm looks with its gyro negated. The fit
+    over the whole recording tells the two apart, and has found the wiring sound.
+    """
+    failing = sum(not {"negated", "jerk"}.isdisjoint(window.verdict.failed_codes()) for window in windows)
+    if failing < 2 or _state(1 - failing / len(windows)) == "ready":
+        return None
+    again = _judged(recording, steady, windows, _LEG, domain)
+    if _state(sum(map(is_usable, again)) / len(again)) != "ready":
+        return None
+    message = (
+        f"no segment was named, and the motion is not a forearm's: it was judged as a {_LEG}'s, and passes"
+    )
+    advice = "Say where the sensor was worn, with --segment."
+    return again, Finding("segment-doubtful", message, advice, "review", {"segment": _LEG})
 
 
 def _repeated_failures(windows: list[Window], causes: list[Finding]) -> Iterator[Finding]:
@@ -126,7 +180,8 @@ def _repeated_failures(windows: list[Window], causes: list[Finding]) -> Iterator
     failing: dict[str, list[Span]] = {}
     for window in windows:
         for code in window.verdict.failed_codes():
-            failing.setdefault(code, []).append(Span(window.start_s, window.stop_s))
+            if not window.faults or code.startswith("emg"):
+                failing.setdefault(code, []).append(Span(window.start_s, window.stop_s))
     # One failure is a stray, unless it alone keeps a short recording from being ready.
     for code, spans in sorted(failing.items(), key=lambda item: -len(item[1])):
         times_s = [span.start_s for span in spans]
@@ -136,7 +191,14 @@ def _repeated_failures(windows: list[Window], causes: list[Finding]) -> Iterator
         where = "" if len(times_s) == len(windows) else f", at {moments(times_s)}"
         message = f"{what}: {len(times_s)} of {counted(len(windows), 'window')}{where}"
         state = _state(1 - len(times_s) / len(windows))
-        yield Finding(code.replace("_", "-"), message, advice, state, spans=tuple(merged(spans, _BRIDGE_S)))
+        yield Finding(
+            code.replace("_", "-"),
+            message,
+            advice,
+            state,
+            channels=_CHANNELS.get(code, ()),
+            spans=tuple(merged(spans, _BRIDGE_S)),
+        )
 
 
 def _state(usable_share: float) -> State:
@@ -150,7 +212,7 @@ def _shortfalls(windows: list[Window], findings: list[Finding]) -> Iterator[Find
     """What lowers the state and has no finding yet."""
     seconds = sum(window.stop_s - window.start_s for window in windows)
     usable = sum(map(is_usable, windows))
-    state = _state(usable / max(len(windows), 1))
+    state = _state((usable + sum(bool(window.faults) for window in windows)) / max(len(windows), 1))
     if seconds < 0.9 * WINDOW_S:  # a board's window is shorter at some rates
         message = f"it holds {duration(seconds)}, and a window is {WINDOW_S} s"
         yield Finding(
@@ -169,6 +231,8 @@ def _shortfalls(windows: list[Window], findings: list[Finding]) -> Iterator[Find
 
 
 def _why_unusable(window: Window) -> str:
+    if window.faults:
+        return f"it has the fault {window.faults[0]}"
     if codes := window.verdict.failed_codes():
         return FAILURES[codes[0]][0]
     if is_forged(window):

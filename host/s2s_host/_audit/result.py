@@ -97,4 +97,8 @@ def window_json(window: Window) -> dict[str, Any]:
     status = None if window.status is None else window.status.value
     times = {"start_s": round(window.start_s, 6), "stop_s": round(window.stop_s, 6)}
     marks = [mark.number for mark in window.marks]
-    return times | {"authenticity": status, "marks": marks} | window.verdict.to_dict()
+    return (
+        times
+        | {"authenticity": status, "marks": marks, "faults": list(window.faults)}
+        | window.verdict.to_dict()
+    )

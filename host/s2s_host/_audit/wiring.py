@@ -1,18 +1,25 @@
-"""Finds the axes and the scale with which the gyro best explains the accelerometer.
+"""Finds the axes, the scale and the bias with which the gyro best explains the accelerometer.
 
-This is the rigid-body law with one bias for the whole recording. A single window must allow any bias,
-which hides much of what a wrong axis would show.
+Every usual mistake is tried, and so are two rivals that are no mistake of wiring: a gyro that says nothing
+about this motion, and an accelerometer of the wrong scale. A correction is offered only if it clearly beats
+all the others, helps throughout the recording, and leaves data that passes the laws.
 """
 
-from dataclasses import replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from itertools import permutations, product
+from typing import Any
 
 import numpy as np
 
-from s2s_host._audit.stretches import Stretch, grams, spread, without_lever
+from s2s_host._audit import gravity
+from s2s_host._audit.corrections import axes_matrix
+from s2s_host._audit.misfit import misfit
+from s2s_host._audit.stretches import Stretch, spread
 from s2s_host._core.recording import Finding
 from s2s_host._core.signals import GRAVITY, Floats
-from s2s_host._laws.v1 import limits
+
+Passes = Callable[[Mapping[str, Any]], bool]  # whether the recording passes the laws with a correction
 
 _SAME = np.eye(3)
 _AXES = np.array(
@@ -30,42 +37,199 @@ _ODDNESS = np.array(
     ]
 )
 _DEGREE = np.pi / 180
-_SCALES = 2 ** (np.arange(-8, 9) / 2)
-_PLAUSIBLE_RAD_S = (0.2, 12)  # the RMS rate of a limb that moves
+_SCALES = 2 ** (np.arange(-28, 21) / 2)
+_USUAL_SCALES = np.array([*2.0 ** np.arange(-5, 6), 0.1, 10, 0.01, 0.001])
+_ROUNDED_WITHIN = 0.12  # an estimate this near a usual scale is taken to be that
+_UNITS_WITHIN = 0.3
+_PLAUSIBLE_RAD_S = (0.15, 12)  # the RMS rate of a limb that moves
 _STRETCHES = 10
 _SURE_FROM_HZ = 45
-_SURE_GAIN = 1.5
-_BIAS_RIDGE = 1.0  # prices 1 rad/s of bias as this many m/s of residual
-_GRAVITY_SLACK = 0.2  # m/s², for calibration. Each m/s² beyond it counts as 1 m/s of residual
-# In the logarithm of the residual: what each unit of oddness costs, and what a correction must gain besides.
-_ODDNESS_COST = 0.12
-_LEAST_GAIN = 0.06
+_LARGE_BIAS_RAD_S = 0.35  # 20 °/s: data sheets allow an uncalibrated gyro this much
+# In the logarithm of the residual:
+_ODDNESS_COST = 0.12  # what each unit of oddness costs
+_LEAST_GAIN = 0.06  # what a correction must gain besides, for there to be a fault
+_SURE_GAIN = 0.4  # the gain from which the fault is beyond doubt
+_CLEAR_LEAD = 0.08  # by how much a correction must beat every rival
+_HARM = 0.25  # a loss that shows that a stretch was better as it was
 
 
-def _bias_grams(stretch: Stretch, gyros: Floats) -> tuple[Floats, Floats]:
-    gram, gravity = grams(stretch.points[:3].T, gyros, stretch.window.point_hz)
-    return without_lever(gram), gravity
+@dataclass(frozen=True)
+class _Candidate:
+    kind: str  # "sound", "axes", "scale", "accel" or "unrelated"
+    matrix: Floats
+    log_residual: float
+    oddness: float
+    scale: float = 1.0
+
+    @property
+    def cost(self) -> float:
+        return self.log_residual + _ODDNESS_COST * self.oddness
 
 
-def misfit(stretches: list[Stretch], corrections: Floats) -> Floats:
-    """The mean logarithm of the windows' residuals, with the gyro multiplied by each matrix."""
-    gyros = [stretch.points[3:].T @ corrections.transpose(0, 2, 1) for stretch in stretches]
-    left, gravity = map(np.array, zip(*map(_bias_grams, stretches, gyros), strict=True))
-    error = np.maximum(np.abs(gravity.mean(0) - GRAVITY) - _GRAVITY_SLACK, 0)
-    floor = (limits.RESIDUAL_FLOOR_MM_S / 1000) ** 2
-    squares = left[..., 3, 3]
-    for _ in range(3):  # weighted, so that one violent window does not set the bias
-        weights = 1 / (np.maximum(squares, 0) + floor)
-        pooled = np.einsum("wv,wvij->vij", weights / weights.sum(0), left)
-        bias = np.linalg.solve(pooled[:, :3, :3] + _SAME * _BIAS_RIDGE**2, pooled[:, :3, 3:])[..., 0]
-        both = np.column_stack((-bias, np.ones(len(bias))))
-        squares = np.einsum("vi,wvij,vj->wv", both, left, both) + _BIAS_RIDGE**2 * (bias * bias).sum(1)
-    return np.asarray(np.log(np.maximum(squares, 0) + error**2 + floor).mean(0) / 2)
+def gyro_findings(stretches: list[Stretch], moving: list[Stretch], passes: Passes) -> list[Finding]:
+    """`moving` are longer stretches of motion, with any offset in time taken out."""
+    # The liveliest half says the most.
+    lively = sorted(moving, key=lambda stretch: -stretch.values["accel_rms_mm_s2"])
+    lively = spread(lively[: max(_STRETCHES, len(lively) // 2)], _STRETCHES)
+    bias = _large_bias(stretches, lively)
+    findings = _wiring(_less(lively, bias), _less(moving, bias), bias, passes) if len(lively) > 1 else []
+    if bias is None or any(not one.correction for one in findings):
+        return findings
+    correction = {key: value for one in findings for key, value in one.correction.items()}
+    true_bias = _turned(bias, correction)
+    if (size := float(np.linalg.norm(true_bias))) < _LARGE_BIAS_RAD_S:
+        return findings
+    stated = {"gyro_bias": true_bias.round(4).tolist()}
+    message = f"the gyro has a large bias: it reads {np.degrees(size):.0f} °/s when it does not turn"
+    advice = "Take the bias away, and calibrate the gyro at rest."
+    channels = tuple(f"g{axis}" for axis, part in zip("xyz", true_bias, strict=True) if abs(part) > size / 4)
+    proven = passes(correction | stated)
+    return [
+        *findings,
+        Finding("gyro-bias", message, advice, "quarantined", stated if proven else {}, channels),
+    ]
 
 
-def _best_scale(stretches: list[Stretch], near: float) -> float:
-    scales = near * np.geomspace(0.84, 1 / 0.84, 13)
-    return float(scales[misfit(stretches, scales[:, None, None] * _SAME).argmin()])
+def _turned(bias: Floats, correction: Mapping[str, Any]) -> Floats:
+    return np.asarray(
+        axes_matrix(correction.get("gyro_axes", "xyz")) @ bias * correction.get("gyro_scale", 1)
+    )
+
+
+def _less(stretches: list[Stretch], bias: Floats | None) -> list[Stretch]:
+    if bias is None:
+        return stretches
+    return [
+        replace(one, points=one.points - np.concatenate((np.zeros(3), bias))[:, None]) for one in stretches
+    ]
+
+
+def _large_bias(stretches: list[Stretch], lively: list[Stretch]) -> Floats | None:
+    """As read at rest. Failing that, the mean rate, if taking it away makes the motion fit far better."""
+    resting = [
+        one.points[3:].mean(1)
+        for one in stretches
+        if one.values["accel_rms_mm_s2"] < 250 and one.points[3:].std(1).max() < 0.05
+    ]
+    if len(resting) > 1:
+        bias: Floats = np.median(resting, axis=0)
+        return bias if np.linalg.norm(bias) > _LARGE_BIAS_RAD_S else None
+    bias = np.mean([one.points[3:].mean(1) for one in stretches], axis=0)
+    if len(lively) < 2 or np.linalg.norm(bias) < _LARGE_BIAS_RAD_S:
+        return None
+    for _ in range(2):  # the fit is linear in the bias, and so holds only near the truth
+        fit = misfit(_less(lively, bias), _SAME[None])
+        bias = bias + fit.bias[0]
+    return bias if misfit(lively, _SAME[None]).logs().mean() - fit.logs().mean() > _SURE_GAIN else None
+
+
+def _candidates(stretches: list[Stretch]) -> list[_Candidate]:
+    """The gyro as it is comes first."""
+    rate = float(np.median([np.sqrt((one.points[3:] ** 2).sum(0).mean()) for one in stretches]))
+    slowest, fastest = _PLAUSIBLE_RAD_S
+    scales = [scale for scale in _SCALES if scale != 1 and slowest < rate * scale < fastest]
+    matrices = np.array([*_AXES, 0 * _SAME, *(scale * _SAME for scale in scales)])
+    fit = misfit(stretches, matrices)
+    logs = fit.logs().mean(0)
+    found = [
+        _Candidate("axes" if odd else "sound", axes, log, odd)
+        for axes, log, odd in zip(_AXES, logs, _ODDNESS, strict=False)
+    ]
+    found.append(_Candidate("unrelated", 0 * _SAME, logs[len(_AXES)], 3.5))
+    level = float(np.median(fit.gravity[:, 0]))
+    if level > 0 and gravity.is_plainly_wrong(level / GRAVITY) and fit.gravity[:, 0].std() < 0.06 * level:
+        # A gyro that is wrong can turn gravity to any size, but then another wiring leaves less residual.
+        residuals = np.log(fit.squares + 1e-3).mean(0) / 2
+        log = fit.logs(level)[:, 0].mean() + 2 * (residuals[0] - residuals.min())
+        found.append(_Candidate("accel", _SAME, log, 1.5, gravity.rounded_scale(GRAVITY / level)))
+    if not scales:
+        return found
+    by_scale = logs[len(_AXES) + 1 :]
+    near = scales[int(by_scale.argmin())] * np.geomspace(0.75, 1 / 0.75, 13)
+    finer = misfit(stretches, near[:, None, None] * _SAME).logs().mean(0)
+    best = float(near[finer.argmin()])
+    # Of the scales, the best and those far from it are rivals.
+    for scale, log in [
+        (best, finer.min()),
+        *((s, x) for s, x in zip(scales, by_scale, strict=True) if not 0.55 < s / best < 1.8),
+    ]:
+        if not 1 / 1.3 < scale < 1.3:
+            # If the gyro as it is cannot be a limb's, one factor is no odder than another.
+            odd = 0.5 + min(abs(np.log2(scale)), 3) if slowest < rate < fastest else 1
+            found.append(_Candidate("scale", scale * _SAME, log, odd, scale))
+    return found
+
+
+def _wiring(
+    lively: list[Stretch], moving: list[Stretch], bias: Floats | None, passes: Passes
+) -> list[Finding]:
+    candidates = _candidates(lively)
+    best, *rivals = sorted(candidates, key=lambda one: one.cost)
+    sound = candidates[0]
+    if sound.cost - best.cost < _LEAST_GAIN:
+        return []
+    gain = sound.log_residual - best.log_residual
+    close = [one for one in rivals if one.cost - best.cost < _CLEAR_LEAD and one is not sound]
+    finding = _named(best, float(np.exp(gain)))
+    if finding is None or any(one.kind != best.kind for one in close):
+        finding = _symptom("no one correction is clearly the best")
+    elif not _helps_throughout(moving, best):
+        finding = _symptom("the fault comes and goes")
+    elif not passes(
+        {**finding.correction, **({} if bias is None else {"gyro_bias": _turned(bias, finding.correction)})}
+    ):
+        finding = _symptom("no change of its axes or scale makes the recording pass")
+    elif close:
+        what = (
+            "axes are wrong, and several orders or signs fit"
+            if best.kind == "axes"
+            else "scale is wrong, and several factors fit"
+        )
+        finding = replace(
+            finding, message=f"the gyro's {what} alike", advice=_TURN_IT, correction={}, channels=_GYRO
+        )
+    if lively[0].window.rate_hz < _SURE_FROM_HZ and gain < 3 * _SURE_GAIN:
+        return [_suspected(finding, "At this sample rate, aliasing of fast motion can look the same.")]
+    return [finding if gain >= _SURE_GAIN else _suspected(finding, "The gain is small.")]
+
+
+def _helps_throughout(moving: list[Stretch], candidate: _Candidate) -> bool:
+    """Each third of the recording is fitted by itself, so that one cannot outvote the others."""
+    some = spread(moving, 12)
+    for third in (some[len(some) * part // 3 : len(some) * (part + 1) // 3] for part in range(3)):
+        if third and candidate.kind != "accel":
+            before, after = misfit(third, np.array([_SAME, candidate.matrix])).logs().mean(0)
+            if after - before > _HARM:
+                return False
+    return True
+
+
+def _named(candidate: _Candidate, gain: float) -> Finding | None:
+    if candidate.kind == "axes":
+        return _axes_finding(candidate.matrix, gain)
+    if candidate.kind == "accel":
+        return gravity.scale_finding(candidate.scale)
+    return _scale_finding(candidate.scale) if candidate.kind == "scale" else None
+
+
+_GYRO = ("gx", "gy", "gz")
+_TURN_IT = "Turn the sensor a known way about each axis, and compare what the gyro reads."
+
+
+def _symptom(why: str) -> Finding:
+    message = f"the gyro does not match the accelerometer, and {why}"
+    return Finding("gyro-mismatch", message, _TURN_IT, "quarantined", channels=_GYRO)
+
+
+def _suspected(finding: Finding, doubt: str) -> Finding:
+    advice = f"{doubt} {_TURN_IT}"
+    return replace(
+        finding,
+        state="review",
+        message=f"perhaps {finding.message}",
+        advice=advice,
+        correction=finding.correction,
+    )
 
 
 def _axes_finding(axes: Floats, gain: float) -> Finding:
@@ -91,8 +255,9 @@ def _axes_finding(axes: Floats, gain: float) -> Finding:
         "gyro-axes-swapped" if moved else "gyro-axes-negated",
         f"the gyro's {', and its '.join(faults)}: corrected, it fits {gain:.1f} times better",
         f"Replace the gyro's (x, y, z) by ({', '.join(right)}).",
-        "quarantined" if gain >= _SURE_GAIN else "review",
+        "quarantined",
         {"gyro_axes": right},
+        tuple(f"g{axis}" for axis, name in zip("xyz", right, strict=True) if name != axis),
     )
 
 
@@ -101,53 +266,10 @@ def _scale_finding(scale: float) -> Finding:
         (_DEGREE, "the gyro is in °/s, and was read as rad/s", "Read it as °/s."),
         (1 / _DEGREE, "the gyro is in rad/s, and was converted as if it were °/s", "Read it as rad/s."),
     ):
-        if 0.7 < scale / exact < 1.4:
-            return Finding("gyro-units", message, advice, "quarantined", {"gyro_scale": exact})
-    message = f"the gyro's scale is wrong: it reads {1 / scale:.2g} times the true rate"
-    advice = (
-        f"Multiply it by {scale:.2g}, and check that the driver assumes the range that the sensor is set to."
-    )
-    return Finding("gyro-scale", message, advice, "quarantined", {"gyro_scale": round(scale, 3)})
-
-
-def _scales_for(stretches: list[Stretch]) -> tuple[Floats, Floats]:
-    """The scales to try, and their oddness. A mistake of units is no odder than one of range."""
-    rate = np.median([stretch.values["gyro_rms_mrad_s"] for stretch in stretches]) / 1000
-    slowest, fastest = _PLAUSIBLE_RAD_S
-    scales = [
-        scale for scale in _SCALES if scale != 1 and (0.25 <= scale <= 4 or not slowest < rate < fastest)
-    ]
-    oddness = [0.5 + min(abs(np.log2(scale)), 3) for scale in scales]
-    if not slowest < rate < fastest:
-        return np.array([*scales, _DEGREE if rate >= fastest else 1 / _DEGREE]), np.array([*oddness, 1])
-    return np.array(scales), np.array(oddness)
-
-
-def gyro_wiring(moving: list[Stretch]) -> list[Finding]:
-    findings = _best_correction(moving)
-    if findings and moving[0].window.rate_hz < _SURE_FROM_HZ and findings[0].code != "gyro-units":
-        return [_suspected(findings[0], "At this sample rate, aliasing of fast motion can look the same.")]
-    return [_suspected(one, "The gain is small.") if one.state == "review" else one for one in findings]
-
-
-def _suspected(finding: Finding, doubt: str) -> Finding:
-    advice = f"{doubt} Confirm it by turning the sensor a known way. If it holds: {finding.advice}"
-    return replace(finding, state="review", message=f"perhaps {finding.message}", advice=advice)
-
-
-def _best_correction(moving: list[Stretch]) -> list[Finding]:
-    # The liveliest half says the most.
-    lively = sorted(moving, key=lambda stretch: -stretch.values["accel_rms_mm_s2"])
-    stretches = spread(lively[: max(_STRETCHES, len(lively) // 2)], _STRETCHES)
-    if len(stretches) < 2:
-        return []
-    scales, oddness = _scales_for(stretches)
-    misfits = misfit(stretches, np.concatenate((_AXES, scales[:, None, None] * _SAME)))
-    costs = misfits + _ODDNESS_COST * np.concatenate((_ODDNESS, oddness))
-    best = int(costs.argmin())
-    if costs[0] - costs[best] < _LEAST_GAIN:
-        return []
-    if best < len(_AXES):
-        return [_axes_finding(_AXES[best], float(np.exp(misfits[0] - misfits[best])))]
-    scale = _best_scale(stretches, float(scales[best - len(_AXES)]))
-    return [_scale_finding(scale)] if abs(np.log(scale)) > np.log(1.3) else []
+        if abs(np.log(scale / exact)) < _UNITS_WITHIN:
+            return Finding("gyro-units", message, advice, "quarantined", {"gyro_scale": exact}, _GYRO)
+    apart = np.abs(np.log(_USUAL_SCALES / scale))
+    scale = float(_USUAL_SCALES[apart.argmin()] if apart.min() < _ROUNDED_WITHIN else f"{scale:.3g}")
+    message = f"the gyro's scale is wrong: it reads {1 / scale:.3g} times the true rate"
+    advice = f"Multiply it by {scale:.3g}, and check that the driver assumes the range that is set."
+    return Finding("gyro-scale", message, advice, "quarantined", {"gyro_scale": scale}, _GYRO)

@@ -66,6 +66,7 @@ class Window:
     received_s: float | None = None  # on the host's monotonic clock
     board_s: float | None = None  # when it began, on the board's own clock
     utc_s: tuple[float, float] | None = None  # when it began and when it reached the host, if that is known
+    faults: tuple[str, ...] = ()  # the codes of findings that spoil it, whatever its verdict
     marks: "tuple[Mark, ...]" = ()  # that quarantine it; the audit fills them in
 
 

@@ -6,6 +6,10 @@ import re
 import shlex
 import subprocess
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from s2s_host._core.signals import Floats
 
 _MOST_MOMENTS = 3
 _LONGEST_FIELD = 600  # a header's fields are the sender's, and may be any size
@@ -64,3 +68,11 @@ def natural_order(text: str) -> tuple[tuple[int, str], ...]:
     return tuple(
         (len(part.lstrip("0")), part.lstrip("0")) if at % 2 else (0, part) for at, part in enumerate(parts)
     )
+
+
+def when(spans: Sequence[tuple[float, float]], t: "Floats") -> str:
+    """Such as "from 1.0 to 2.5 s", for spans of a recording that was sampled at the times `t`."""
+    if len(spans) == 1 and spans[0][1] - spans[0][0] > 0.97 * (t[-1] - t[0]):
+        return "throughout"
+    more = f" and in {counted(len(spans) - _MOST_MOMENTS, 'more span')}" if spans[_MOST_MOMENTS:] else ""
+    return ", ".join(f"from {start:.1f} to {stop:.1f} s" for start, stop in spans[:_MOST_MOMENTS]) + more

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from s2s_host._audit import mounting
-from s2s_host._audit.diagnosis import diagnose
+from s2s_host._audit.diagnosis import CHANNEL_FAULTS, diagnose
 from s2s_host._audit.mounting import fit_lever, swings
 from s2s_host._core.recording import Window
 from s2s_host._core.signals import GRAVITY, LOST, BoardSetup, Counts, Emg, Floats, Signals
@@ -75,6 +75,8 @@ class SensorChecks:
             self._findings = {finding.code: finding for finding in found}
 
     def signal(self) -> Outcome:
+        if broken := next((self._findings[code] for code in CHANNEL_FAULTS if code in self._findings), None):
+            return failed(broken.message, broken.advice)
         return self._law_failure(_SIGNAL) or passed("nothing is frozen, clipped, spiking or shaken")
 
     def in_step(self) -> Outcome:
@@ -152,7 +154,7 @@ class SensorChecks:
         if not self._setup.gyro_scale:
             return _NO_GYRO
         for code, finding in self._findings.items():
-            if code.startswith("gyro-") and code != "gyro-time-offset":
+            if code.startswith("gyro-") and code not in ("gyro-time-offset", "gyro-bias"):
                 return failed(finding.message, _CHECK_THE_IMU)
         if (failure := self._law_failure(_AXES)) and failure.state == "failed":
             return failure

@@ -116,6 +116,10 @@ def _omissions(audit: Audit, policy: Policy, reasons: list[Reason | None]) -> li
             omissions.append(
                 Omission(trust.OUT_OF_SPEC, count, "window", "the device is marked as out of spec")
             )
+    faults = Counter(window.faults[0] for window, reason in pairs if reason == "faulty")
+    omissions += [
+        Omission(code, count, "window", f"it has the fault {code}") for code, count in faults.items()
+    ]
     low = Counter(window.verdict.tier for window, reason in pairs if reason == "below-min-tier")
     return omissions + [
         Omission("below-min-tier", count, "window", f"{tier} is below {policy.min_tier}")
