@@ -145,6 +145,8 @@ def test_two_candidates_for_the_labels_need_the_flag(arm, write):
     assert spans(load(path, label_column="gesture")) == [(0, 6, "b")]
     with pytest.raises(ValueError, match="names pose, which no file has"):
         load(path, label_column="pose")
+    with pytest.raises(ValueError, match="t times the samples"):
+        load(path, label_column="t")
 
 
 def test_labels_follow_their_own_files_clock(arm, write):

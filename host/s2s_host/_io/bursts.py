@@ -23,7 +23,7 @@ _LONGEST_TICK_S = 61.0
 # So the bursts must be (at most this many seconds apart, and this many times denser than the mean).
 _ARRIVALS = ((0.3, 3.0), (2.0, 20.0))
 _LOSS = 0.6  # of a burst's length; a smaller delay is taken for jitter
-_CATCH_UP = 5  # bursts within which late ones catch up, where lost ones never do
+_CATCH_UP_S, _CATCH_UP_BURSTS = 1.0, (5, 64)  # within this, late bursts catch up; lost ones never do
 _KNOT_S = 3.0
 _FIRST_ROWS = 200_000  # that are looked at before the work is spent on a long recording
 
@@ -101,8 +101,9 @@ def _are_copies(is_repeat: NDArray[np.bool_], values: Floats) -> bool:
 
 def _breaks(delays: Floats, intervals: Floats, burst_s: float, is_coarse: bool) -> NDArray[np.bool_]:
     """For each pair of bursts in a row, whether samples were lost between them or the clock stepped back."""
-    least = sliding_window_view(np.pad(delays, _CATCH_UP - 1, "edge"), _CATCH_UP).min(axis=1)
-    lasting = least[_CATCH_UP:] - least[: len(intervals)]
+    reach = int(np.clip(_CATCH_UP_S / burst_s, *_CATCH_UP_BURSTS))
+    least = sliding_window_view(np.pad(delays, reach - 1, "edge"), reach).min(axis=1)
+    lasting = least[reach:] - least[: len(intervals)]
     breaks = (np.minimum(lasting, np.diff(delays)) > _LOSS * burst_s) | (intervals < 0)
     if is_coarse:  # a tick that recording began or resumed in holds only some of its samples
         skips = np.abs(intervals - burst_s) > burst_s / 2

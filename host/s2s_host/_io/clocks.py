@@ -122,9 +122,12 @@ def spaced_out(clock: Clock, values: Floats, notes: list[str]) -> Clock:
     """The clock with a time for each sample, if its stamps come in bursts. `values` are the samples."""
     if not (found := respaced(clock.t, values)):
         return clock
-    clock = replace(clock, rate_hz=1 / found.period_s, burst_s=found.burst_s)
     if found.burst_s < _LEAST_REBUILT_S:
-        return replace(clock, even=found.t)
+        # Where short bursts are often late, delay cannot be told from loss, so the line gives no rate.
+        is_regular = np.abs(found.t - clock.t).max() <= found.burst_s
+        rate_hz = 1 / found.period_s if is_regular else clock.rate_hz
+        return replace(clock, rate_hz=rate_hz, burst_s=found.burst_s, even=found.t)
+    clock = replace(clock, rate_hz=1 / found.period_s, burst_s=found.burst_s)
     notes.append(
         f"the clock is coarse: {clock.label} gives about {found.burst_s / found.period_s:.0f} samples "
         f"one time, every {found.burst_s:.2g} s. They were spaced evenly, so a shorter loss cannot show"

@@ -7,7 +7,8 @@ from dataclasses import replace
 from functools import partial
 from itertools import accumulate, pairwise, zip_longest
 
-from s2s_host._io.layouts import MOTION, Column, Layout, find_layout, parse_column
+from s2s_host._io.column_names import parse_column
+from s2s_host._io.layouts import MOTION, Column, Layout, find_layout
 from s2s_host._io.request import flag
 from s2s_host._io.table import Batch, Table
 

@@ -106,12 +106,17 @@ def _read(
     notes: list[str],
 ) -> tuple[dict[str, Floats], dict[Column, Floats], Floats | None]:
     """Every row of each sensor, of each clock and of the labels."""
-    converters = dict(converters)
+    wanted = [index for column in clocks for index in (column.index, column.partner) if index is not None]
+    if label and label.index in wanted:
+        raise ValueError(
+            f"{layout.table.path}: {label.name} times the samples, so it cannot hold their labels. "
+            f"Name another column, or none, with {flag('label_column')}"
+        )
+    converters = {index: convert for index, convert in converters.items() if index not in wanted}
     for column, reader in dates.items():
         converters[column.index] = reader.encode
         if column.partner is not None:
             converters[column.partner] = reader.encode_days
-    wanted = [index for column in clocks for index in (column.index, column.partner) if index is not None]
     indices = sorted({*wanted, *([label.index] if label else [])})
     groups = [[column.index for column in columns] for columns in chosen.values()]
     if both := sorted({index for group in groups for index in group} & set(converters)):

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from s2s_host._io.layouts import MOTION, parse_column, words_of
+from s2s_host._io.column_names import MOTION, parse_column, words_of
 from s2s_host._io.readers import MAX_COLUMNS, Contents, check_items
 from s2s_host._io.table import Batch, Table
 

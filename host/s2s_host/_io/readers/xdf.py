@@ -9,7 +9,7 @@ import numpy as np
 
 from s2s_host._core.extras import require
 from s2s_host._core.recording import Annotation
-from s2s_host._io.layouts import MOTION, parse_column
+from s2s_host._io.column_names import MOTION, parse_column
 from s2s_host._io.readers import Contents, check_items, check_size
 from s2s_host._io.readers.arrays import Named, cells, split, table_of, with_unit
 
