@@ -30,7 +30,7 @@ def share_found(recordings, prints, seconds, change):
         rows, make = (
             (signals.accel, in_memory.imu) if signals.has_imu else (signals.emg.channels, in_memory.emg)
         )
-        count = round(seconds * rate_hz) if seconds else len(rows)
+        count = min(round(seconds * rate_hz), len(rows)) if seconds else len(rows)
         first = rng.integers(len(rows) - count + 1)
         for piece in fingerprints_of(make(*change(rows[first : first + count], rate_hz))):
             pieces.append(piece)

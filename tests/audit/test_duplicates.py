@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -146,3 +147,9 @@ def test_parts_copied_out_of_order_each_have_their_offset():
     shuffled = imu(np.vstack((rows[2500:], rows[:2500])), 100)
     [finding] = repeats(audited(recording("a", imu(rows, 100)), recording("b", shuffled))[1])
     assert [part["offset_s"] for part in finding["correction"]["parts"]] == pytest.approx([25, -15], abs=0.01)
+
+
+@pytest.mark.skipif("S2S_CORPUS" not in os.environ, reason="S2S_CORPUS names no folder of real recordings")
+def test_the_corpus_with_its_walkers_and_machines_holds_no_copy():
+    paths = sorted(Path(os.environ["S2S_CORPUS"]).glob("*/*.imu.csv"))
+    assert paths and not matched(*(replace(s2s_host.load(path).signals, emg=None) for path in paths))

@@ -25,7 +25,7 @@ _FAST_FROM_HZ = 90  # raw EMG at a lower rate does not hold the fast band
 _MOST_CHANNELS = 8
 _GAP_S = 2.0  # a longer pause starts a new trace
 _FILTER_STEPS = 32
-_GAIN_STEPS = 25
+_GAIN_WINDOW = np.hanning(27)[1:-1] / 13  # a running mean over 25 steps
 _PEAK_STEPS = 8  # a landmark is the largest value this far to either side
 _LEAST_CHANGES = 0.2  # per step. A stuck channel's rare flickers all look alike
 _CHUNK_STEPS, _OVERLAP_STEPS = 8192, 64  # the work is done in chunks, which bounds its memory
@@ -117,11 +117,12 @@ def _levelled(at: Floats, values: Floats, fine: Floats, taps: Floats) -> Floats:
         return np.zeros(count)
     resampled = np.interp(fine, at, values / np.abs(values).max())
     by_row = taps @ resampled.reshape(-1, taps.shape[1]).T
-    passed = sum((row[lag : lag + count] for lag, row in enumerate(by_row)), np.zeros(count))
-    window = np.hanning(_GAIN_STEPS + 2)[1:-1] / ((_GAIN_STEPS + 1) / 2)
-    rms = np.sqrt(np.convolve(passed**2, window, "same"))
-    changes = np.histogram(at[1:][np.diff(values) != 0], count, (-0.5, count - 0.5))[0]
-    alive = np.convolve(changes > 0, window, "same") >= _LEAST_CHANGES
+    # Each output is the sum of a diagonal: row k of the taps meets the samples k steps on.
+    passed = np.pad(by_row.ravel(), (0, _FILTER_STEPS)).reshape(_FILTER_STEPS, -1)[:, :count].sum(axis=0)
+    rms = np.sqrt(np.convolve(passed**2, _GAIN_WINDOW, "same"))
+    changed = np.zeros(count + 2)  # with a place at either end for what lies outside
+    changed[np.clip(at[1:][values[1:] != values[:-1]] + 1.5, 0, count + 1).astype(np.intp)] = 1
+    alive = np.convolve(changed[1:-1], _GAIN_WINDOW, "same") >= _LEAST_CHANGES
     return np.where(alive, passed / (rms + 1e-9), 0.0)  # the small term keeps rounding errors small
 
 
@@ -136,7 +137,7 @@ def _landmarks(trace: Floats) -> tuple[Floats, NDArray[np.uint64]]:
     highest = sliding_window_view(height, 2 * _PEAK_STEPS + 1).max(axis=1)
     peaks = np.flatnonzero(is_peak & (height[_PEAK_STEPS:-_PEAK_STEPS] == highest))
     peaks = peaks[(peaks + 1 >= _OVERLAP_STEPS) & (peaks + 1 < len(trace) - _OVERLAP_STEPS)]
-    landmarks = shift[peaks] + peaks + 1
+    landmarks: Floats = shift[peaks] + peaks + 1
     around = np.interp(landmarks[:, None] + _AROUND, np.arange(len(trace)), trace)
     signs = around * here[peaks, None] > 0  # relative to the peak, so that a negative gain changes nothing
     return landmarks, np.packbits(signs, axis=1).view(np.uint64).ravel()

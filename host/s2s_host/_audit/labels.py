@@ -143,7 +143,7 @@ def _finding(label: str, likelier: str, accused: list[Annotation]) -> Finding:
     where, verb = moments([one.start_s for one in accused]), "looks" if len(accused) == 1 else "look"
     message = f'{counted(len(accused), "span")} labelled "{label}", from {where}, {verb} like "{likelier}"'
     message += " in the other subjects"
-    advice = "Check the label against your notes or video."
+    advice = "Check the label against your notes or video. The person may only have moved unusually."
     spans = tuple(merged(Span(one.start_s, one.stop_s) for one in accused))
     return Finding(
         "label-suspect", message, advice, "review", {"label": label, "likelier": likelier}, spans=spans
