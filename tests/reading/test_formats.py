@@ -156,3 +156,16 @@ def test_parquet_with_dates_lists_structures_and_categories(tmp_path, arm):
     assert_is_arm(recording, arm)
     assert recording.origin_ns == start * 1000 and list(recording.reading.unused_columns) == ["photo"]
     assert [(round(one.start_s, 3), one.label) for one in recording.annotations] == [(0, "rest"), (3, "lift")]
+
+
+def test_each_sheet_keeps_its_own_gyro_and_emg_whatever_it_is_called(tmp_path, arm):
+    first = [
+        ["t", "Acc X", "Acc Y", "Acc Z", "emg"],
+        *np.column_stack([arm.t, arm.accel, EMG[:600, 0]]).tolist(),
+    ]
+    second = [[*NAMES, "emg"], *np.column_stack([rows_of(arm), EMG[:600, 1]]).tolist()]
+    path = workbook(tmp_path / "a.xlsx", **{"Warm up": first, "Time trial": second})
+    one, two = (s2s_host.load(path, sensor=sensor, gyro_unit="rad/s") for sensor in ("warm up", "table 2"))
+    assert one.signals.gyro is None
+    assert_is_arm(two, arm)
+    assert_allclose([one.emg_raw["channels"][0], two.emg_raw["channels"][0]], EMG[:600].T)

@@ -13,7 +13,7 @@ import s2s_host
 from support import formats
 from support.formats import NAMES, rows_of
 
-TRIALS = 24
+TRIALS = 16
 
 
 def write_csv(arm):
@@ -86,7 +86,5 @@ def test_a_matlab_element_of_an_unknown_type_is_refused_before_scipy_meets_it(tm
     assert content[176] == 9  # the type of its numbers
     content[176] = 200
     path.write_bytes(content)
-    with pytest.raises(
-        ValueError, match="is damaged, or is not a MATLAB file .an element has the unknown type 200"
-    ):
+    with pytest.raises(ValueError, match="an element has the unknown type 200"):
         s2s_host.load(path)

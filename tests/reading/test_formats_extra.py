@@ -2,6 +2,7 @@
 
 import sys
 
+import edfio
 import h5py
 import hdf5storage
 import numpy as np
@@ -146,3 +147,11 @@ def test_a_missing_extra_says_what_to_install(tmp_path, monkeypatch, name, modul
     monkeypatch.setitem(sys.modules, module, None)
     with pytest.raises(ValueError, match=rf"{name}: .* needs the `formats` extra .* -m pip install .*h5py"):
         s2s_host.load(tmp_path / name)
+
+
+def test_annotations_of_a_second_file_follow_its_samples(tmp_path, write, arm):
+    signals = [edfio.EdfSignal(EMG[:, 0], 1000, label="EMG")]
+    edfio.Edf(signals, annotations=[edfio.EdfAnnotation(1.5, 2, "lift")]).write(tmp_path / "a.edf")
+    imu = write("a.csv", "t,ax,ay,az", arm.t + 1714521600, arm.accel)
+    recording = s2s_host.load(tmp_path / "a.edf", imu)
+    assert recording.origin_ns == START_NS and annotations(recording) == [(1.5, 3.5, "lift")]

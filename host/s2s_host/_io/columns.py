@@ -183,12 +183,25 @@ def _mentions_gyro(layout: Layout) -> bool:
     return bool(layout.having("gyro")) or len(unknown) >= 3
 
 
+def _emg_for(layout: Layout, accel: Choice | None) -> tuple[Column, ...]:
+    """A sheet or a stream that has an IMU keeps its EMG to itself."""
+    columns, parts = layout.having("emg"), layout.table.parts
+    if not accel or accel.layout is not layout or len(layout.imus()) < 2:
+        return tuple(columns)
+    others = [
+        part
+        for part in parts
+        if accel.columns[0].index not in part and any(one.index in part for one in layout.having("accel"))
+    ]
+    return tuple(column for column in columns if not any(column.index in part for part in others))
+
+
 def _partner(layouts: list[Layout], role: str, sensor: str, chosen: dict[str, Choice]) -> Choice | None:
     found = []
     for layout in layouts:
         triples = {} if role == "emg" else layout.triples(role)
         if role == "emg":
-            columns = tuple(layout.having(role))
+            columns = _emg_for(layout, chosen.get("accel"))
         elif len(triples) == 1 and len(layout.imus()) < 2:
             (columns,) = triples.values()
         else:

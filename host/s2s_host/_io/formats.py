@@ -7,7 +7,7 @@ from functools import partial
 from importlib import import_module
 from pathlib import Path
 
-from s2s_host._core.recording import Annotation, Reading, Recording
+from s2s_host._core.recording import Annotation, Recording
 from s2s_host._io.parts import side_by_side
 from s2s_host._io.readers import Contents, exports, opened, reporting
 from s2s_host._io.request import Overrides
@@ -30,6 +30,7 @@ BINARY = {
     ".xdf": ("xdf", "an XDF file"),
     ".mcap": ("mcap", "an MCAP file"),
 }
+_OWN_CLOCKS = ("time (s)", "t")  # as the readers and `export` name them
 
 
 def _read_text(path: Path) -> Table:
@@ -71,9 +72,11 @@ def read_table(path: Path) -> Table:
 
 
 def with_context(recording: Recording, tables: list[Table], overrides: Overrides) -> Recording:
-    """Adds what the files say beside their rows. The first table is the one that sets the clock."""
+    """Adds what the files say beside their rows."""
     contexts, signals, reading = [table.context for table in tables], recording.signals, recording.reading
-    first, start_s = contexts[0], recording.origin_ns / 1e9 + _clock_set_aside(tables[0], reading)
+    lead = (reading.columns.get("accel") or reading.columns["emg"])[0]
+    main = min(tables, key=lambda table: (lead not in table.header, bool(table.header)))
+    first = main.context
     unused = {
         f"{table.path.name}: {name}" if tables[1:] else name: reason
         for table in tables
@@ -90,7 +93,11 @@ def with_context(recording: Recording, tables: list[Table], overrides: Overrides
     if kind and signals.emg:
         signals = replace(signals, emg=replace(signals.emg, kind=kind))
     stated = {
-        Annotation(a - start_s, b - start_s, label) for one in contexts for a, b, label in one.annotations
+        Annotation(start_s - zero_s, stop_s - zero_s, label)
+        for table in tables
+        if table.context.annotations
+        for zero_s in [_zero_s(table, table is main, recording)]
+        for start_s, stop_s, label in table.context.annotations
     }
     annotations = recording.annotations
     if stated and not overrides.label_column:
@@ -107,10 +114,16 @@ def with_context(recording: Recording, tables: list[Table], overrides: Overrides
     )
 
 
-def _clock_set_aside(table: Table, reading: Reading) -> float:
-    """If a given rate has replaced the clock that the annotations use: that clock at the first sample."""
-    lead = (reading.columns.get("accel") or reading.columns["emg"])[0]
-    if reading.units.get("time") or not table.context.annotations or lead not in table.header:
-        return 0.0
-    start = next((part.start for part in table.parts if table.header.index(lead) in part), 0)
-    return float(table.sample[0][start] or 0) if table.header[start] in ("time (s)", "t") else 0.0
+def _zero_s(table: Table, is_main: bool, recording: Recording) -> float:
+    """What the clock of the table's annotations reads at the recording's first sample."""
+    reading, emg = recording.reading, recording.signals.emg
+    used = [
+        names[0] for role, names in reading.columns.items() if role != "time" and names[0] in table.header
+    ]
+    part = next((one.start for one in table.parts if used and table.header.index(used[0]) in one), 0)
+    is_timed = table.header[part] in _OWN_CLOCKS
+    if is_timed and reading.units.get("time"):
+        return recording.origin_ns / 1e9
+    # Rows are timed by a rate, from the table's first.
+    first_s = float(table.sample[0][part] or 0) if is_timed else 0.0
+    return first_s + (recording.origin_ns / 1e9 if is_main else -float(emg.t[0]) if emg else 0.0)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from itertools import accumulate, pairwise, zip_longest
@@ -12,15 +12,17 @@ from s2s_host._io.layouts import MOTION, Column, Layout, find_layout
 from s2s_host._io.request import flag
 from s2s_host._io.table import Batch, Table
 
+_SENSORS = (*MOTION, "emg")
 _NO_SIGNAL = re.compile(r"label|class|marker|trigger|event|subject|gesture|activity|^window$", re.IGNORECASE)
 
 
 def side_by_side(tables: list[Table]) -> Table:
-    tables = [replace(table, header=_header(table, {})) if table.header else table for table in tables]
     if len(tables) == 1:
-        return tables[0]
+        (table,) = tables
+        return replace(table, header=_header(table, {}, 1, False)) if table.header else table
     repeats = Counter(name for table in tables for name in set(table.header))
-    header = [name for table in tables for name in _header(table, repeats)]
+    has_rivals = sum(any(parse_column(0, n).role == "accel" for n in table.header) for table in tables) > 1
+    header = [name for n, table in enumerate(tables, 1) for name in _header(table, repeats, n, has_rivals)]
     parts = tuple(range(*ends) for ends in pairwise(accumulate((t.width for t in tables), initial=0)))
     below = [[*table.below, [_stated_rate(table)] * table.width] for table in tables]
     return Table(
@@ -35,22 +37,30 @@ def side_by_side(tables: list[Table]) -> Table:
     )
 
 
-def _header(table: Table, repeats: dict[str, int]) -> list[str]:
+def _header(table: Table, repeats: Mapping[str, int], number: int, has_rivals: bool) -> list[str]:
     """A column takes its table's name if that tells it from another, or says which sensor it belongs to."""
-    names = table.header or [f"column {number + 1}" for number in range(table.width)]
+    names = table.header or [f"column {index + 1}" for index in range(table.width)]
     if not table.name:
         return names
     columns = [parse_column(index, name) for index, name in enumerate(names)]
-    has_sensor = any(column.role in (*MOTION, "emg") for column in columns)
+    has_sensor = any(column.role in _SENSORS for column in columns)
+    # A name such as "Time series" would change what the columns are taken for.
+    is_neutral = all(
+        parse_column(0, f"{table.name}: {one.name}").role == one.role
+        for one in columns
+        if one.role in _SENSORS
+    )
+    title = table.name if is_neutral else f"table {number}"
 
     def needs_it(column: Column) -> bool:
-        if column.role not in (None, *MOTION, "emg") or not column.name or _NO_SIGNAL.search(column.name):
+        if column.role not in (None, *_SENSORS) or not column.name or _NO_SIGNAL.search(column.name):
             return False
-        if repeats.get(column.name, 0) > 1:
-            return True
-        return not has_sensor and parse_column(0, f"{table.name}: {column.name}").role in (*MOTION, "emg")
+        role = parse_column(0, f"{title}: {column.name}").role
+        if role != column.role:
+            return not has_sensor and role in _SENSORS
+        return repeats.get(column.name, 0) > 1 or (has_rivals and role in MOTION)
 
-    return [f"{table.name}: {column.name}" if needs_it(column) else column.name for column in columns]
+    return [f"{title}: {column.name}" if needs_it(column) else column.name for column in columns]
 
 
 def _stated_rate(table: Table) -> str:

@@ -5,7 +5,7 @@ import struct
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 from scipy.io import matlab
@@ -23,7 +23,7 @@ _COMPLEX = 0x800
 _HEADER_BYTES = 128
 
 
-def read(path: Path, file: IO[bytes]) -> Contents:
+def read(path: Path, file: Any) -> Contents:
     version, _ = matlab.matfile_version(file)
     if version == 2:
         return hdf5.read(path, file)
@@ -62,7 +62,7 @@ def _is_word(item: Any) -> bool:
 
 def _check(content: memoryview) -> None:
     """SciPy trusts each element's type and size, and a damaged one can end the process. So look first."""
-    order = "<" if content[_HEADER_BYTES - 2 : _HEADER_BYTES] == b"IM" else ">"
+    order = "<" if bytes(content[_HEADER_BYTES - 2 : _HEADER_BYTES]) == b"IM" else ">"
     unpacked = 0
     for kind, body in _elements(content[_HEADER_BYTES:], order):
         if kind == _COMPRESSED:

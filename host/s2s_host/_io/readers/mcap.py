@@ -43,15 +43,10 @@ class _Topic:
 def read(path: Path, file: IO[bytes]) -> Contents:
     contents = Contents()
     topics = _topics(file, contents)
-    filled = [topic for topic in topics if topic.times_ns and not topic.reason]
-    # Times are counted from an origin, since a float cannot hold nanoseconds since 1970.
-    origin_ns = min((topic.times_ns[0] for topic in filled), default=0)
-    if contents.export:
-        origin_ns = int(contents.export["origin_ns"])
-    else:
-        contents.origin_ns = origin_ns
+    origin_ns = int(contents.export["origin_ns"]) if contents.export else 0
     for topic in topics:
-        t = (np.array(topic.times_ns, np.int64) - origin_ns) / 1e9
+        seconds, nanoseconds = np.divmod(np.array(topic.times_ns, np.int64) - origin_ns, 10**9)
+        t = seconds + nanoseconds / 1e9
         if topic.reason or not len(t):
             contents.unused[f"topic {topic.name}"] = topic.reason or "it holds no messages"
         elif topic.texts:
