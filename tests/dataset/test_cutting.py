@@ -143,6 +143,7 @@ def test_duplicates_are_left_out_and_suspect_labels_flagged(monkeypatch):
     compare = pipeline.compare
     found = [
         Finding("duplicate", "", "", "quarantined", spans=(Span(0, 3),)),
+        Finding("duplicate", "it is also the first copy of another", "", "ready"),
         Finding("label-suspect", "", "", "review", spans=(Span(7, 12),)),
     ]
     monkeypatch.setattr(pipeline, "compare", lambda *a: [one.with_findings(found) for one in compare(*a)])
@@ -220,3 +221,8 @@ def test_a_subject_is_in_one_split():
     assert set(leaking.split) == {""} and "in more than one: a" in leaking.card["warnings"][0]
     with pytest.raises(ValueError, match="none is known for take"):
         s2s_host.dataset(*stated, recording(muscle(9), [(0, 2, "a")]), test_share=0.3)
+
+
+def test_a_copy_under_another_subject_is_left_out_and_the_first_is_kept():
+    data = s2s_host.dataset(*people(2), recording(motion(1), subject="copy"))
+    assert set(data.groups) == {"S1", "S2"} and left_out(data.card, "duplicate") == len(data.y) / 2

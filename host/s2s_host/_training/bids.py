@@ -81,8 +81,8 @@ def write_bids(plan: Plan, card: Card, folder: Path) -> None:
                 _write_table(events, ["onset", "duration", "trial_type"], [[0, seconds, tasks[label]]])
                 facts = [f"{start_s:.6f}", int(placed.suspect[own].any()), int((~stretch.measured).sum())]
                 scans.setdefault(home / f"{prefix}_scans.tsv", []).append([path, *facts])
-    for path, rows in scans.items():
-        _write_table(path, ["filename", *_SCANS], rows)
+    for table, rows in scans.items():
+        _write_table(table, ["filename", *_SCANS], rows)
     _write_json(folder / "scans.json", _SCANS)
     people = [
         [f"sub-{safe}", splits.get(plan.splits.get(name, ""), _UNKNOWN)] for name, safe in subjects.items()

@@ -85,14 +85,8 @@ def _ordered(counts: Mapping[str, Any]) -> dict[str, Any]:
 def _left_out(plan: Plan) -> list[dict[str, Any]]:
     rows: dict[tuple[str, str, str], dict[str, Any]] = {}
     for take, one in plan.omitted:
-        row = {
-            "reason": one.reason,
-            "label": one.label,
-            "subject": take.subject,
-            "windows": 0,
-            "seconds": 0.0,
-        }
-        row = rows.setdefault((one.reason, one.label, take.subject), row)
+        key = {"reason": one.reason, "label": one.label, "subject": take.subject}
+        row = rows.setdefault((one.reason, one.label, take.subject), {**key, "windows": 0, "seconds": 0.0})
         row["windows"] += one.windows
         row["seconds"] = round(row["seconds"] + float(one.seconds), 6)
     return sorted(rows.values(), key=lambda row: list(REASONS).index(row["reason"]))

@@ -1,6 +1,6 @@
 """Places the windows of one take, says why some may not be used, and cuts the rest."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from s2s_host._audit.policy import Policy
-from s2s_host._core.recording import Annotation, Finding, Span
+from s2s_host._core.recording import Annotation
 from s2s_host._core.signals import Floats
 from s2s_host._core.windows import Windows
 from s2s_host._training.takes import EMG, Part, Take
@@ -74,12 +74,6 @@ class Omitted:
     label: str
     windows: int
     seconds: float
-
-
-def flagged(findings: Iterable[Finding], code: str) -> list[Span]:
-    """The spans of the findings with this code. One that names none is about the whole recording."""
-    whole = (Span(-np.inf, np.inf),)
-    return [span for one in findings if one.code == code for span in one.spans or whole]
 
 
 class Loaded:
@@ -155,7 +149,9 @@ class Loaded:
         slots, rounding_s = np.zeros(len(self._lead.t), bool), 0.5 / self._lead.rate_hz
         for sensor in self.take.sensors:
             offset_s = self.take.offset_s(sensor) - rounding_s
-            for start_s, stop_s in flagged(sensor.summary.findings, code):
+            # The first copy of a duplicate has the finding too, but with no spans.
+            spans = (span for one in sensor.summary.findings if one.code == code for span in one.spans)
+            for start_s, stop_s in spans:
                 slots[slice(*self._lead.slots_within(start_s + offset_s, stop_s + offset_s))] = True
         return slots
 
@@ -221,4 +217,4 @@ def _touches(slots: NDArray[np.bool_], places: Floats, length: float) -> NDArray
     firsts = np.rint(places)
     ends = np.maximum(np.rint(places + length), firsts + 1)
     marked = np.flatnonzero(slots)
-    return np.searchsorted(marked, ends) > np.searchsorted(marked, firsts)
+    return np.asarray(np.searchsorted(marked, ends) > np.searchsorted(marked, firsts))

@@ -153,7 +153,7 @@ def _lengths_s(takes: Sequence[Take], labelled: bool) -> list[float]:
 
 
 def _rates_hz(takes: Sequence[Take], settings: Settings) -> dict[str, float]:
-    rates = {}
+    rates: dict[str, float] = {}
     for kind in (IMU, EMG):
         if streams := [part.stream for take in takes for part in take.parts if part.kind == kind]:
             own = weighted_median(

@@ -20,7 +20,7 @@ Whole = NDArray[np.int64]
 GAP, NOT_JUDGED = -1, -2  # in place of a judged window's number
 _SMOOTHING_S = 5.0  # times of arrival are trusted this far apart, and samples spread evenly between them
 _FILTER_REACH = 24  # output samples to each side
-_SPLINE_ORDER, _SPLINE_REACH = 5, 32
+_SPLINE_REACH = 32  # input samples, beyond which the ends no longer sway the spline
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ def _resampled(values: NDArray[np.float32], places: Floats, step: float, margin:
     for channel, column in enumerate(values.T):
         padded = np.pad(column.astype(float), margin, "reflect", reflect_type="odd")
         smooth = padded if taps is None else oaconvolve(padded, taps, "same")
-        result[..., channel] = map_coordinates(smooth, [places + margin], order=_SPLINE_ORDER, mode="nearest")
+        result[..., channel] = map_coordinates(smooth, [places + margin], order=5, mode="nearest")
     return result
 
 
