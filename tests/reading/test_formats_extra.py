@@ -1,5 +1,6 @@
 """The formats of the `formats` extra."""
 
+import struct
 import sys
 
 import edfio
@@ -7,7 +8,9 @@ import h5py
 import hdf5storage
 import numpy as np
 import pytest
+from mcap.writer import Writer
 from numpy.testing import assert_allclose
+from rosbags.typesys import Stores, get_typestore
 
 import s2s_host
 from support import formats
@@ -155,3 +158,27 @@ def test_annotations_of_a_second_file_follow_its_samples(tmp_path, write, arm):
     imu = write("a.csv", "t,ax,ay,az", arm.t + 1714521600, arm.accel)
     recording = s2s_host.load(tmp_path / "a.edf", imu)
     assert recording.origin_ns == START_NS and annotations(recording) == [(1.5, 3.5, "lift")]
+
+
+def test_c3d_whose_rate_is_a_multiple_of_the_frame_rate_only_after_rounding(tmp_path, arm):
+    formats.write_c3d(path := tmp_path / "a.c3d", arm)
+    content = path.read_bytes()
+    for old, new in ((50, 59.94), (100, 119.8801)):
+        content = content.replace(np.float32(old).tobytes(), np.float32(new).tobytes())
+    path.write_bytes(content)
+    assert s2s_host.load(path).rate_hz == pytest.approx(119.88)
+
+
+def test_mcap_with_ros_1_messages(tmp_path, arm):
+    store, kind = get_typestore(Stores.ROS1_NOETIC), "sensor_msgs/msg/Imu"
+    with (tmp_path / "a.mcap").open("wb") as file:
+        writer = Writer(file)
+        writer.start("ros1")
+        schema = writer.register_schema("sensor_msgs/Imu", "ros1msg", store.generate_msgdef(kind)[0].encode())
+        channel = writer.register_channel("/imu", "ros1", schema)
+        for number, (accel, gyro) in enumerate(zip(arm.accel, arm.gyro, strict=True)):
+            header = struct.pack("<4I", number, *divmod(START_NS + number * 10**7, 10**9), 0)
+            numbers = np.concatenate([np.zeros(13), gyro, np.zeros(9), accel, np.zeros(9)])
+            writer.add_message(channel, 0, header + numbers.tobytes(), 0)
+        writer.finish()
+    assert_is_arm(s2s_host.load(tmp_path / "a.mcap"), arm)

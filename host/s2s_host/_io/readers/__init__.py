@@ -58,6 +58,8 @@ def reporting(path: Path, kind: str) -> Iterator[None]:
         yield
     except (Refused, MissingExtra) as error:
         raise type(error)(f"{path}: {error}") from None
+    except MemoryError:
+        raise ValueError(f"{path} is damaged, or does not fit in this computer's memory") from None
     except Exception as error:
         if isinstance(error, OSError) and error.filename:
             raise ValueError(f"cannot read {path}: {error.strerror}") from None

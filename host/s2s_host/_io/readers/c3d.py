@@ -15,7 +15,7 @@ def read(path: Path, file: IO[bytes]) -> Contents:
     c3d = require("c3d", "formats", "Reading C3D")
     check_size(4 * file.seek(0, 2))  # Two bytes may become eight.
     file.seek(0)
-    reader, contents = c3d.Reader(file), Contents()
+    reader, contents = _reader(c3d.Reader, file), Contents()
     if reader.point_used:
         contents.unused["markers"] = "they are positions, not an IMU's or EMG's samples"
     if not reader.analog_used or not reader.analog_per_frame:
@@ -39,6 +39,18 @@ def read(path: Path, file: IO[bytes]) -> Contents:
     contents.origin_ns = round(start_s * 1e9)
     contents.annotations = [Annotation(t - start_s, t - start_s, label) for t, label in _events(reader)]
     return contents
+
+
+def _reader(base: Any, file: IO[bytes]) -> Any:
+    class Reader(base):  # type: ignore[misc]
+        @property
+        def analog_rate(self) -> Any:
+            """The package asks for an exact multiple of the frame rate, which rounding can miss."""
+            stated = super().analog_rate
+            exact = np.float64(self.point_rate) * int(self.header.analog_per_frame)
+            return exact if np.isclose(stated, exact, rtol=1e-5) else stated
+
+    return Reader(file)
 
 
 def _texts(reader: Any, name: str, count: int) -> list[str]:
