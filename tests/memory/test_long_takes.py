@@ -11,6 +11,7 @@ from click.testing import CliRunner
 import s2s_host
 from s2s_host._cli.check import check
 from s2s_host._cli.report import report
+from s2s_host._core import spool
 from s2s_host._core.blocks import BlockArray
 from s2s_host._io import Overrides
 from s2s_host._io.signed import read_signed
@@ -39,11 +40,12 @@ def reading_peak(path):
         tracemalloc.stop()
 
 
-def test_reading_needs_under_20_kb_more_for_each_window(takes):
-    """A day has 33,750 windows, so that is 675 MB. As floats, a window's samples alone are 55 kB."""
+def test_reading_needs_under_9_kb_more_for_each_window(takes, monkeypatch):
+    """A day has 33,750 windows, so that is 300 MB. Its samples are 8 kB as counts, and 55 kB as floats."""
+    monkeypatch.setattr(spool, "IN_MEMORY_BYTES", 0)
     short, long = takes
     reading_peak(short)  # fills the laws' caches
-    assert (reading_peak(long) - reading_peak(short)) / (WINDOWS - 10) < 20_000
+    assert (reading_peak(long) - reading_peak(short)) / (WINDOWS - 10) < 9_000
 
 
 @pytest.mark.parametrize("command", [check, report])
@@ -73,6 +75,23 @@ def test_json_in_pieces_is_the_text_of_one_dump(takes):
     assert text == json.dumps(result) + "\n"
     starts_s = [window["start_s"] for window in result["recordings"][0]["windows"]]
     np.testing.assert_allclose(starts_s, np.arange(WINDOWS) * 2.56)
+
+
+def test_samples_that_waited_on_disk_are_the_same(takes, monkeypatch):
+    def samples():
+        signals = read_signed("take", takes[1], Overrides()).signals
+        return signals.t, signals.imu(), signals.emg.t[:], signals.emg.channels[:]
+
+    from_memory = samples()
+    monkeypatch.setattr(spool, "IN_MEMORY_BYTES", 20_000)
+    np.testing.assert_equal(samples(), from_memory)
+
+
+def test_a_temporary_folder_that_cannot_be_written_is_named_as_the_cause(takes, monkeypatch, tmp_path):
+    monkeypatch.setattr(spool, "IN_MEMORY_BYTES", 0)
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "gone"))
+    with pytest.raises(ValueError, match="temporary file, which cannot be written: No such file"):
+        s2s_host.load(takes[0])
 
 
 def test_the_public_samples_are_ordinary_arrays(takes):

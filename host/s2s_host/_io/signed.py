@@ -1,18 +1,18 @@
 """Our own recordings, verified as they load."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from s2s_host._core.blocks import from_blocks
 from s2s_host._core.provenance import Code, Header, Summary
 from s2s_host._core.recording import Provenance, Reading, Recording, Window
-from s2s_host._core.signals import LOST, BoardSetup, BoardWindow, Counts, Emg, Floats, Signals
+from s2s_host._core.signals import LOST, Counts, Emg, Floats, Signals
+from s2s_host._core.spool import Spool
 from s2s_host._core.verdict import Verdict
 from s2s_host._io.request import Overrides
 from s2s_host._stream.events import WindowChecked
@@ -24,28 +24,48 @@ from s2s_host._trust.store import KeyStore
 _LONGEST_PAUSE_S = 366 * 86400  # the host's clock readings are not signed until the take is closed
 
 
+class _Samples(NamedTuple):
+    """What one window holds of the IMU or of the EMG."""
+
+    counts: Callable[[], Counts]
+    rows: int
+    columns: int
+    lost: int  # of the rows
+
+    @staticmethod
+    def of(counts: Counts, spool: Spool) -> "_Samples":
+        lost = int(np.count_nonzero(counts[:, :1] == LOST))
+        return _Samples(spool.put(counts), len(counts), counts.shape[1], lost)
+
+    @property
+    def kept(self) -> int:
+        return self.rows - self.lost
+
+    def kept_counts(self) -> Counts:
+        counts = self.counts()
+        return counts[counts[:, 0] != LOST] if self.lost else counts
+
+    def times(self, start_s: float, seconds: float) -> Floats:
+        """Of the rows that were not lost."""
+        slots = np.flatnonzero(self.counts()[:, 0] != LOST) if self.lost else np.arange(float(self.rows))
+        return start_s + slots * (seconds / self.rows)
+
+
 @dataclass(slots=True)
 class _Placed:
-    event: WindowChecked
+    """What is needed of a window. It is small, since a day has 33,750."""
+
+    event: WindowChecked  # without its samples and measurements
     header: Header
-    window: BoardWindow
     verdict: Verdict
+    imu: _Samples
+    emg: _Samples
+    start_us: int
+    emg_offset_us: int
+    temperature_cdeg: int
+    measured_s: float  # its length at the measured rate
     start_s: float = 0.0
     stop_s: float = 0.0
-
-
-class _Samples(NamedTuple):
-    """What one window holds of the IMU or of the EMG, as the board's counts."""
-
-    counts: Counts  # without the rows that the board lost
-    slots: NDArray[np.intp] | None  # the row that each had in the window, if any was lost
-    start_s: float
-    period_s: float
-    setup: BoardSetup
-
-    def times(self) -> Floats:
-        slots = np.arange(len(self.counts), dtype=float) if self.slots is None else self.slots
-        return self.start_s + slots * self.period_s
 
 
 def is_ours(head: bytes) -> bool:
@@ -61,14 +81,25 @@ def shared_take(path: Path) -> bytes | None:
 def read_signed(name: str, path: Path, overrides: Overrides) -> Recording:
     verifier = Verifier(KeyStore().trust(only=overrides.keys))
     boots: dict[bytes, dict[int, _Placed]] = {}
-    left_out = 0
+    left_out, spool = 0, Spool()
     for event in read_events(path, verifier):
         if not isinstance(event, WindowChecked):
             continue
         if event.header and event.window and event.verdict and event.sequence is not None:
             boot = boots.setdefault(event.header.stream_id, {})
             if event.sequence not in boot:
-                boot[event.sequence] = _Placed(event, event.header, event.window, event.verdict)
+                window = event.window
+                boot[event.sequence] = _Placed(
+                    replace(event, window=None, signed=None),
+                    event.header,
+                    event.verdict,
+                    _Samples.of(window.imu, spool),
+                    _Samples.of(window.emg, spool),
+                    window.start_us,
+                    window.emg_offset_us,
+                    window.temperature_cdeg,
+                    window.seconds(event.header.setup),
+                )
                 continue
         left_out += 1
     summary = verifier.summary()
@@ -90,9 +121,9 @@ def read_signed(name: str, path: Path, overrides: Overrides) -> Recording:
         columns["gyro"], units["gyro"] = ["x", "y", "z"], "rad/s"
     if emg:
         columns["emg"], units["emg"] = [f"emg{n}" for n in range(emg.channels.shape[1])], "counts"
-    lost = sum(len(one.window.imu) for one in placed) - len(t)
-    rate_hz = float(np.median([len(one.window.imu) / (one.stop_s - one.start_s) for one in placed]))
-    emg_rate_hz = max(one.header.setup.emg_rate_hz for one in placed if one.window.emg.size) if emg else None
+    lost = sum(one.imu.lost for one in placed)
+    rate_hz = float(np.median([one.imu.rows / (one.stop_s - one.start_s) for one in placed]))
+    emg_rate_hz = max(one.header.setup.emg_rate_hz for one in placed if one.emg.rows) if emg else None
     notes = _notes(summary, left_out, lost, len(boots), overrides) + shared_notes + _calibration_notes(placed)
     spans = [
         Window(
@@ -104,17 +135,17 @@ def read_signed(name: str, path: Path, overrides: Overrides) -> Recording:
             p.event.status,
             p.header,
             p.event.sequence,
-            temperature_c=p.window.temperature_cdeg / 100 or None,  # a board with no reading sends zero
+            temperature_c=p.temperature_cdeg / 100 or None,  # a board with no reading sends zero
             received_s=p.event.received.monotonic_ns / 1e9 if p.event.received else None,
-            board_s=p.window.start_us / 1e6,
+            board_s=p.start_us / 1e6,
         )
         for p, rows, emg_rows in zip(
-            placed, _rows(p.window.imu for p in placed), _rows(p.window.emg for p in placed), strict=True
+            placed, _rows([p.imu for p in placed]), _rows([p.emg for p in placed]), strict=True
         )
     ]
     spans = dated(spans, [one.event for one in placed], summary)
     received = first.event.received
-    origin_ns = first.window.start_us * 1000
+    origin_ns = first.start_us * 1000
     if shared:
         origin_ns = shared.member.began.utc_ns if 0 < shared.member.began.utc_ns < 2**62 else 0
         columns["time"] = ["the take's shared timeline"]
@@ -144,7 +175,7 @@ def _timeline(boots: list[list[_Placed]]) -> list[_Placed]:
                 pause_s = apart_ns / 1e9 - _seconds(boot[0], None)
             start_s = last.stop_s + min(max(pause_s, 0.0), _LONGEST_PAUSE_S)
         for one, following in zip(boot, [*boot[1:], None], strict=True):
-            one.start_s = start_s + (one.window.start_us - boot[0].window.start_us) / 1e6
+            one.start_s = start_s + (one.start_us - boot[0].start_us) / 1e6
             one.stop_s = one.start_s + _seconds(one, following)
         placed += boot
     return placed
@@ -154,7 +185,7 @@ def _share(placed: list[_Placed], timeline: Timeline) -> tuple[str, ...]:
     """Moves the windows onto the timeline of their take, and says how."""
     clocks, member = timeline.clocks(), timeline.member
     for one in placed:
-        clock, start_s = clocks[one.header.stream_id], one.window.start_us / 1e6
+        clock, start_s = clocks[one.header.stream_id], one.start_us / 1e6
         one.start_s, one.stop_s = clock.shared(start_s), clock.shared(start_s + one.stop_s - one.start_s)
         if abs(one.start_s) > _LONGEST_PAUSE_S:
             raise ValueError("the recording's clock readings put it over a year from the start of its take")
@@ -166,59 +197,54 @@ def _share(placed: list[_Placed], timeline: Timeline) -> tuple[str, ...]:
 
 def _seconds(one: _Placed, following: _Placed | None) -> float:
     """At the measured rate. The next window's start is more exact, where it follows on."""
-    seconds = one.window.seconds(one.header.setup)
-    apart_s = (following.window.start_us - one.window.start_us) / 1e6 if following else 0.0
+    seconds = one.measured_s
+    apart_s = (following.start_us - one.start_us) / 1e6 if following else 0.0
     return apart_s if abs(apart_s / seconds - 1) < 0.02 else seconds
 
 
-def _rows(windows: Iterable[Counts]) -> list[range]:
+def _rows(windows: list[_Samples]) -> list[range]:
     """Where each window's samples come to lie, once the lost ones are left out."""
-    edges = accumulate((int((counts[:, :1] != LOST).sum()) for counts in windows), initial=0)
-    return [range(*pair) for pair in pairwise(edges)]
-
-
-def _samples(one: _Placed, counts: Counts, start_s: float) -> _Samples:
-    period_s, slots = (one.stop_s - one.start_s) / len(counts), np.flatnonzero(counts[:, 0] != LOST)
-    if len(slots) == len(counts):
-        return _Samples(counts, None, start_s, period_s, one.header.setup)
-    return _Samples(counts[slots], slots, start_s, period_s, one.header.setup)
+    return [range(*pair) for pair in pairwise(accumulate((one.kept for one in windows), initial=0))]
 
 
 def _imu(placed: list[_Placed]) -> tuple[Floats, Floats, Floats]:
     """The times, the acceleration and the angular rate."""
-    windows = [_samples(one, one.window.imu, one.start_s) for one in placed]
+
+    def times(number: int) -> Floats:
+        one = placed[number]
+        return one.imu.times(one.start_s, one.stop_s - one.start_s)
 
     def accel(number: int) -> Floats:
-        return windows[number].setup.to_si(windows[number].counts)[:, :3]
+        one = placed[number]
+        return one.header.setup.to_si(one.imu.kept_counts())[:, :3]
 
     def gyro(number: int) -> Floats:
-        counts, setup = windows[number].counts, windows[number].setup
-        return setup.to_si(counts)[:, 3:] if setup.gyro_scale else np.full((len(counts), 3), np.nan)
+        imu, setup = placed[number].imu, placed[number].header.setup
+        return setup.to_si(imu.kept_counts())[:, 3:] if setup.gyro_scale else np.full((imu.kept, 3), np.nan)
 
-    lengths = [len(one.counts) for one in windows]
-    # Most checks pass over the IMU's clock, so it is held whole.
-    t = from_blocks(lengths, (), lambda number: windows[number].times())[:]
+    lengths = [one.imu.kept for one in placed]
+    t = from_blocks(lengths, (), times)[:]  # whole, since most checks pass over it
     return t, from_blocks(lengths, (3,), accel), from_blocks(lengths, (3,), gyro)
 
 
 def _emg(placed: list[_Placed], first_s: float) -> Emg | None:
-    windows = [
-        _samples(one, one.window.emg, one.start_s - first_s + one.window.emg_offset_us / 1e6)
-        for one in placed
-        if one.window.emg.size
-    ]
-    if not any(lengths := [len(one.counts) for one in windows]):
+    placed = [one for one in placed if one.emg.rows]
+    if not any(lengths := [one.emg.kept for one in placed]):
         return None
-    width = max(one.counts.shape[1] for one in windows)
+    width = max(one.emg.columns for one in placed)
+
+    def times(number: int) -> Floats:
+        one = placed[number]
+        return one.emg.times(one.start_s - first_s + one.emg_offset_us / 1e6, one.stop_s - one.start_s)
 
     def channels(number: int) -> Floats:
-        counts = windows[number].counts
-        values = np.full((len(counts), width), np.nan)
-        values[:, : counts.shape[1]] = counts
+        emg = placed[number].emg
+        values = np.full((emg.kept, width), np.nan)
+        values[:, : emg.columns] = emg.kept_counts()
         return values
 
-    t = from_blocks(lengths, (), lambda number: windows[number].times())
-    return Emg(t, from_blocks(lengths, (width,), channels), windows[0].setup.emg_kind)
+    kind = placed[0].header.setup.emg_kind
+    return Emg(from_blocks(lengths, (), times), from_blocks(lengths, (width,), channels), kind)
 
 
 def _calibration_notes(placed: list[_Placed]) -> tuple[str, ...]:
