@@ -10,6 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from s2s_host._audit.emg.hum import without_hum
+from s2s_host._audit.emg.rotation import turned
 from s2s_host._audit.encoding import signed, swapped_bytes, unwrapped
 from s2s_host._core.recording import Finding
 from s2s_host._core.signals import IMU_CHANNELS, Floats, Signals
@@ -99,4 +101,6 @@ STEPS: dict[str, Callable[[Signals, Any], Signals]] = {
     "gyro_scale": _on_gyro(lambda gyro, scale: gyro * scale),
     "gyro_bias": _on_gyro(lambda gyro, bias: gyro - np.array(bias)),  # in rad/s, to be taken away
     "emg_shift_ms": _shift_emg,
+    "emg_hum": without_hum,  # by channel, the nominal frequency of the mains in Hz
+    "emg_turn": turned,  # in channels. It renumbers them, so mask any before it
 }

@@ -1,0 +1,1 @@
+"""Judges EMG channel by channel, removes mains hum, and turns an armband back."""
