@@ -52,7 +52,7 @@ def damaged(content, seed):
     """Cut, or with a few bytes changed: anywhere, or at the ends, where a format keeps its structure."""
     chance, content = random.Random(seed), bytearray(content)
     if seed % 4 == 0:
-        return content[: chance.randrange(len(content))]
+        return content[: chance.randrange(len(content)) if seed else 100]  # The first ends in the header.
     for _ in range(chance.randint(1, 4)):
         at = chance.randrange(
             len(content) if seed % 4 == 1 else min(len(content), 2 ** chance.randint(7, 12))
