@@ -5,9 +5,11 @@ import pickle
 import numpy as np
 import pytest
 
+from s2s_host._audit.corrections import corrected
 from s2s_host._audit.windows import cut
-from s2s_host._core.blocks import from_blocks
+from s2s_host._core.blocks import BlockArray, from_blocks
 from s2s_host._core.clock import period_s, rows_before, steady_clock, tick_s
+from s2s_host._core.signals import Signals
 
 
 def in_blocks(whole, rng, blocks=9):
@@ -92,3 +94,22 @@ def test_passes_over_a_clock_of_several_chunks(step_s):
 def test_windows_run_on_across_chunks():
     starts_s = [start_s for start_s, _ in cut(np.arange(600 * 250) * 2.56 / 250)]
     np.testing.assert_allclose(starts_s, np.arange(600) * 2.56)
+
+
+@pytest.mark.parametrize(
+    "correction",
+    [
+        {"realign": [{"row": row, "places": 2, "accel_per_gyro": 4.5} for row in (1500, 3000)]},
+        {"accel_scale": 2.0, "gyro_axes": ("-y", "x", "z"), "gyro_scale": 0.5, "gyro_bias": (1, 2, 3)},
+        {"gyro_shift_ms": 120},
+        {"gyro_shift_ms": -15_005},
+    ],
+)
+def test_a_long_recording_is_corrected_as_a_short_one_is(correction, monkeypatch):
+    rng = np.random.default_rng(0)
+    signals = Signals(rng.choice([0, 0.01, 0.02], 5000).cumsum(), *rng.normal(size=(2, 5000, 3)))
+    at_once = corrected(signals, correction)
+    monkeypatch.setattr("s2s_host._core.blocks.CHUNK_ROWS", 1000)
+    by_block = corrected(signals, correction)
+    assert isinstance(by_block.gyro, BlockArray)
+    np.testing.assert_array_equal(by_block.imu(), at_once.imu())

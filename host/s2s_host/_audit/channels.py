@@ -9,6 +9,7 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import NDArray
 
+from s2s_host._core.blocks import chunks, columns, rows_where
 from s2s_host._core.clock import period_s
 from s2s_host._core.recording import Finding, Span, merged
 from s2s_host._core.signals import IMU_CHANNELS, Floats, Signals
@@ -52,8 +53,12 @@ def rails(values: Floats) -> Rows:
     if not np.isfinite(values).any():
         return clipped
     low, high = np.nanmin(values), np.nanmax(values)
-    for distance in (values - low, high - values):
-        on, near = distance <= 1e-4 * (high - low), distance <= 0.02 * (high - low)
+
+    def within(rail: float, share: float) -> Rows:
+        return rows_where(values, lambda part: np.abs(part - rail) <= share * (high - low))
+
+    for rail in (low, high):
+        on, near = within(rail, 1e-4), within(rail, 0.02)
         if (count := np.count_nonzero(on)) >= 3 and 2 * count > np.count_nonzero(near) > count:
             clipped |= on
     return clipped
@@ -95,17 +100,21 @@ def channel_findings(signals: Signals) -> list[Finding]:
     return findings + _copied(signals, least)
 
 
+def _all_zero(values: Floats) -> Rows:
+    return rows_where(values, lambda part: ~part.any(1))
+
+
 def _zero_filled(signals: Signals, least: int) -> tuple[list[Finding], Rows]:
     """A body always feels gravity, and cannot shake the accelerometer without turning."""
     accel, gyro = signals.accel, signals.gyro
-    rows, names = ~accel.any(1), IMU_CHANNELS[:3]
+    rows, names = _all_zero(accel), IMU_CHANNELS[:3]
     if rows.any() and not rows.all():
         # Without gravity, a coarse sensor at rest reads zero honestly.
-        forces = np.linalg.norm(accel[~rows][:_SAMPLED], axis=1)
+        forces = np.linalg.norm(accel[np.flatnonzero(~rows)[:_SAMPLED]], axis=1)
         rows &= np.quantile(np.nan_to_num(forces), 0.25) > 2 * _LIVELY_STEPS * _resolution(accel)
     found = [(names, rows)]
     if gyro is not None:
-        still = ~gyro.any(1)
+        still = _all_zero(gyro)
         if rows.any() and still[rows].all():
             found = [(IMU_CHANNELS, rows)]
         alone = np.zeros(len(rows), bool)
@@ -127,26 +136,31 @@ def _zero_filled(signals: Signals, least: int) -> tuple[list[Finding], Rows]:
 
 def _stuck_rows(values: Floats, axis: int, least: int, lively: float) -> Rows:
     """An axis that holds one value while its neighbours move, or while their noise never lets them."""
-    stuck = np.zeros(len(values), bool)
-    for start, stop in runs(values[1:, axis] == values[:-1, axis], least):
-        others = np.delete(values[start : stop + 1][:_SAMPLED], axis, 1)
+    stuck, channel = np.zeros(len(values), bool), values[:, axis]
+    for start, stop in runs(channel[1:] == channel[:-1], least):
+        others = np.delete(values[start : min(stop + 1, start + _SAMPLED)], axis, 1)
         is_noisy = stop - start >= 3 * least and (others[1:] != others[:-1]).mean(0).min() > _NOISY_SHARE
         stuck[start : stop + 1] = is_noisy or others.std(0).max() > lively
     return stuck
 
 
+def _extremes(values: Floats, rows: Rows) -> tuple[float, float]:
+    return values.min(where=rows, initial=np.inf), values.max(where=rows, initial=-np.inf)
+
+
 def _invalid(t: Floats, names: tuple[str, ...], values: Floats, zero: Rows, stuck: set[str]) -> list[Finding]:
     """One value that recurs, far from all the others, is a driver's mark and no reading."""
     marks, rows = {}, np.zeros(len(t), bool)
-    for name, axis in zip(names, values.T, strict=True):
-        measured = axis[~zero & np.isfinite(axis)]
-        for extreme in (measured.min(), measured.max()) if len(measured) and name not in stuck else ():
-            if np.count_nonzero(measured == extreme) < 3:
+    for name, axis in zip(names, columns(values), strict=True):
+        measured = ~zero & np.isfinite(axis)
+        for extreme in _extremes(axis, measured) if measured.any() and name not in stuck else ():
+            rest = measured & (axis != extreme)
+            if np.count_nonzero(measured & ~rest) < 3:
                 continue
-            rest = measured[measured != extreme]
+            low, high = _extremes(axis, rest)
             if (
-                len(np.unique(rest[:_SAMPLED])) >= _LEAST_RUN
-                and np.abs(rest - extreme).min() > np.ptp(rest) / 2
+                min(abs(low - extreme), abs(high - extreme)) > (high - low) / 2
+                and len(np.unique(axis[rest][:_SAMPLED])) >= _LEAST_RUN
             ):
                 marks[name] = f"{extreme:.4g} {_UNITS[name[0]]}"
                 rows |= axis == extreme
@@ -159,14 +173,19 @@ def _invalid(t: Floats, names: tuple[str, ...], values: Floats, zero: Rows, stuc
 
 
 def _copied(signals: Signals, least: int) -> list[Finding]:
-    columns = {
-        name: axis
-        for _, names, values in sensors(signals)
-        for name, axis in zip(names, values.T, strict=True)
-    }
+    channels = [(name, values) for _, names, values in sensors(signals) for name in names]
+    if not (pairs := list(combinations(range(len(channels)), 2))):
+        return []
+    firsts, seconds = np.transpose(pairs)
+    # One pass finds where each pair is equal, as a bit for each row.
+    parts = (signals.at(range(len(signals.t))[chunk], range(0)).imu() for chunk in chunks(len(signals.t)))
+    bits = np.hstack([np.packbits(imu.T[firsts] == imu.T[seconds], axis=1) for imu in parts])
+    every = max(1, len(signals.t) // _SAMPLED)
+    sample = np.hstack([values[::every] for *_, values in sensors(signals)]).T
     groups: list[tuple[set[str], Rows]] = []
-    for first, second in combinations(columns, 2):
-        names, rows = {first, second}, _copied_rows(columns[first], columns[second], least)
+    for (first, second), own in zip(pairs, bits, strict=True):
+        names, equal = {channels[first][0], channels[second][0]}, np.unpackbits(own, count=len(signals.t))
+        rows = _copied_rows(channels[first][1], first % 3, equal.view(bool), sample[[first, second]], least)
         if rows.any():
             for group in [group for group in groups if group[0] & names]:
                 groups = [other for other in groups if other is not group]
@@ -174,22 +193,26 @@ def _copied(signals: Signals, least: int) -> list[Finding]:
             groups.append((names, rows))
     findings = []
     for names, rows in groups:
-        (first, *others), spans = [name for name in columns if name in names], spans_of(signals.t, rows)
+        (source, *others), spans = [name for name in IMU_CHANNELS if name in names], spans_of(signals.t, rows)
         copies = f"{others[0]} is a copy" if len(others) == 1 else f"{' and '.join(others)} are copies"
         message = (
-            f"{copies} of {first}, or the other way round: the axes are identical {when(spans, signals.t)}"
+            f"{copies} of {source}, or the other way round: the axes are identical {when(spans, signals.t)}"
         )
         advice = "Check which register the driver reads, and which column the logger writes, for each axis."
-        findings.append(Finding("copied", message, advice, "quarantined", {}, (first, *others), spans))
+        findings.append(Finding("copied", message, advice, "quarantined", {}, (source, *others), spans))
     return findings
 
 
-def _copied_rows(first: Floats, second: Floats, least: int) -> Rows:
-    """Where two channels change together and are equal; or every row, if one is a multiple of the other."""
-    rows = np.zeros(len(first), bool)
-    for start, stop in runs(first == second, least):
-        rows[start:stop] = len(np.unique(first[start:stop][:_SAMPLED])) >= _LEAST_RUN // 2
-    pair = np.stack([axis[:: max(1, len(axis) // _SAMPLED)] for axis in (first, second)])
+def _copied_rows(values: Floats, axis: int, equal: Rows, pair: Floats, least: int) -> Rows:
+    """Where two channels change together and are equal; or every row, if one is a multiple of the other.
+
+    The first is `values[:, axis]`, and `pair` is a sample of both.
+    """
+    rows = np.zeros(len(equal), bool)
+    for start, stop in runs(equal, least):
+        rows[start:stop] = (
+            len(np.unique(values[start : min(stop, start + _SAMPLED), axis])) >= _LEAST_RUN // 2
+        )
     pair = pair[:, (np.abs(pair) < 1e9).all(0)]
     if not rows.any() and min(len(np.unique(axis)) for axis in pair) >= 2 * _LEAST_RUN:
         # Ranks, since a few wild values that the two share would make any two channels correlate.
@@ -204,11 +227,11 @@ def across_rails(values: Floats) -> Floats:
     A fit to clipped peaks would find too little rotation, and make up for it with a wrong scale.
     """
     guessed = values
-    for axis, channel in enumerate(values.T):
+    for axis, channel in enumerate(columns(values)):
         clipped = rails(channel)
         for start, stop in runs(clipped) if clipped.mean() > _LEAST_CLIPPED else ():
             if start >= 2 and stop + 2 <= len(channel):
-                guessed = values.copy() if guessed is values else guessed
+                guessed = values[:].copy() if guessed is values else guessed
                 guessed[start:stop, axis] = _peak(channel[start - 2 : stop + 2])
     return guessed
 

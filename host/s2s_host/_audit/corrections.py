@@ -6,6 +6,7 @@ meaning of one never changes.
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ import numpy as np
 from s2s_host._audit.emg.hum import without_hum
 from s2s_host._audit.emg.rotation import turned
 from s2s_host._audit.encoding import signed, swapped_bytes, unwrapped
+from s2s_host._core.blocks import columns, from_rows
 from s2s_host._core.recording import Finding
 from s2s_host._core.signals import IMU_CHANNELS, Floats, Signals
 
@@ -63,26 +65,49 @@ def moved_back(imu: Floats, places: int, accel_per_gyro: float) -> Floats:
 
 def _realign(signals: Signals, slips: Sequence[Mapping[str, Any]]) -> Signals:
     """Each slip moves every row from its `row` on, on top of the slips before it."""
-    imu = signals.imu().copy()
-    for slip in slips:
-        imu[slip["row"] :] = moved_back(imu[slip["row"] :], slip["places"], slip["accel_per_gyro"])
-    return _with_imu(signals, imu)
+
+    @lru_cache(maxsize=1)  # both sensors ask for the same rows
+    def realigned(start: int, stop: int) -> Floats:
+        imu = signals.at(range(start, stop), range(0)).imu().copy()
+        for slip in slips:
+            moved = imu[max(slip["row"] - start, 0) :]
+            moved[:] = moved_back(moved, slip["places"], slip["accel_per_gyro"])
+        return imu
+
+    accel = from_rows(signals.accel.shape, lambda rows: realigned(rows.start, rows.stop)[:, :3])
+    gyro = from_rows(signals.accel.shape, lambda rows: realigned(rows.start, rows.stop)[:, 3:])
+    return replace(signals, accel=accel, gyro=None if signals.gyro is None else gyro)
+
+
+def _scale_accel(signals: Signals, scale: float) -> Signals:
+    return replace(signals, accel=from_rows(signals.accel.shape, lambda rows: signals.accel[rows] * scale))
 
 
 def _on_gyro(change: Callable[[Floats, Any], Floats]) -> Callable[[Signals, Any], Signals]:
-    return lambda signals, how: replace(
-        signals, gyro=None if signals.gyro is None else change(signals.gyro, how)
-    )
+    def step(signals: Signals, how: Any) -> Signals:
+        if (gyro := signals.gyro) is None:
+            return signals
+        return replace(signals, gyro=from_rows(gyro.shape, lambda rows: change(gyro[rows], how)))
+
+    return step
 
 
 def _shift_gyro(signals: Signals, shift_ms: float) -> Signals:
     """The end that has nothing to move in becomes NaN, since it was never measured."""
-    if signals.gyro is None:
+    if (gyro := signals.gyro) is None:
         return signals
-    moved = [
-        np.interp(signals.t - shift_ms / 1000, signals.t, axis, np.nan, np.nan) for axis in signals.gyro.T
-    ]
-    return replace(signals, gyro=np.column_stack(moved))
+
+    def moved(rows: slice) -> Floats:
+        t, wanted = signals.t, signals.t[rows] - shift_ms / 1000
+        near = slice(None)
+        if len(wanted) < len(t):
+            first, last = np.searchsorted(t, wanted[[0, -1]], "right")
+            near = slice(max(first - 1, 0), last + 1)
+        return np.column_stack(
+            [np.interp(wanted, t[near], one, np.nan, np.nan) for one in columns(gyro[near])]
+        )
+
+    return replace(signals, gyro=from_rows(gyro.shape, moved))
 
 
 def _shift_emg(signals: Signals, shift_ms: float) -> Signals:
@@ -95,7 +120,7 @@ STEPS: dict[str, Callable[[Signals, Any], Signals]] = {
     "read_as_signed": _by_channel(signed),  # by channel, the whole range
     "unwrap": _by_channel(unwrapped),  # likewise
     "realign": _realign,
-    "accel_scale": lambda signals, scale: replace(signals, accel=signals.accel * scale),
+    "accel_scale": _scale_accel,
     "gyro_shift_ms": _shift_gyro,
     "gyro_axes": _on_gyro(lambda gyro, names: gyro @ axes_matrix(names).T),
     "gyro_scale": _on_gyro(lambda gyro, scale: gyro * scale),

@@ -10,6 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from s2s_host._audit.channels import rails, sensors, spans_of
+from s2s_host._core.blocks import chunks, columns
+from s2s_host._core.clock import rows_before
 from s2s_host._core.recording import Finding
 from s2s_host._core.signals import GRAVITY, Floats, Signals
 
@@ -123,8 +125,8 @@ def _count_sizes(values: Floats) -> Iterator[float]:
 
 def overflow(signals: Signals) -> Iterator[Finding]:
     for sensor, names, values in sensors(signals):
-        ranges = [found for axis in values.T if (found := _wrapping_range(axis, _RANGES[sensor]))]
-        is_unsigned = bool(np.nanmin(values, initial=0) >= 0)
+        ranges = [found for axis in columns(values) if (found := _wrapping_range(axis, _RANGES[sensor]))]
+        is_unsigned = not any((values[chunk] < 0).any() for chunk in chunks(len(values)))
         if not ranges and is_unsigned and sensor == "accelerometer":
             ranges = _range_by_gravity(values)
         if not ranges:
@@ -156,16 +158,18 @@ def overflow(signals: Signals) -> Iterator[Finding]:
 
 def _wrapping_range(values: Floats, usual: Floats) -> float | None:
     """The range at whose ends this channel wraps round, if it does."""
-    values = values[np.isfinite(values)]
+    values = values if np.isfinite(values).all() else values[np.isfinite(values)]
     if len(values) < 20 or not (size := float(np.ptp(values))):
         return None
-    steps, low, high = np.diff(values), values.min(), values.max()
-    jumps = np.flatnonzero(np.abs(steps) > size / 2)
+    low, high = values.min(), values.max()
+    jumps = rows_before(values, lambda steps: np.abs(steps) > size / 2)
     if len(jumps) < 2 or not (abs(low + high) < 0.15 * size or 0 <= low < 0.1 * size):
         return None
     if low < 0 and rails(values).any():  # a clipped signal may leap from one rail to the other
         return None
-    whole = float(np.median(np.abs(steps - _slopes(steps, size))[jumps]))
+    # Each jump between its two neighbouring steps, which are 0 beyond the ends.
+    steps = np.diff(values[(jumps[:, None] + np.arange(-1, 3)).clip(0, len(values) - 1)]).ravel()
+    whole = float(np.median(np.abs(steps - _slopes(steps, size))[1::3]))
     if not 0.9 * size < whole < 1.5 * size:
         return None
     fitting = usual[(usual >= 0.998 * size) & (np.abs(usual / whole - 1) < _RANGE_SLACK)]
@@ -183,4 +187,4 @@ def _range_by_gravity(accel: Floats) -> list[float]:
     if not np.isfinite(accel[:_SAMPLED]).all(1).any() or force_g(accel) < 2.5:
         return []
     usual = [whole for whole in _RANGES["accelerometer"] if whole / 2 < np.nanmax(accel) < whole]
-    return [whole for whole in usual if abs(force_g(signed(accel, whole)) - 1) < 0.08][:1]
+    return [whole for whole in usual if abs(force_g(signed(accel[:_SAMPLED], whole)) - 1) < 0.08][:1]

@@ -16,11 +16,32 @@ from numpy.typing import NDArray
 
 from s2s_host._core.signals import Floats
 
+CHUNK_ROWS = 2**16
+_BLOCK_ROWS = 1024  # few, since reading one row makes its whole block
 
-def chunks(rows: int, overlap: int = 0, rows_each: int = 2**16) -> Iterator[slice]:
+
+def chunks(rows: int, overlap: int = 0, rows_each: int = CHUNK_ROWS) -> Iterator[slice]:
     """Slices that cover so many rows. Each also takes in the first `overlap` rows of the next."""
     for start in range(0, rows - overlap, rows_each):
         yield slice(start, min(start + rows_each + overlap, rows))
+
+
+def rows_where(values: Floats, test: Callable[[Floats], Any]) -> NDArray[np.bool_]:
+    """`test(values)`, for a test that says yes or no to each row."""
+    return np.concatenate([np.zeros(0, bool), *(test(values[chunk]) for chunk in chunks(len(values)))])
+
+
+def columns(values: Floats) -> Iterator[Floats]:
+    """What iterating over `values.T` gives."""
+    return (values[:, column] for column in range(values.shape[1]))
+
+
+def from_rows(shape: tuple[int, ...], make: Callable[[slice], Floats]) -> Floats:
+    """The array of which `make` gives any slice of rows. Only a short one is made at once."""
+    if shape[0] <= CHUNK_ROWS:
+        return make(slice(0, shape[0]))
+    parts = list(chunks(shape[0], rows_each=_BLOCK_ROWS))
+    return from_blocks((part.stop - part.start for part in parts), shape[1:], lambda n: make(parts[n]))
 
 
 def from_blocks(lengths: Iterable[int], row_shape: tuple[int, ...], block: Callable[[int], Floats]) -> Floats:
