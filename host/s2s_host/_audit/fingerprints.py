@@ -137,7 +137,7 @@ def _landmarks(trace: Floats) -> tuple[Floats, NDArray[np.uint64]]:
     highest = sliding_window_view(height, 2 * _PEAK_STEPS + 1).max(axis=1)
     peaks = np.flatnonzero(is_peak & (height[_PEAK_STEPS:-_PEAK_STEPS] == highest))
     peaks = peaks[(peaks + 1 >= _OVERLAP_STEPS) & (peaks + 1 < len(trace) - _OVERLAP_STEPS)]
-    landmarks: Floats = shift[peaks] + peaks + 1
+    landmarks = (peaks + 1 + shift[peaks]).astype(float)
     around = np.interp(landmarks[:, None] + _AROUND, np.arange(len(trace)), trace)
     signs = around * here[peaks, None] > 0  # relative to the peak, so that a negative gain changes nothing
     return landmarks, np.packbits(signs, axis=1).view(np.uint64).ravel()

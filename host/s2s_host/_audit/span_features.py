@@ -52,21 +52,21 @@ def _described(signals: Signals, span: Annotation) -> Floats | None:
     return np.concatenate(features)
 
 
-def _of_motion(imu: Floats) -> list[Floats]:
+def _of_motion(samples: Floats) -> list[Floats]:
     """Posture and its course, the motion's size, speed and asymmetry, and how the axes vary together."""
-    centred = imu - imu.mean(axis=0)
+    centred = samples - samples.mean(axis=0)
     spread = centred.std(axis=0) + 1e-3  # about a sensor's noise, in SI
     standard = centred / spread
     return [
-        *(part.mean(axis=0) for part in np.array_split(imu, _PARTS)),
+        *(part.mean(axis=0) for part in np.array_split(samples, _PARTS)),
         np.log(spread),
-        np.log(np.abs(np.diff(imu, axis=0)).mean(axis=0) + 1e-3),
+        np.log(np.abs(np.diff(samples, axis=0)).mean(axis=0) + 1e-3),
         np.arcsinh((standard * standard * standard).mean(axis=0)),
-        (standard.T @ standard / len(imu))[np.triu_indices(imu.shape[1], 1)],
+        (standard.T @ standard / len(samples))[np.triu_indices(samples.shape[1], 1)],
     ]
 
 
-def _of_emg(emg: Floats) -> list[Floats]:
+def _of_emg(samples: Floats) -> list[Floats]:
     """The logarithms of mean absolute value and waveform length (Hudgins, Parker and Scott, 1993)."""
-    sizes = [np.abs(one).mean(axis=0) for one in (emg - emg.mean(axis=0), np.diff(emg, axis=0))]
+    sizes = [np.abs(one).mean(axis=0) for one in (samples - samples.mean(axis=0), np.diff(samples, axis=0))]
     return [np.log(size + 1e-3 * size.mean() + 1e-30) for size in sizes]
