@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from s2s_host._audit.fingerprints import BAND, SHORTEST, Fingerprint
+from s2s_host._core.blocks import chunks
 from s2s_host._core.signals import Floats
 
 Places = NDArray[np.intp]
@@ -171,18 +172,23 @@ def _between(trace: NDArray[np.int8], start: float, count: int, reach: int = 6) 
 
 def _alike(ours: NDArray[np.float32], theirs: NDArray[np.float32]) -> list[tuple[int, int]]:
     """The runs in which the two correlate, or are both flat. Brief lapses are bridged."""
-    window = np.ones(_LOCAL_STEPS, np.float32)
-    cross, own, other = (np.convolve(one, window, "same") for one in (ours * theirs, ours**2, theirs**2))
-    alike = np.flatnonzero((cross**2 >= _LOCAL_CORRELATION**2 * own * other) & ((own > 0) == (other > 0)))
-    if not len(alike):
+    window, alike = np.ones(_LOCAL_STEPS, np.float32), np.empty(len(ours), bool)
+    for chunk in chunks(len(ours)):
+        near = slice(max(chunk.start - _LOCAL_STEPS, 0), chunk.stop + _LOCAL_STEPS)
+        x, y = ours[near], theirs[near]
+        cross, own, other = (np.convolve(one, window, "same") for one in (x * y, x**2, y**2))
+        found = (cross**2 >= _LOCAL_CORRELATION**2 * own * other) & ((own > 0) == (other > 0))
+        alike[chunk] = found[chunk.start - near.start : chunk.stop - near.start]
+    if not alike.any():
         return []
-    breaks = np.flatnonzero(np.diff(alike) > _LOCAL_STEPS // 2)
-    firsts, stops = alike[np.r_[0, breaks + 1]], alike[np.r_[breaks, -1]] + 1
+    firsts, stops = np.flatnonzero(np.diff(alike, prepend=False, append=False)).reshape(-1, 2).T
+    breaks = np.flatnonzero(firsts[1:] - stops[:-1] >= _LOCAL_STEPS // 2)
+    firsts, stops = firsts[np.r_[0, breaks + 1]], stops[np.r_[breaks, -1]]
     return [(a, b) for a, b in zip(firsts.tolist(), stops.tolist(), strict=True) if b - a >= SHORTEST]
 
 
 def _is_copy(ours: NDArray[np.float32], theirs: NDArray[np.float32], shortest: int) -> bool:
-    moving = np.convolve(np.abs(ours), np.ones(5), "same") > 0
+    moving = np.convolve(np.abs(ours), np.ones(5, np.float32), "same") > 0
     ours, theirs = ours[moving], theirs[moving]
     if len(ours) < shortest:
         return False
