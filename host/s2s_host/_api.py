@@ -80,7 +80,7 @@ def load(*paths: str | os.PathLike[str], segment: str | None = None, **overrides
 
 @dataclass(frozen=True, repr=False)
 class Result:
-    """What `audit` or `verify` found."""
+    """What `audit`, `fix` or `verify` found."""
 
     ok: bool  # the command would exit with status 0
     _as_dict: Callable[[], dict[str, Any]]
@@ -184,6 +184,34 @@ def dataset(
                 raise ValueError(f"no window is left to train on:\n{account}")
             warnings.warn(f"some recordings were left out of the dataset:\n{account}", stacklevel=2)
         return Dataset(planned, card)
+
+
+def fix(
+    *paths: str | os.PathLike[str] | Recording,
+    out: str | os.PathLike[str],
+    like: str | os.PathLike[str] | Recording | Sequence[str | os.PathLike[str] | Recording] | None = None,
+    force: bool = False,
+    segment: str | None = None,
+    domain: str | None = None,
+    **overrides: Any,
+) -> Result:
+    """Write mended copies in the folder `out`, as `s2s-host fix` does. `overrides` are as for `load`.
+
+    `like` is a sound recording or session of the same wearer, to line an armband up with.
+    Raises ValueError if no recording can be read, or if a copy exists already and `force` is not set.
+    """
+    from s2s_host._audit.pipeline import Options
+    from s2s_host._audit.sources import sources_of
+    from s2s_host._fix import output
+    from s2s_host._fix.reference import Reference
+
+    if not paths:
+        raise ValueError("name at least one file or folder")
+    reading = overrides_from(overrides, "fix")
+    options = Options(reading, segment and segment_name(segment), domain and domain_name(domain))
+    inputs, reference = sources_of(paths, reading), None if like is None else Reference(like, reading)
+    fixed = output.fix(inputs, options, Path(out), reference, force)
+    return Result(not fixed.mending.failed, fixed.to_dict)
 
 
 def verify(

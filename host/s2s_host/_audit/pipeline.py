@@ -102,19 +102,35 @@ def run(
 
     A library call leaves it off: a worker would run the caller's script again unless it guards `__main__`.
     """
-    sources = inputs.sources
+    results = audit_each(inputs.sources, options, keep, parallel=parallel, progress=progress)
+    recordings = compared([one for one in results if isinstance(one, Audited)])
+    return Results(recordings, [one for one in results if isinstance(one, Failure)], inputs.unused)
+
+
+def bodies_of(sources: Sequence[Source | Recording]) -> list[list[int]]:
+    """The places of the sensors that were worn together."""
     files = [place for place, source in enumerate(sources) if isinstance(source, Source)]
     worn_together = discovery.bodies([source for source in sources if isinstance(source, Source)])
     places = [[files[number] for number in body] for body in worn_together]
-    places += [[place] for place, source in enumerate(sources) if isinstance(source, Recording)]
+    return places + [[place] for place, source in enumerate(sources) if isinstance(source, Recording)]
+
+
+def audit_each(
+    sources: Sequence[Source | Recording],
+    options: Options,
+    keep: Callable[[Audit], T],
+    *,
+    parallel: bool,
+    progress: Callable[[Iterable[Any], int], Iterable[Any]],
+) -> list[Audited[T] | Failure]:
+    """All of `run` but the comparison, for a caller that replaces some recordings and compares again."""
+    places = bodies_of(sources)
     bodies = [[sources[place] for place in own] for own in places]
     work = partial(_audit_body, options=options, keep=keep)
     done = in_parallel(work, bodies, _died) if parallel else map(work, bodies)
     placed = (pair for own, body in zip(places, done, strict=True) for pair in zip(own, body, strict=True))
     by_place: dict[int, Audited[T] | Failure] = dict(progress(placed, len(sources)))
-    results = [by_place[place] for place in range(len(sources))]
-    recordings = _compared([one for one in results if isinstance(one, Audited)])
-    return Results(recordings, [one for one in results if isinstance(one, Failure)], inputs.unused)
+    return [by_place[place] for place in range(len(sources))]
 
 
 def audit_one(recording: Recording, options: Options) -> Audit:
@@ -175,7 +191,7 @@ def _chained(body: Body, audits: list[Audit | Failure]) -> Iterator[Audit | Fail
             yield replace(linked, name=source.name) if isinstance(linked, Failure) else linked.pop(0)
 
 
-def _compared(recordings: list[Audited[T]]) -> list[Audited[T]]:
+def compared(recordings: list[Audited[T]]) -> list[Audited[T]]:
     summaries = compare([one.alone for one in recordings], [one.evidence or Evidence() for one in recordings])
     return [
         replace(one, summary=summary, evidence=None)

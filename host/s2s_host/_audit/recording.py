@@ -86,6 +86,7 @@ def audit(recording: Recording, segment: str | None = None, domain: str | None =
     causes += held
     windows = _judged(recording, steady, windows, segment, domain)
     causes += diagnose(steady, [one for one in windows if not is_forged(one)] or windows, segment, domain)
+    causes += [one for one in recording.known_faults if one not in causes]
     windows, causes = _spoilt(windows, causes)
     causes += clock_findings(recording.signals, steady)
     miswired = is_miswired(causes)

@@ -18,6 +18,7 @@ _COMMANDS = {
     "keys": "Make, list, import, export and revoke the keys you trust.",
     "describe": "Draft a dataset's description: its columns, units, subjects and labels.",
     "check": "Audit recordings, ours or other tools': what to train on, and what is wrong.",
+    "fix": "Write mended copies of recordings, and say what could not be mended.",
     "report": "Write an audit of recordings as one HTML page.",
     "export": "Write a recording as CSV, NPZ, Parquet or MCAP.",
     "dataset": "Cut usable, labelled windows into X, y and groups, as NPZ, Parquet, BIDS or LeRobot.",

@@ -115,6 +115,7 @@ class Recording:
     provenance: Provenance | None  # None for another tool's file, which nobody signed
     annotations: tuple[Annotation, ...]  # in order of their starts
     metadata: Mapping[str, str]  # such as "subject" and "session"
+    known_faults: "tuple[Finding, ...]"  # that a mended copy states, since its samples no longer show them
 
     def __init__(
         self,
@@ -128,6 +129,7 @@ class Recording:
         provenance: Provenance | None = None,
         annotations: tuple[Annotation, ...] = (),
         metadata: Mapping[str, str] | None = None,
+        known_faults: "tuple[Finding, ...]" = (),
         **properties: Any,
     ) -> None:
         """`properties` lets `dataclasses.replace` set `imu_raw`, `emg_raw` and the facts of the reading."""
@@ -138,7 +140,7 @@ class Recording:
             )
         vars(self).update(name=name, paths=paths, signals=signals, origin_ns=origin_ns, segment=segment)
         vars(self).update(reading=replace(reading, **properties), domain=domain, provenance=provenance)
-        vars(self).update(annotations=annotations, metadata=metadata or {})
+        vars(self).update(annotations=annotations, metadata=metadata or {}, known_faults=known_faults)
 
     @cached_property
     def _raw(self) -> tuple[dict[str, Any] | None, dict[str, Any] | None]:

@@ -64,6 +64,8 @@ def discover(paths: Sequence[Path], overrides: Overrides) -> Found:
             unused.append(Unused(file.name, reason))
             continue
         source = Source(file.name, (file.path, *file.partners), described=file.described)
+        if layout := file.contents.layout:
+            source = replace(source, worn_as=layout.table.context.worn_as)
         try:
             fields = path_fields(source.paths, file.described, overrides)
             if fields is None and not file.is_named:
@@ -183,13 +185,15 @@ def bodies(sources: Sequence[Source]) -> list[list[int]]:
     found: dict[Hashable, list[int]] = {}
     for place, source in enumerate(sources):
         take = _take(source)
-        is_placed = isinstance(take, bytes) or segment_in(_segment_text(source))
+        is_placed = isinstance(take, bytes) or source.worn_as or segment_in(_segment_text(source))
         found.setdefault(take if take and is_placed else place, []).append(place)
     return list(found.values())
 
 
 def sensor_label(source: Source) -> str:
     """What tells it from the body's other sensors, with its side if only the description says that."""
+    if source.worn_as:
+        return source.worn_as[1]
     name, segment = _sensor_name(source), _segment_text(source)
     return f"{name} ({segment})" if side(segment) and not side(name) else name
 
@@ -215,6 +219,8 @@ def _take(source: Source) -> Hashable | None:
     path = source.paths[0]
     if source.problem:
         return None
+    if source.worn_as:
+        return path.parent.resolve(), source.worn_as[0]
     if source.sensor:
         return path
     if (named := _NAMED.fullmatch(path.name)) and segment_in(named[2]):
@@ -231,7 +237,7 @@ def _with_bodies(sources: list[Source]) -> list[Source]:
     """Names each take of several sensors after its first file."""
     takes: dict[Hashable, list[int]] = {}
     for place, source in enumerate(sources):
-        if take := _take(source):
+        if not source.worn_as and (take := _take(source)):
             takes.setdefault(take, []).append(place)
     for places in takes.values():
         first = sources[places[0]]

@@ -110,6 +110,8 @@ def with_context(recording: Recording, tables: list[Table], overrides: Overrides
         origin_ns=first.origin_ns + recording.origin_ns,
         segment=recording.segment or first.segment,
         annotations=annotations,
+        domain=first.domain,
+        known_faults=tuple(fault for one in contexts for fault in one.known_faults),
         metadata={**first.metadata, **recording.metadata},
     )
 

@@ -89,6 +89,7 @@ class Source:
     problem: str | None = None  # why it cannot be read, if that is already known
     described: "Described | None" = field(default=None, compare=False)
     metadata: Mapping[str, str] = field(default_factory=dict, compare=False)  # what its path and place say
+    worn_as: tuple[str, str] | None = None  # the body and the sensor that a mended copy says it is of
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from s2s_host._core.recording import Annotation
+from s2s_host._core.recording import Annotation, Finding
 from s2s_host._core.signals import EmgKind, Floats
 from s2s_host._io.request import flag
 
@@ -53,6 +53,9 @@ class Context:
     segment: str | None = None
     emg_kind: EmgKind | None = None
     has_gravity: bool | None = None
+    domain: str | None = None  # Only a mended copy says the rest.
+    known_faults: list[Finding] = field(default_factory=list)
+    worn_as: tuple[str, str] | None = None  # its body and its sensor, if others were worn with it
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Reads back what `export` wrote: its metadata gives the units, the origin and the annotations."""
+"""Reads back what `export` and `fix` wrote: its metadata gives the units, the origin and the annotations."""
 
 import json
 from dataclasses import replace
@@ -7,7 +7,8 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from s2s_host._core.recording import Annotation
+from s2s_host._core.names import domain_name
+from s2s_host._core.recording import STATES, Annotation, Finding, Span
 from s2s_host._io.archives import existing
 from s2s_host._io.layouts import segment_in
 from s2s_host._io.readers import Contents, Refused, reporting
@@ -15,6 +16,8 @@ from s2s_host._io.readers.arrays import Named, table_of
 from s2s_host._io.table import Table
 
 FORMAT, _VERSION = "s2s-export", 1
+MENDED_FORMAT = "s2s-mended"
+FORMATS = (FORMAT, MENDED_FORMAT)
 _VERDICT_COLUMNS = {"window", "score", "tier", "authenticity"}
 _UNITS = {"t": "s"} | dict.fromkeys(("ax", "ay", "az"), "m/s2") | dict.fromkeys(("gx", "gy", "gz"), "rad/s")
 
@@ -66,7 +69,10 @@ def apply(export: dict[str, Any], contents: Contents) -> None:
         units = [emg_unit if name.startswith("emg") else _UNITS.get(name, "") for name in table.header]
         contents.tables[place] = replace(table, below=[*table.below, units])
     contents.is_export = True
-    contents.notes.append("read as an export of s2s-host, which carries no signatures")
+    if export.get("format") == MENDED_FORMAT:
+        _apply_mended(export, contents)
+    else:
+        contents.notes.append("read as an export of s2s-host, which carries no signatures")
     contents.origin_ns += int(export["origin_ns"])
     contents.annotations += [
         Annotation(float(one["start_s"]), float(one["stop_s"]), str(one["label"]))
@@ -76,3 +82,19 @@ def apply(export: dict[str, Any], contents: Contents) -> None:
     contents.segment = segment_in(str(export["segment"]))
     contents.emg_kind = "envelope" if export["emg_kind"] == "envelope" else None
     contents.has_gravity = bool(export["reading"]["has_gravity"])
+
+
+def _apply_mended(record: dict[str, Any], contents: Contents) -> None:
+    codes = ", ".join(dict.fromkeys(str(one["code"]) for one in record["mended"])) or "nothing"
+    contents.notes.append(
+        f"read as a copy that s2s-host made of {record['source']['name']}, with {codes} mended. "
+        "It carries no signatures"
+    )
+    contents.domain = domain_name(record["domain"]) if record["domain"] else None
+    if body := record["body"]:
+        contents.worn_as = str(body["name"]), str(body["sensor"])
+    for one in record["known_faults"]:
+        code, message, advice = (str(one[key]) for key in ("code", "message", "advice"))
+        spans = tuple(Span(float(start_s), float(stop_s)) for start_s, stop_s in one["spans"])
+        state, channels = STATES[STATES.index(one["state"])], tuple(map(str, one["channels"]))
+        contents.known_faults.append(Finding(code, message, advice, state, {}, channels, spans))

@@ -67,7 +67,7 @@ def _read_npz(path: Path, file: IO[bytes]) -> Contents:
             else:
                 arrays[name] = values
     text = arrays.get("metadata")
-    if text is not None and text.shape == () and exports.FORMAT in str(text):
+    if text is not None and text.shape == () and any(one in str(text) for one in exports.FORMATS):
         contents.export = json.loads(str(arrays.pop("metadata")))
         return exports.of_arrays(path, arrays, contents)
     return gather(path, [Variable(*item) for item in arrays.items()], contents)

@@ -1,0 +1,253 @@
+"""Mends recordings in rounds: audit, correct, write, and audit what was written.
+
+One fault may hide another, so the copy's audit starts the next round. A round that leaves a recording worse
+is taken back. Every copy is made afresh from its original, exactly as `repeat` makes it.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from s2s_host._audit import pipeline, trust
+from s2s_host._audit.pipeline import Audited, Failure, Options
+from s2s_host._audit.recording import is_usable
+from s2s_host._audit.result import Audit, AuditSummary
+from s2s_host._audit.sources import Inputs
+from s2s_host._core.recording import Finding, Recording, at_most
+from s2s_host._fix import copies
+from s2s_host._fix.proposal import Round, after, is_proven, may_be_mended, propose
+from s2s_host._fix.reference import Reference
+from s2s_host._io import Overrides, Source, Unused, discovery, read
+
+Progress = Callable[[Iterable[Any], int], Iterable[Any]]
+
+_MOST_ROUNDS = 3
+_TOLERATED_SHARE = 0.05  # of the windows, or one: a trimmed end moves every window's edges
+
+
+@dataclass(frozen=True)
+class _Facts:
+    usable: int
+    windows: int
+    refusal: str | None
+
+
+@dataclass
+class Mended:
+    """One recording, and what has been done to it so far."""
+
+    source: Source | Recording
+    before: AuditSummary
+    after: AuditSummary
+    refusal: str | None  # why it has no copy
+    relative: Path  # of its copy
+    body: dict[str, str] | None  # if other sensors were worn with it
+    rounds: list[Round] = field(default_factory=list)
+    taken_back: list[Finding] = field(default_factory=list)
+    copy: Source | None = None
+
+    @property
+    def applied(self) -> list[Finding]:
+        return [finding for one in self.rounds for finding in one.mended]
+
+    @property
+    def masked(self) -> list[Finding]:
+        return [finding for one in self.rounds for finding in one.masked]
+
+    @property
+    def steps(self) -> list[dict[str, Any]]:
+        return [step for one in self.rounds for step in one.steps]
+
+
+@dataclass(frozen=True)
+class Mending:
+    recordings: list[Mended]
+    unreadable: list[Failure]
+    unused: Sequence[Unused]
+    warnings: list[str]
+
+    @property
+    def failed(self) -> bool:
+        return bool(self.unreadable) or any(
+            one.refusal or one.after.state == "quarantined" for one in self.recordings
+        )
+
+
+def places_of(inputs: Inputs) -> list[Path]:
+    """Of each source's copy, below the output folder."""
+    return copies.relative_paths([one.name for one in inputs.sources], pipeline.bodies_of(inputs.sources))
+
+
+def mend(
+    inputs: Inputs,
+    options: Options,
+    folder: Path,
+    reference: Reference | None = None,
+    *,
+    copy_sound: bool = True,
+    parallel: bool = False,
+    progress: Progress = lambda items, total: items,
+) -> Mending:
+    """Writes the copies below `folder`. Without `copy_sound`, a body that needs no mending gets none."""
+    job = _Job(inputs, options, folder, reference, parallel, progress)
+    changed = job.propose()
+    job.try_out(changed, set(job.mended) if copy_sound else changed)
+    for _ in range(_MOST_ROUNDS - 1):
+        if changed := job.propose():
+            job.try_out(changed, changed)
+    return Mending(
+        list(job.mended.values()), job.unreadable, inputs.unused, reference.warnings if reference else []
+    )
+
+
+def _facts(audit: Audit) -> _Facts:
+    return _Facts(sum(map(is_usable, audit.windows)), len(audit.windows), refusal_of(audit))
+
+
+def refusal_of(audit: Audit) -> str | None:
+    """A copy carries no signatures or marks, so it would pass off what they condemn as ordinary data."""
+    grave = [one for one in audit.findings if one.code in trust.CODES and one.state == "quarantined"]
+    if grave or any(one.marks or (one.status and not one.status.accepted) for one in audit.windows):
+        cause = next(iter(grave or [one for one in audit.findings if one.code == "unknown-key"]), None)
+        return f"{cause.message if cause else 'some windows are not verified'}, and a copy would hide that"
+    return None
+
+
+class _Job:
+    """Recordings are known by their place in the inputs."""
+
+    def __init__(
+        self,
+        inputs: Inputs,
+        options: Options,
+        folder: Path,
+        reference: Reference | None,
+        parallel: bool,
+        progress: Progress,
+    ) -> None:
+        self._options, self._folder, self._reference = options, folder, reference
+        self._parallel, self._progress = parallel, progress
+        self._bodies = pipeline.bodies_of(inputs.sources)
+        results = self._audit(inputs.sources, options)
+        self.unreadable = [one for one in results if isinstance(one, Failure)]
+        self._audited = {place: one for place, one in enumerate(results) if isinstance(one, Audited)}
+        self._originals = dict(self._audited)
+        paths, summaries = places_of(inputs), self._compared()
+        in_company = {place: body[0] for body in self._bodies if body[1:] for place in body}
+        self.mended: dict[int, Mended] = {}
+        for place, one in self._audited.items():
+            body = None
+            if place in in_company and isinstance(one.source, Source):
+                body = {"name": paths[in_company[place]].name, "sensor": discovery.sensor_label(one.source)}
+            summary = summaries[place]
+            self.mended[place] = Mended(one.source, summary, summary, one.kept.refusal, paths[place], body)
+
+    def propose(self) -> set[int]:
+        """Gives a further round to each recording that has something new to mend, and returns those."""
+        changed = set()
+        for place, one in self.mended.items():
+            done = {(own.code, own.channels) for own in (*one.masked, *one.taken_back)}
+            applied = {own.code for own in one.applied}
+            findings = [
+                own
+                for own in one.after.findings
+                if may_be_mended(own) and own.code not in applied and (own.code, own.channels) not in done
+            ]
+            if findings and not one.refusal:
+                pooled = [own for own in findings if own not in self._audited[place].alone.findings]
+                if (proposal := propose(after(self._original(one), one.rounds), findings, pooled)).steps:
+                    one.rounds.append(proposal)
+                    changed.add(place)
+        return changed
+
+    def try_out(self, changed: set[int], to_copy: set[int]) -> None:
+        earlier = dict(self._audited)
+        self._rewrite(to_copy)
+        worse = {place for place in changed if self._is_worse(place, earlier[place])}
+        for place in worse:
+            one = self.mended[place]
+            last = one.rounds.pop()
+            # The masks get another try, in a round of their own.
+            one.taken_back += last.mended or last.masked
+        self._rewrite(worse)
+        for place, summary in self._compared().items():
+            self.mended[place].after = summary
+
+    def _is_worse(self, place: int, earlier: Audited[_Facts]) -> bool:
+        one, now = self.mended[place], self._audited[place]
+        if one.copy is None:
+            return True
+        lost = earlier.kept.usable - now.kept.usable - max(0, earlier.kept.windows - now.kept.windows)
+        if lost > max(1, _TOLERATED_SHARE * earlier.kept.windows):
+            return True
+        # A fault that comes to light and has a cure of its own is for the next round.
+        grave = [own for own in now.alone.findings if own.state == "quarantined" and not is_proven(own)]
+        return bool(grave) and not at_most(one.after.state, "quarantined")
+
+    def _rewrite(self, places: set[int]) -> None:
+        """Writes and audits the copies of these recordings, and of the sensors worn with them."""
+        bodies = (body for body in self._bodies if not places.isdisjoint(body))
+        written = {
+            place: self._write(self.mended[place])
+            for body in bodies
+            for place in body
+            if place in self.mended and not self._originals[place].kept.refusal
+        }
+        results = self._audit(list(written.values()), Options(contract=self._options.contract))
+        for (place, copy), result in zip(written.items(), results, strict=True):
+            one = self.mended[place]
+            if isinstance(result, Failure):
+                one.copy, one.refusal = None, f"its copy could not be read back: {result.message}"
+                self._audited[place] = self._originals[place]
+            else:
+                one.copy, one.refusal, self._audited[place] = copy, None, result
+
+    def _write(self, one: Mended) -> Source:
+        original = self._original(one)
+        mended, path = after(original, one.rounds or [Round()]), self._folder / one.relative
+        lineage = copies.lineage(one.source, original, self._options.overrides)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("wb") as file:
+            copies.write_copy(mended, copies.record_of(mended, lineage, one.rounds, one.body), file)
+        return Source(
+            one.source.name, (path,), worn_as=(one.body["name"], one.body["sensor"]) if one.body else None
+        )
+
+    def _original(self, one: Mended) -> Recording:
+        """With what the flags say of it, and with what only its signatures showed, such as a lost window."""
+        recording, options = _read(one.source, self._options.overrides), self._options
+        of_trust = [
+            own
+            for own in one.before.findings
+            if recording.provenance and own.code in (*trust.CODES, "missing-windows")
+        ]
+        return replace(
+            recording,
+            segment=options.segment or recording.segment,
+            domain=options.domain or recording.domain,
+            known_faults=(*recording.known_faults, *of_trust),
+        )
+
+    def _audit(
+        self, sources: Sequence[Source | Recording], options: Options
+    ) -> list[Audited[_Facts] | Failure]:
+        if not sources:
+            return []
+        return pipeline.audit_each(sources, options, _facts, parallel=self._parallel, progress=self._progress)
+
+    def _compared(self) -> dict[int, AuditSummary]:
+        places = list(self._audited)
+        summaries = [one.summary for one in pipeline.compared(list(self._audited.values()))]
+        if self._reference:
+            summaries = self._reference.compared(summaries, lambda number: self._latest(places[number]))
+        return dict(zip(places, summaries, strict=True))
+
+    def _latest(self, place: int) -> Recording:
+        latest = self._audited[place]
+        is_original = latest is self._originals[place]
+        return _read(latest.source, self._options.overrides if is_original else Overrides())
+
+
+def _read(source: Source | Recording, overrides: Overrides) -> Recording:
+    return read(source, overrides) if isinstance(source, Source) else source
