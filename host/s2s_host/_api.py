@@ -135,6 +135,7 @@ def dataset(
     test_share: float | None = None,
     seed: int = 0,
     drop_suspect: bool = False,
+    fix: bool = False,
     min_tier: str | None = "BRONZE",
     include_unverified: bool = False,
     include_quarantined: bool = False,
@@ -171,6 +172,7 @@ def dataset(
         test_share=test_share,
         seed=seed,
         drop_suspect=bool(drop_suspect),
+        fix=bool(fix),
         policy=Policy(tier, include_unverified, include_quarantined),
     )
     reading = overrides_from(overrides, "dataset")

@@ -41,6 +41,7 @@ _MOST_LISTED = 12  # the card's file lists all
 @click.option("--test-subjects", metavar="A,B,...", default="", help="Put these in the test split.")
 @click.option("--test-share", type=float, metavar="SHARE", help="Or this share of subjects, such as 0.2.")
 @click.option("--seed", type=int, default=0, help="Picks that share.")
+@click.option("--fix", is_flag=True, help="First mend what `s2s-host fix` can. The card lists it.")
 @click.option("--drop-suspect", is_flag=True, help="Leave out spans whose label the data contradicts.")
 @click.option(
     "--min-tier",

@@ -114,7 +114,7 @@ def _lines(fixed: output.Fixed) -> Iterator[str]:
         yield f"{title}: {listed({state: states[state] for state in reversed(STATES)})}; {usable} usable"
     written = [one for one in mending.recordings if one.copy]
     changed = sum(bool(one.rounds) for one in written)
-    yield f"Wrote {counted(len(written), 'file')} in {fixed.out}, {changed} with changes. Nobody has signed them."
+    yield f"Wrote {counted(len(written), 'file')} in {fixed.out}, {changed} changed. No copy is signed."
 
 
 def _rows(one: Mended, files: list[Path]) -> Iterator[tuple[str, str]]:

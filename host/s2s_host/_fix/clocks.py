@@ -59,8 +59,8 @@ def _sorted_rows(t: Floats, values: Floats) -> Retimed:
 
 
 def _is_smoother_sorted(t: Floats, values: Floats) -> bool:
-    """Rows that arrived out of order have true stamps. If the stamps are wrong, sorting jumbles the motion."""
-    if not -RESTART_S <= np.diff(t).min(initial=0) < 0:
+    """Late rows have true stamps. If it is the stamps that are wrong, sorting jumbles the motion."""
+    if not -RESTART_S <= np.diff(t).min(initial=0) < 0 or _lasting_steps_back(t).any():
         return False
     before, after = (
         np.nansum(np.diff(one, axis=0) ** 2) for one in (values, values[_sorted_rows(t, values)[0]])
@@ -72,13 +72,17 @@ def _run_on(t: Floats, values: Floats) -> Retimed:
     """Counts on from each restart or lasting step back. Stamps that are merely out of order are sorted."""
     if not np.diff(t).min(initial=0) >= -RESTART_S:
         t = steady_clock(t)
-    period = period_s(t)
-    delays, moved = t - period * np.arange(len(t)), np.zeros(len(t))
+    return np.arange(len(t)), np.sort(t + _lasting_steps_back(t).cumsum())
+
+
+def _lasting_steps_back(t: Floats) -> Floats:
+    """By how much the clock was put back at each row."""
+    delays, moved = t - period_s(t) * np.arange(len(t)), np.zeros(len(t))
     for row in np.flatnonzero(np.diff(t) < 0) + 1:
         before, after = delays[max(0, row - _NEIGHBOURS) : row], delays[row : row + _NEIGHBOURS]
         step_s = delays[row - 1] - delays[row]
         moved[row] = step_s if np.median(before) - np.median(after) > step_s / 2 else 0.0
-    return np.arange(len(t)), np.sort(t + moved.cumsum())
+    return moved
 
 
 def _spaced(t: Floats, values: Floats) -> Retimed:

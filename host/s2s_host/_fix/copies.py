@@ -48,7 +48,7 @@ def _plain(part: str) -> str:
 
 
 def lineage(source: Source | Recording, original: Recording, flags: Overrides) -> Record:
-    """What the copy was made from. A recording that was in memory may have been edited, so it names no file."""
+    """What the copy was made from. A recording in memory may have been edited, so it names no file."""
     if isinstance(source, Recording):
         return {"name": source.name, "files": [], "read_with": None, "signed_by": []}
     if original.provenance or read_table(source.paths[0]).context.is_export:

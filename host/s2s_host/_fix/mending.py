@@ -18,7 +18,7 @@ from s2s_host._core.recording import Finding, Recording, at_most
 from s2s_host._fix import copies
 from s2s_host._fix.proposal import Round, after, is_proven, may_be_mended, propose
 from s2s_host._fix.reference import Reference
-from s2s_host._io import Overrides, Source, Unused, discovery, read
+from s2s_host._io import Source, Unused, discovery, read
 
 Progress = Callable[[Iterable[Any], int], Iterable[Any]]
 
@@ -46,6 +46,7 @@ class Mended:
     rounds: list[Round] = field(default_factory=list)
     taken_back: list[Finding] = field(default_factory=list)
     copy: Source | None = None
+    lineage: copies.Record = field(default_factory=dict)  # what the copy was made from
 
     @property
     def applied(self) -> list[Finding]:
@@ -66,6 +67,11 @@ class Mending:
     unreadable: list[Failure]
     unused: Sequence[Unused]
     warnings: list[str]
+
+    def in_place_of(self, inputs: Inputs) -> Inputs:
+        """The inputs, with each recording's copy where it has one."""
+        copied = {id(one.source): one.copy for one in self.recordings if one.copy}
+        return replace(inputs, sources=[copied.get(id(source), source) for source in inputs.sources])
 
     @property
     def failed(self) -> bool:
@@ -129,7 +135,7 @@ class _Job:
         self._options, self._folder, self._reference = options, folder, reference
         self._parallel, self._progress = parallel, progress
         self._bodies = pipeline.bodies_of(inputs.sources)
-        results = self._audit(inputs.sources, options)
+        results = self._audit(inputs.sources)
         self.unreadable = [one for one in results if isinstance(one, Failure)]
         self._audited = {place: one for place, one in enumerate(results) if isinstance(one, Audited)}
         self._originals = dict(self._audited)
@@ -194,7 +200,7 @@ class _Job:
             for place in body
             if place in self.mended and not self._originals[place].kept.refusal
         }
-        results = self._audit(list(written.values()), Options(contract=self._options.contract))
+        results = self._audit(list(written.values()))
         for (place, copy), result in zip(written.items(), results, strict=True):
             one = self.mended[place]
             if isinstance(result, Failure):
@@ -206,17 +212,16 @@ class _Job:
     def _write(self, one: Mended) -> Source:
         original = self._original(one)
         mended, path = after(original, one.rounds or [Round()]), self._folder / one.relative
-        lineage = copies.lineage(one.source, original, self._options.overrides)
+        one.lineage = copies.lineage(one.source, original, self._options.overrides)
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("wb") as file:
-            copies.write_copy(mended, copies.record_of(mended, lineage, one.rounds, one.body), file)
-        return Source(
-            one.source.name, (path,), worn_as=(one.body["name"], one.body["sensor"]) if one.body else None
-        )
+            copies.write_copy(mended, copies.record_of(mended, one.lineage, one.rounds, one.body), file)
+        worn_as = (one.body["name"], one.body["sensor"]) if one.body else None
+        return Source(one.source.name, (path,), worn_as=worn_as, is_copy=True)
 
     def _original(self, one: Mended) -> Recording:
         """With what the flags say of it, and with what only its signatures showed, such as a lost window."""
-        recording, options = _read(one.source, self._options.overrides), self._options
+        recording, options = self._read(one.source), self._options
         of_trust = [
             own
             for own in one.before.findings
@@ -229,25 +234,19 @@ class _Job:
             known_faults=(*recording.known_faults, *of_trust),
         )
 
-    def _audit(
-        self, sources: Sequence[Source | Recording], options: Options
-    ) -> list[Audited[_Facts] | Failure]:
+    def _audit(self, sources: Sequence[Source | Recording]) -> list[Audited[_Facts] | Failure]:
         if not sources:
             return []
-        return pipeline.audit_each(sources, options, _facts, parallel=self._parallel, progress=self._progress)
+        return pipeline.audit_each(
+            sources, self._options, _facts, parallel=self._parallel, progress=self._progress
+        )
 
     def _compared(self) -> dict[int, AuditSummary]:
-        places = list(self._audited)
+        sources = [one.source for one in self._audited.values()]
         summaries = [one.summary for one in pipeline.compared(list(self._audited.values()))]
         if self._reference:
-            summaries = self._reference.compared(summaries, lambda number: self._latest(places[number]))
-        return dict(zip(places, summaries, strict=True))
+            summaries = self._reference.compared(summaries, lambda number: self._read(sources[number]))
+        return dict(zip(self._audited, summaries, strict=True))
 
-    def _latest(self, place: int) -> Recording:
-        latest = self._audited[place]
-        is_original = latest is self._originals[place]
-        return _read(latest.source, self._options.overrides if is_original else Overrides())
-
-
-def _read(source: Source | Recording, overrides: Overrides) -> Recording:
-    return read(source, overrides) if isinstance(source, Source) else source
+    def _read(self, source: Source | Recording) -> Recording:
+        return read(source, self._options.overrides) if isinstance(source, Source) else source

@@ -48,7 +48,7 @@ def may_be_mended(finding: Finding) -> bool:
 
 
 def propose(recording: Recording, findings: Sequence[Finding], pooled: Collection[Finding]) -> Round:
-    """`findings` are those that may be mended. `pooled` came from several recordings, so they name no rows."""
+    """`findings` are those that may be mended. The `pooled` ones, of several recordings, name no rows."""
     findings = [
         one for one in findings if one not in pooled or (is_proven(one) and "realign" not in one.correction)
     ]
@@ -110,7 +110,7 @@ def _clipped(signals: Signals, rescaled: Collection[str]) -> Iterator[Finding]:
             t = steadied(signals).t
             period = period_s(t)
             yield Finding(
-                "clipped",
+                "clipped-peaks",
                 f"{percent(rows.mean())} of the {sensor}'s samples were clipped before its scale was mended: "
                 "their true values are larger",
                 "Leave those spans out where the size of a peak matters, or record again with a wider range.",

@@ -33,7 +33,7 @@ class Repeated:
 
 def repeat(copy: Path, paths: Sequence[Path], out: Path, keys: tuple[bytes, ...], force: bool) -> Repeated:
     """`paths` hold the original, which is known by its digests. Raises ValueError or OSError."""
-    record = read_table(copy).context.export
+    record = getattr(read_table(copy).context, "export", None)
     if not record or record.get("format") != MENDED_FORMAT:
         raise ValueError(f"{copy} is not a copy that `s2s-host fix` wrote")
     try:

@@ -28,6 +28,7 @@ def read(source: Source, overrides: Overrides, segment: str | None = None) -> Re
     """Raises ValueError, naming the cause and any flag that settles it. `segment` picks one of many IMUs."""
     if source.problem:
         raise ValueError(source.problem)
+    overrides = Overrides() if source.is_copy else overrides
     heads = {path: head_of(path) for path in source.paths}
     ours = next((path for path, head in heads.items() if is_ours(head)), None)
     if ours and len(heads) > 1:

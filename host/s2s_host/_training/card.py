@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 
 from s2s_host._core.words import counted, duration, natural_order
+from s2s_host._fix.mending import Mending
+from s2s_host._fix.output import account
 from s2s_host._laws.versions import CURRENT
 from s2s_host._training.placing import REASONS
 from s2s_host._training.plan import Plan
@@ -75,7 +77,17 @@ def card_of(plan: Plan) -> Card:
         "unreadable": [asdict(one) for one in plan.results.unreadable],
         "unused_files": [asdict(one) for one in plan.results.unused],
         "warnings": plan.warnings,
+        **({"mended": list(_mended(plan.mending))} if plan.mending else {}),
     }
+
+
+def _mended(mending: Mending) -> Iterator[dict[str, Any]]:
+    for one in mending.recordings:
+        if one.copy and one.rounds:
+            whole = account(one)
+            yield {key: whole[key] for key in ("name", "applied", "masked", "steps")} | {
+                "source": one.lineage
+            }
 
 
 def _ordered(counts: Mapping[str, Any]) -> dict[str, Any]:
@@ -155,6 +167,11 @@ def lines(card: Card, most: int | None = None) -> Iterator[str]:
             for row in own:
                 totals[row[key]] = totals.get(row[key], 0) + row["seconds"]
             yield f"  by {key}: {listed({name: duration(s) for name, s in _ordered(totals).items()})}"
+    mended = [
+        f"{one['name']}: {', '.join([*one['applied'], *(f'{code} (masked)' for code in one['masked'])])}"
+        for one in card.get("mended", ())
+    ]
+    yield from (f"Mended: {entry}" for entry in some(mended))
     sensors = [sensor for take in card["recordings"] for sensor in take["sensors"]]
     for state in ("quarantined", "review"):
         entries = [

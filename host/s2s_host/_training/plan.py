@@ -15,6 +15,7 @@ from s2s_host._audit import pipeline
 from s2s_host._audit.policy import Policy
 from s2s_host._audit.sources import Inputs
 from s2s_host._core.words import counted, duration
+from s2s_host._fix.mending import Mending, mend
 from s2s_host._laws.sequence import WINDOW_S
 from s2s_host._training.placing import Loaded, Omitted, Placed, Shape
 from s2s_host._training.splits import chosen_splits, named, stated_splits
@@ -48,6 +49,7 @@ class Settings:
     test_share: float | None = None
     seed: int = 0
     drop_suspect: bool = False
+    fix: bool = False
     policy: Policy = field(default_factory=Policy)
     continuous: bool = False  # the format joins windows end to end
     whole_frames: bool = (
@@ -80,6 +82,7 @@ class Plan:
     omitted: list[tuple[Take, Omitted]]
     splits: dict[str, str]  # by subject
     warnings: list[str]
+    mending: Mending | None  # with `fix`
 
     @property
     def count(self) -> int:
@@ -111,6 +114,12 @@ def plan(
     progress: Callable[[Iterable[Any], int], Iterable[Any]] = lambda items, total: items,
 ) -> Plan:
     """The samples wait in the folder `scratch`, and only one take's are in memory at a time."""
+    mending = None
+    if settings.fix:
+        mending = mend(
+            inputs, options, scratch / "mended", copy_sound=False, parallel=parallel, progress=progress
+        )
+        inputs = mending.in_place_of(inputs)
     keep = partial(store, folder=scratch)
     results = pipeline.run(inputs, options, keep, parallel=parallel, progress=progress)
     if not results.recordings:
@@ -142,7 +151,7 @@ def plan(
         splits, about_splits = stated_splits(used)
         warnings += about_splits
     warnings += _warnings(takes, alike[0], placed, labelled)
-    return Plan(settings, results, takes, alike[0], shape, placed, omitted, splits, warnings)
+    return Plan(settings, results, takes, alike[0], shape, placed, omitted, splits, warnings, mending)
 
 
 def _lengths_s(takes: Sequence[Take], labelled: bool) -> list[float]:
