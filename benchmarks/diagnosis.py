@@ -3,7 +3,8 @@
 Every human recording with a gyro, 20 s long and moving for 10 s, is audited as it is and with each fault.
 The cause is true if a finding of that fault's code is there, names the faulty channels, and no finding of
 another cause offers a correction. A correction is wrong if the corrected signal is further from the clean one
-than a quarter of that sensor's RMS. A fault is mended if it is within a tenth.
+than a quarter of that sensor's RMS. A shift in time is wrong if it is over 30 ms off, since sound sensors are
+up to 20 ms apart themselves. A fault is mended if the corrected signal is within a tenth.
 
     python -m benchmarks.diagnosis [--every N] [--fault NAME]...
 """
@@ -45,6 +46,8 @@ def outcome(clean, fault, segment, rng):
     correction = combined(audit.findings)
     error = distance(corrected(signals, correction), laid.mendable or clean if laid else clean)
     wrong = bool(correction and error > 0.25)
+    if laid and laid.late_ms and correction.keys() == {"gyro_shift_ms"}:
+        wrong = abs(correction["gyro_shift_ms"] + laid.late_ms) > 30
     true = [one for one in audit.findings if laid and one.code in LASTING[fault].codes]
     named = bool(true) and set(laid.channels) <= {name for one in true for name in one.channels}
     return Outcome(named and not wrong, wrong, bool(error < 0.1), audit.state == "ready", audit.findings)

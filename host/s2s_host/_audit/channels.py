@@ -217,12 +217,13 @@ def _copied_rows(values: Floats, axis: int, equal: Rows, pair: Floats, least: in
     if not rows.any() and min(len(np.unique(axis)) for axis in pair) >= 2 * _LEAST_RUN:
         # Ranks, since a few wild values that the two share would make any two channels correlate.
         ranks = pair.argsort(1, kind="stable").argsort(1)
-        rows[:] = min(abs(np.corrcoef(pair)[0, 1]), abs(np.corrcoef(ranks)[0, 1]) + 1e-3) > 1 - 1e-6
+        of_values, of_ranks = (np.abs(np.corrcoef(one)).min() for one in (pair, ranks))
+        rows[:] = of_values > 1 - 1e-6 and of_ranks > 0.999
     return rows
 
 
 def across_rails(values: Floats) -> Floats:
-    """Rows of channels, with a cubic through each clipped peak: a guess, for fitting and for nothing else.
+    """Rows of channels, with a parabola through each clipped peak: a guess, for fitting and for nothing else.
 
     A fit to clipped peaks would find too little rotation, and make up for it with a wrong scale.
     """
@@ -237,11 +238,12 @@ def across_rails(values: Floats) -> Floats:
 
 
 def _peak(samples: Floats) -> Floats:
-    """Hermite's cubic between the two samples at each end, with the slopes at which they meet the rail."""
+    """A parabola between the two samples at each end, as steep as the gentler of their slopes.
+
+    The steeper one is often an impact, and says nothing of the peak.
+    """
     rail, count = samples[2:-2], len(samples) - 3
-    u = np.arange(1, count) / count
-    rise, fall = count * (samples[1] - samples[0]), count * (samples[-1] - samples[-2])
-    cubic = (1 - u) ** 2 * ((1 + 2 * u) * samples[1] + u * rise) + u**2 * (
-        (3 - 2 * u) * samples[-2] - (1 - u) * fall
-    )
-    return np.asarray(np.sign(rail) * np.clip(np.sign(rail) * cubic, np.abs(rail), 3 * np.abs(rail)))
+    side, u = np.sign(rail), np.arange(1, count) / count
+    slope = max(0.0, min(side[0] * (samples[1] - samples[0]), side[0] * (samples[-2] - samples[-1])))
+    height = np.abs((1 - u) * samples[1] + u * samples[-2]) + slope * count * u * (1 - u)
+    return np.asarray(side * np.clip(height, np.abs(rail), 2 * np.abs(rail)))

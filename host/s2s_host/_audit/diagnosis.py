@@ -74,7 +74,12 @@ def _fitted(signals: Signals, windows: list[Window], segment: str, domain: str |
         longer = [] if lag is None else stretches(mended, windows, doubled=True) or sound
         moving = [timing.in_step(stretch, lag or 0) for stretch in longer if stretch.moving]
         passes = partial(_passes, mended, windows, offset[0].correction if offset else {})
-        findings += wiring.gyro_findings(sound, moving, passes)
+        of_gyro = wiring.gyro_findings(sound, moving, passes)
+        scale = findings[0].correction.get("accel_scale", 1) if findings else 1
+        if scale != 1 and not gravity.is_usual(scale) and (of_gyro or not passes({})):
+            # An odd factor that leaves the motion unexplained is more likely one axis's than the sensor's.
+            return [gravity.unexplained(1 / scale)]
+        findings += of_gyro
     if not_worn := wearing.not_worn_findings(sound, windows):
         return findings + not_worn
     return findings + (wearing.contradicted_label(sound, segment, domain) if domain and not findings else [])

@@ -24,6 +24,7 @@ _RANGE_SLACK = 0.04
 _SMOOTHER = 0.1  # a correction must leave this share of the roughness, or less
 _HALF_WORD = 2**15
 _SAMPLED = 2000  # rows that suffice to tell the byte order
+_LEAST_DISTINCT = 20  # fewer values are a coarse sensor's flicker
 _LATTICE_VALUES = 200
 _ON_LATTICE = 0.7  # the length of the values' mean phase. By chance, the best of the sizes tried has 0.25
 _TURNS = np.arange(-2, 3)  # by how many ranges a sample may have wrapped
@@ -76,17 +77,26 @@ def _roughness(values: Floats, near: NDArray[np.intp] | None = None) -> float:
     return float(np.nan_to_num(squares).mean())
 
 
+def _whiteness(rows: Floats) -> float:
+    """1 for white noise, whose roughness is six times its variance, and near 0 for smooth motion."""
+    return float(sum(map(_roughness, rows.T)) / (6 * rows.var(0).sum() + 1e-300))
+
+
+def _force_g(accel: Floats) -> float:
+    return float(np.nanmedian(np.linalg.norm(accel[:_SAMPLED], axis=1))) / GRAVITY
+
+
 def byte_order(signals: Signals) -> Iterator[Finding]:
     sizes: dict[str, float] = {}
     for _, names, values in sensors(signals):
         head = values[:_SAMPLED][np.isfinite(values[:_SAMPLED]).all(1)]
-        # White noise has a roughness of six times its variance. Motion has far less.
-        if len(head) < 50 or sum(map(_roughness, head.T)) < 2 * head.var(0).sum() or not head.var(0).any():
+        if len(np.unique(head)) < _LEAST_DISTINCT or _whiteness(head) < 0.3:
             continue
         for size in _count_sizes(head.ravel()):
-            if sum(_roughness(swapped_bytes(axis, size)) for axis in head.T) < _SMOOTHER * sum(
-                map(_roughness, head.T)
-            ):
+            mended = swapped_bytes(head, size)
+            # A sensor at rest gives noise in either order, and then only gravity tells.
+            finds_gravity = abs(_force_g(mended) - 1) < 0.1 < abs(_force_g(head) - 1) and names[0] == "ax"
+            if finds_gravity or _whiteness(mended) < _whiteness(head) / 2:
                 sizes |= dict.fromkeys(names, size)
                 break
     if sizes:
@@ -149,8 +159,8 @@ def overflow(signals: Signals) -> Iterator[Finding]:
             advice, correction = "Choose a wider range, or a wider integer in the logger.", {"unwrap": wrong}
         # Where the mended signal still leaps by nearly half the range, the turns are a guess.
         leaps = np.count_nonzero(np.abs(np.diff(mended, axis=0)) > 0.4 * whole)
-        proven = leaps <= 0.02 * np.count_nonzero(np.diff(changed, axis=0))
-        spans = spans_of(signals.t, changed.any(1))
+        proven = is_unsigned or leaps <= 0.05 * np.count_nonzero(np.diff(changed, axis=0))
+        spans = spans_of(signals.t, np.asarray(changed.any(1)))
         yield Finding(
             "overflow", message, advice, "quarantined", correction if proven else {}, tuple(wrong), spans
         )
@@ -164,6 +174,8 @@ def _wrapping_range(values: Floats, usual: Floats) -> float | None:
     low, high = values.min(), values.max()
     jumps = rows_before(values, lambda steps: np.abs(steps) > size / 2)
     if len(jumps) < 2 or not (abs(low + high) < 0.15 * size or 0 <= low < 0.1 * size):
+        return None
+    if len(np.unique(values[:: 1 + len(values) // _SAMPLED])) < _LEAST_DISTINCT:
         return None
     if low < 0 and rails(values).any():  # a clipped signal may leap from one rail to the other
         return None
@@ -180,11 +192,7 @@ def _wrapping_range(values: Floats, usual: Floats) -> float | None:
 
 def _range_by_gravity(accel: Floats) -> list[float]:
     """If no axis ever crosses zero there is no jump, and only gravity shows that the values were signed."""
-
-    def force_g(values: Floats) -> float:
-        return float(np.nanmedian(np.linalg.norm(values[:_SAMPLED], axis=1))) / GRAVITY
-
-    if not np.isfinite(accel[:_SAMPLED]).all(1).any() or force_g(accel) < 2.5:
+    if not np.isfinite(accel[:_SAMPLED]).all(1).any() or _force_g(accel) < 2.5:
         return []
     usual = [whole for whole in _RANGES["accelerometer"] if whole / 2 < np.nanmax(accel) < whole]
-    return [whole for whole in usual if abs(force_g(signed(accel[:_SAMPLED], whole)) - 1) < 0.08][:1]
+    return [whole for whole in usual if abs(_force_g(signed(accel[:_SAMPLED], whole)) - 1) < 0.08][:1]

@@ -4,6 +4,8 @@ Over a stretch in which the body neither speeds up nor slows down, the mean leng
 least 1 g. The length of its mean exceeds 1 g only by what a swing adds, which is less than half its RMS.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from s2s_host._audit.misfit import misfit
@@ -40,7 +42,7 @@ def accel_findings(stretches: list[Stretch]) -> list[Finding]:
         return []
 
     scale = _scale(least, most, [stretches[number] for number in calm])
-    if most < GRAVITY / 8 and scale not in (*_UNITS.values(), *_RANGE_MISTAKES):
+    if most < GRAVITY / 8 and not (scale and is_usual(scale)):
         return [_removed(mean)]  # what is left is the filter's own offset
     if scale is not None:
         low, high = (scale * bound / GRAVITY for bound in (steady - swing / 2, force))
@@ -49,11 +51,35 @@ def accel_findings(stretches: list[Stretch]) -> list[Finding]:
         directions = means / steady.clip(1e-12)[:, None]
         one_pose = (directions @ directions[calm[0]]).min() > _OTHER_POSE_COSINE
         if strays.mean() <= _MOST_STRAYS and (is_plainly_wrong(scale) or not one_pose):
-            return [scale_finding(scale)]
-    reading = (least if least > GRAVITY else most) / GRAVITY
+            axis = int(np.abs(means).mean(0).argmax())
+            if not _one_axis_fits_better(stretches, scale, axis):
+                return [scale_finding(scale)]
+    return [unexplained((least if least > GRAVITY else most) / GRAVITY)]
+
+
+def _one_axis_fits_better(stretches: list[Stretch], scale: float, axis: int) -> bool:
+    """The rival of a wrong scale: only the axis that carries gravity is off. A sound gyro can tell."""
+    moving = spread(
+        [one for one in stretches if one.window.has_gyro and one.values["gyro_rms_mrad_s"] > 300], 6
+    )
+    if not moving or scale in _UNITS.values():
+        return False
+    logs = []
+    for scales in (np.full(3, scale), np.where(np.arange(3) == axis, scale, 1)):
+        scaled = [replace(one, points=one.points * np.append(scales, np.ones(3))[:, None]) for one in moving]
+        logs.append(misfit(scaled, np.eye(3)[None]).logs().mean())
+    return bool(logs[1] < logs[0] - 0.2)
+
+
+def is_usual(scale: float) -> bool:
+    return scale in (*_UNITS.values(), 1 / GRAVITY, *_RANGE_MISTAKES)
+
+
+def unexplained(reading: float) -> Finding:
+    """`reading` is that of gravity, in g."""
     message = f"gravity reads about {reading:.2g} g, and no one factor is sure to put it right"
     advice = "Calibrate the accelerometer, and check its unit, its range and each axis."
-    return [Finding("accel-scale", message, advice, "quarantined" if is_plainly_wrong(reading) else "review")]
+    return Finding("accel-scale", message, advice, "quarantined" if is_plainly_wrong(reading) else "review")
 
 
 def is_plainly_wrong(scale: float) -> bool:

@@ -19,6 +19,7 @@ from s2s_host._audit.contract import Contract
 from s2s_host._audit.drift import take_of
 from s2s_host._audit.recording import audit
 from s2s_host._audit.result import Audit, AuditSummary
+from s2s_host._audit.shared_scale import pooled
 from s2s_host._audit.sources import Inputs
 from s2s_host._audit.totals import Totals, totals
 from s2s_host._audit.workers import in_parallel
@@ -183,7 +184,7 @@ def _audit_body(body: Body, options: Options, keep: Callable[[Audit], T]) -> lis
 def _chained(body: Body, audits: list[Audit | Failure]) -> Iterator[Audit | Failure]:
     sound = [(source, one) for source, one in zip(body, audits, strict=True) if isinstance(one, Audit)]
     labels = [discovery.sensor_label(source) if isinstance(source, Source) else "" for source, _ in sound]
-    linked = _guarded("", partial(chained, [one for _, one in sound], labels))
+    linked = _guarded("", partial(chained, pooled([one for _, one in sound]), labels))
     for source, one in zip(body, audits, strict=True):
         if isinstance(one, Failure):
             yield one

@@ -149,7 +149,9 @@ def _spoilt(windows: list[Window], causes: list[Finding]) -> tuple[list[Window],
             ]
             share = sum(touched) / max(len(windows), 1)
             # Unlike a stray rejected window, such a fault points to a broken driver or sensor.
-            state = "quarantined" if share > _MOST_SPOILT_SHARE else "review" if share > 0.02 else "ready"
+            state: State = (
+                "quarantined" if share > _MOST_SPOILT_SHARE else "review" if share > 0.02 else "ready"
+            )
             cause = replace(cause, state=state)
         graded.append(cause)
     return windows, graded

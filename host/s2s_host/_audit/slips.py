@@ -27,6 +27,7 @@ _MOST_SLIPS = 12
 _HISTORY = 50  # rows that set the usual error of the next
 _BLOCK = 100_000  # rows at a time, which bounds the memory
 _CLEAR_GAIN = 5  # by which moving the row back must shrink its squared error
+_MOST_ERROR = 100  # that may be left then. The values that come from the next sample add to it
 # In the logarithm of the residual after the slip:
 _LEAST_GAIN = 0.15
 _CLEAR_LEAD = 0.08
@@ -88,8 +89,8 @@ def _breaks(signals: Signals, earliest: int) -> list[int]:
         )
         as_read = ((rows - expected) ** 2 / usual).sum(1)
         odd = np.flatnonzero(as_read > 8 * _CLEAR_GAIN)
-        gains = as_read[odd] / _costs(rows[odd], expected[odd], usual[odd]).min(0)
-        found += (first + odd[gains > _CLEAR_GAIN]).tolist()
+        moved = _costs(rows[odd], expected[odd], usual[odd]).min(0)
+        found += (first + odd[(as_read[odd] > _CLEAR_GAIN * moved) & (moved < _MOST_ERROR)]).tolist()
     return found
 
 
@@ -103,11 +104,11 @@ def _confirmed(
     versions = (signals, *(corrected(signals, {"realign": [slip]}) for slip in slips))
     as_read, *logs = (_log_residual(version, after) for version in versions)
     best, *rivals = sorted(logs)
-    # Where the gyro is at fault throughout, any change may fit better. But then the same change would
-    # not harm the windows before the row.
+    # Where the gyro is at fault throughout, any change may fit better. But then the fit is as bad
+    # before the row, and the same change would not harm it there.
     slip, earlier = slips[logs.index(best)], _log_residual(signals, before)
     too_soon = _log_residual(corrected(signals, {"realign": [slip | {"row": 0}]}), before)
-    if not (as_read - best > _LEAST_GAIN and too_soon - earlier > _LEAST_GAIN):
+    if not all(gain > _LEAST_GAIN for gain in (as_read - best, as_read - earlier, too_soon - earlier)):
         return None
     return slip, best - earlier < _MOST_WORSE and all(rival - best > _CLEAR_LEAD for rival in rivals)
 

@@ -15,6 +15,7 @@ from s2s_host._laws.window import EvenSamples, from_signals
 _Item = TypeVar("_Item")
 _MOST = 400  # windows, spread over the recording, which bounds the work on a day's data
 _LEAST_S, _LEAST_POINTS = 1.8, 90  # as the laws of motion need
+_MOST_SPIKING = 0.3
 _UNMEASURABLE = ("bad_values", "clock", "missing", "frozen", "gyro_frozen")
 
 
@@ -56,6 +57,9 @@ def _stretch(signals: Signals, start_s: float, stop_s: float) -> Stretch | None:
 
 def stretches(signals: Signals, windows: list[Window], doubled: bool = False) -> list[Stretch]:
     """One for each window that can be measured or, if `doubled`, for each two in a row."""
+    spiking = ["spike" in window.verdict.failed_codes() for window in windows]
+    if sum(spiking) < _MOST_SPIKING * len(windows):  # more would be a sign of the wrong scale
+        windows = [window for window, spikes in zip(windows, spiking, strict=True) if not spikes]
     pairs = pairwise(windows) if doubled else zip(windows, windows, strict=True)
     spans = [
         (a.start_s, b.stop_s)

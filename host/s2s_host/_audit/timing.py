@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from s2s_host._audit.misfit import misfit
 from s2s_host._audit.stretches import Stretch, spread
 from s2s_host._core.recording import Finding
 from s2s_host._core.signals import IMU_CHANNELS, Floats
@@ -26,28 +25,11 @@ def _coupling_curve(stretch: Stretch) -> Floats:
     return np.asarray((cross * cross).sum((0, 2)) / 3)
 
 
-def in_step(stretch: Stretch, lag: float) -> Stretch:
+def in_step(stretch: Stretch, lag: int) -> Stretch:
     """With the gyro moved `lag` points earlier, and without the end that this leaves empty."""
-    places = np.arange(stretch.points.shape[1])
-    kept = places[(places + lag >= 0) & (places + lag <= places[-1])]
-    kept = kept[: len(kept) // 2 * 2]
-    gyro = [np.interp(kept + lag, places, axis) for axis in stretch.points[3:]]
-    return replace(stretch, points=np.vstack((stretch.points[:3, kept], *gyro)))
-
-
-def _finer_lag(moving: list[Stretch], lag: float) -> float:
-    """Coupling peaks a little off, since the accelerometer feels the change of the rate. The fit does not.
-
-    It holds only for a gyro that is otherwise sound, so a best fit at the end of the range is not believed.
-    """
-    lags, some = lag + np.arange(-2, 2.1, 0.5), spread(moving, 8)
-    logs = np.array(
-        [misfit([in_step(one, each) for one in some], np.eye(3)[None]).logs().mean() for each in lags]
-    )
-    best = int(logs.argmin())
-    if best in (0, len(lags) - 1) or min(logs[0], logs[-1]) - logs[best] < 0.02:
-        return lag
-    return float(lags[0] + peak_at(logs.max() - logs, best) / 2)
+    count = (stretch.points.shape[1] - abs(lag)) // 2 * 2
+    accel, gyro = stretch.points[:3, max(-lag, 0) :], stretch.points[3:, max(lag, 0) :]
+    return replace(stretch, points=np.concatenate((accel[:, :count], gyro[:, :count])))
 
 
 def gyro_offset(stretches: list[Stretch]) -> tuple[list[Finding], int | None]:
@@ -67,7 +49,7 @@ def gyro_offset(stretches: list[Stretch]) -> tuple[list[Finding], int | None]:
         return [Finding("gyro-unrelated", message, advice, "review")], None
     if abs(lag) < _LEAST_GYRO_LAG or curve.max() < 1.3 * curve[_GYRO_REACH]:
         return [], 0
-    late_ms = round(_finer_lag(moving, peak_at(curve, int(curve.argmax())) - _GYRO_REACH) * 1000 / point_hz)
+    late_ms = round((peak_at(curve, int(curve.argmax())) - _GYRO_REACH) * 1000 / point_hz)
     finding = Finding(
         "gyro-time-offset",
         f"the gyro is {abs(late_ms)} ms {'late' if lag > 0 else 'early'} against the accelerometer",

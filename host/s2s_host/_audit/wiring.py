@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from s2s_host._audit import gravity
-from s2s_host._audit.corrections import axes_matrix
+from s2s_host._audit.corrections import axes_matrix, combined
 from s2s_host._audit.misfit import misfit
 from s2s_host._audit.stretches import Stretch, spread
 from s2s_host._core.recording import Finding
@@ -38,7 +38,7 @@ _ODDNESS = np.array(
 )
 _DEGREE = np.pi / 180
 _SCALES = 2 ** (np.arange(-28, 21) / 2)
-_USUAL_SCALES = np.array([*2.0 ** np.arange(-5, 6), 0.1, 10, 0.01, 0.001])
+_USUAL_SCALES = np.array([*2.0 ** np.arange(-5, 6), 0.1, 10, 0.01, 0.001, _DEGREE, 1 / _DEGREE])
 _ROUNDED_WITHIN = 0.12  # an estimate this near a usual scale is taken to be that
 _UNITS_WITHIN = 0.3
 _PLAUSIBLE_RAD_S = (0.15, 12)  # the RMS rate of a limb that moves
@@ -48,8 +48,10 @@ _LARGE_BIAS_RAD_S = 0.35  # 20 °/s: data sheets allow an uncalibrated gyro this
 # In the logarithm of the residual:
 _ODDNESS_COST = 0.12  # what each unit of oddness costs
 _LEAST_GAIN = 0.06  # what a correction must gain besides, for there to be a fault
-_SURE_GAIN = 0.4  # the gain from which the fault is beyond doubt
+_SURE_GAIN = 0.3  # the gain from which the fault is beyond doubt
+_SURE_BIAS_GAIN = 0.4
 _CLEAR_LEAD = 0.08  # by how much a correction must beat every rival
+_AS_GOOD = 0.04  # a difference that tells two scales apart no better than chance
 _HARM = 0.25  # a loss that shows that a stretch was better as it was
 
 
@@ -71,14 +73,19 @@ def gyro_findings(stretches: list[Stretch], moving: list[Stretch], passes: Passe
     # The liveliest half says the most.
     lively = sorted(moving, key=lambda stretch: -stretch.values["accel_rms_mm_s2"])
     lively = spread(lively[: max(_STRETCHES, len(lively) // 2)], _STRETCHES)
-    bias = _large_bias(stretches, lively)
+    at_rest = _bias_at_rest(stretches)
+    bias = _bias_in_motion(stretches, lively) if at_rest is None else at_rest
+    if bias is not None and np.linalg.norm(bias) < _LARGE_BIAS_RAD_S:
+        bias = None
     findings = _wiring(_less(lively, bias), _less(moving, bias), bias, passes) if len(lively) > 1 else []
-    if bias is None or any(not one.correction for one in findings):
+    correction = combined(findings)
+    if bias is None or (findings and not correction):
         return findings
-    correction = {key: value for one in findings for key, value in one.correction.items()}
-    true_bias = _turned(bias, correction)
+    true_bias = _matrix(correction) @ bias
     if (size := float(np.linalg.norm(true_bias))) < _LARGE_BIAS_RAD_S:
         return findings
+    if at_rest is None and _gain_without(bias, lively, _matrix(correction)) < _SURE_BIAS_GAIN:
+        return findings  # it only seemed a bias while the wiring was wrong
     stated = {"gyro_bias": true_bias.round(4).tolist()}
     message = f"the gyro has a large bias: it reads {np.degrees(size):.0f} °/s when it does not turn"
     advice = "Take the bias away, and calibrate the gyro at rest."
@@ -90,10 +97,8 @@ def gyro_findings(stretches: list[Stretch], moving: list[Stretch], passes: Passe
     ]
 
 
-def _turned(bias: Floats, correction: Mapping[str, Any]) -> Floats:
-    return np.asarray(
-        axes_matrix(correction.get("gyro_axes", "xyz")) @ bias * correction.get("gyro_scale", 1)
-    )
+def _matrix(correction: Mapping[str, Any]) -> Floats:
+    return np.asarray(axes_matrix(correction.get("gyro_axes", "xyz")) * correction.get("gyro_scale", 1))
 
 
 def _less(stretches: list[Stretch], bias: Floats | None) -> list[Stretch]:
@@ -104,23 +109,28 @@ def _less(stretches: list[Stretch], bias: Floats | None) -> list[Stretch]:
     ]
 
 
-def _large_bias(stretches: list[Stretch], lively: list[Stretch]) -> Floats | None:
-    """As read at rest. Failing that, the mean rate, if taking it away makes the motion fit far better."""
+def _bias_at_rest(stretches: list[Stretch]) -> Floats | None:
     resting = [
         one.points[3:].mean(1)
         for one in stretches
         if one.values["accel_rms_mm_s2"] < 250 and one.points[3:].std(1).max() < 0.05
     ]
-    if len(resting) > 1:
-        bias: Floats = np.median(resting, axis=0)
-        return bias if np.linalg.norm(bias) > _LARGE_BIAS_RAD_S else None
-    bias = np.mean([one.points[3:].mean(1) for one in stretches], axis=0)
+    return np.asarray(np.median(resting, axis=0)) if len(resting) > 1 else None
+
+
+def _bias_in_motion(stretches: list[Stretch], lively: list[Stretch]) -> Floats | None:
+    """The mean rate, if the motion fits far better without it. It does not if the wearer walks in circles."""
+    bias: Floats = np.mean([one.points[3:].mean(1) for one in stretches], axis=0)
     if len(lively) < 2 or np.linalg.norm(bias) < _LARGE_BIAS_RAD_S:
         return None
     for _ in range(2):  # the fit is linear in the bias, and so holds only near the truth
-        fit = misfit(_less(lively, bias), _SAME[None])
-        bias = bias + fit.bias[0]
-    return bias if misfit(lively, _SAME[None]).logs().mean() - fit.logs().mean() > _SURE_GAIN else None
+        bias = bias + misfit(_less(lively, bias), _SAME[None]).bias[0]
+    return bias if _gain_without(bias, lively, _SAME) > _SURE_BIAS_GAIN else None
+
+
+def _gain_without(bias: Floats, lively: list[Stretch], matrix: Floats) -> float:
+    before, after = (misfit(some, matrix[None]).logs().mean() for some in (lively, _less(lively, bias)))
+    return float(before - after)
 
 
 def _candidates(stretches: list[Stretch]) -> list[_Candidate]:
@@ -145,12 +155,10 @@ def _candidates(stretches: list[Stretch]) -> list[_Candidate]:
     if not scales:
         return found
     by_scale = logs[len(_AXES) + 1 :]
-    near = scales[int(by_scale.argmin())] * np.geomspace(0.75, 1 / 0.75, 13)
-    finer = misfit(stretches, near[:, None, None] * _SAME).logs().mean(0)
-    best = float(near[finer.argmin()])
+    best, least = _finer_scale(stretches, scales[int(by_scale.argmin())])
     # Of the scales, the best and those far from it are rivals.
     for scale, log in [
-        (best, finer.min()),
+        (best, least),
         *((s, x) for s, x in zip(scales, by_scale, strict=True) if not 0.55 < s / best < 1.8),
     ]:
         if not 1 / 1.3 < scale < 1.3:
@@ -158,6 +166,22 @@ def _candidates(stretches: list[Stretch]) -> list[_Candidate]:
             odd = 0.5 + min(abs(np.log2(scale)), 3) if slowest < rate < fastest else 1
             found.append(_Candidate("scale", scale * _SAME, log, odd, scale))
     return found
+
+
+def _finer_scale(stretches: list[Stretch], rough: float) -> tuple[float, float]:
+    """The best scale near `rough`, and its residual. A usual one wins if it fits nearly as well."""
+    usual = _USUAL_SCALES[np.abs(np.log(_USUAL_SCALES / rough)) < 0.5]
+    scales = np.concatenate((usual, rough * np.geomspace(0.75, 1 / 0.75, 11)))
+    logs = misfit(stretches, scales[:, None, None] * _SAME).logs().mean(0)
+    best = float(scales[logs.argmin()])
+    apart = np.abs(np.log(scales / best))
+    # The fit is some 10 % off even on a sound gyro, and more where the residual hardly changes.
+    is_as_good = (apart < _ROUNDED_WITHIN) | (
+        (apart < 2.5 * _ROUNDED_WITHIN) & (logs - logs.min() < _AS_GOOD)
+    )
+    if is_as_good[: len(usual)].any():
+        best = float(scales[np.where(is_as_good, apart, np.inf)[: len(usual)].argmin()])
+    return best, float(logs.min())
 
 
 def _wiring(
@@ -176,7 +200,7 @@ def _wiring(
     elif not _helps_throughout(moving, best):
         finding = _symptom("the fault comes and goes")
     elif not passes(
-        {**finding.correction, **({} if bias is None else {"gyro_bias": _turned(bias, finding.correction)})}
+        {**finding.correction, **({} if bias is None else {"gyro_bias": _matrix(finding.correction) @ bias})}
     ):
         finding = _symptom("no change of its axes or scale makes the recording pass")
     elif close:
@@ -186,9 +210,13 @@ def _wiring(
             else "scale is wrong, and several factors fit"
         )
         finding = replace(
-            finding, message=f"the gyro's {what} alike", advice=_TURN_IT, correction={}, channels=_GYRO
+            finding,
+            message=f"the gyro's {what} alike",
+            advice=_TURN_IT,
+            correction={"rough_gyro_scale": round(best.scale, 4)} if best.kind == "scale" else {},
+            channels=_GYRO,
         )
-    if lively[0].window.rate_hz < _SURE_FROM_HZ and gain < 3 * _SURE_GAIN:
+    if lively[0].window.rate_hz < _SURE_FROM_HZ and gain < 2 * _SURE_GAIN:
         return [_suspected(finding, "At this sample rate, aliasing of fast motion can look the same.")]
     return [finding if gain >= _SURE_GAIN else _suspected(finding, "The gain is small.")]
 
@@ -209,7 +237,7 @@ def _named(candidate: _Candidate, gain: float) -> Finding | None:
         return _axes_finding(candidate.matrix, gain)
     if candidate.kind == "accel":
         return gravity.scale_finding(candidate.scale)
-    return _scale_finding(candidate.scale) if candidate.kind == "scale" else None
+    return scale_finding(candidate.scale) if candidate.kind == "scale" else None
 
 
 _GYRO = ("gx", "gy", "gz")
@@ -224,11 +252,7 @@ def _symptom(why: str) -> Finding:
 def _suspected(finding: Finding, doubt: str) -> Finding:
     advice = f"{doubt} {_TURN_IT}"
     return replace(
-        finding,
-        state="review",
-        message=f"perhaps {finding.message}",
-        advice=advice,
-        correction=finding.correction,
+        finding, state="review", message=f"perhaps {finding.message}", advice=advice, correction={}
     )
 
 
@@ -261,15 +285,20 @@ def _axes_finding(axes: Floats, gain: float) -> Finding:
     )
 
 
-def _scale_finding(scale: float) -> Finding:
+def rounded(scale: float) -> float:
+    """The usual scale that lies near, if there is one."""
+    apart = np.abs(np.log(_USUAL_SCALES / scale))
+    return float(_USUAL_SCALES[apart.argmin()]) if apart.min() < _ROUNDED_WITHIN else scale
+
+
+def scale_finding(scale: float) -> Finding:
     for exact, message, advice in (
         (_DEGREE, "the gyro is in °/s, and was read as rad/s", "Read it as °/s."),
         (1 / _DEGREE, "the gyro is in rad/s, and was converted as if it were °/s", "Read it as rad/s."),
     ):
         if abs(np.log(scale / exact)) < _UNITS_WITHIN:
             return Finding("gyro-units", message, advice, "quarantined", {"gyro_scale": exact}, _GYRO)
-    apart = np.abs(np.log(_USUAL_SCALES / scale))
-    scale = float(_USUAL_SCALES[apart.argmin()] if apart.min() < _ROUNDED_WITHIN else f"{scale:.3g}")
+    scale = float(f"{scale:.4g}")
     message = f"the gyro's scale is wrong: it reads {1 / scale:.3g} times the true rate"
     advice = f"Multiply it by {scale:.3g}, and check that the driver assumes the range that is set."
     return Finding("gyro-scale", message, advice, "quarantined", {"gyro_scale": scale}, _GYRO)

@@ -11,7 +11,7 @@ Counts = NDArray[np.int16]
 EmgKind = Literal["raw", "envelope"]
 
 GRAVITY = 9.80665
-IMU_CHANNELS = ("ax", "ay", "az", "gx", "gy", "gz")
+IMU_CHANNELS: tuple[str, ...] = ("ax", "ay", "az", "gx", "gy", "gz")
 LOST = -32768  # a board's mark for a sample that never arrived
 
 

@@ -23,6 +23,7 @@ class Laid:
     signals: Signals
     channels: tuple[str, ...] = ()  # that a diagnosis must name
     mendable: Signals | None = None  # the best that a correction can give, if that is not the clean signal
+    late_ms: float = 0
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,7 @@ def _ranges(imu: Floats) -> Floats:
     return np.repeat(np.array((accel, gyro), float), 3)
 
 
-def _sensors(rng: Rng) -> slice:
+def _sensors(rng: Rng) -> "slice[int, int, None]":
     return (slice(0, 3), slice(3, 6), slice(0, 6))[rng.integers(3)]
 
 
@@ -128,7 +129,7 @@ def _swapped_bytes(signals: Signals, rng: Rng) -> Laid:
     sizes = _ranges(imu)[columns] / _HALF_WORD
     counts = np.rint(imu[:, columns] / sizes).clip(-_HALF_WORD, _HALF_WORD - 1).astype(np.int16)
     imu[:, columns] = counts.byteswap() * sizes
-    return Laid(_with(signals, imu), IMU_CHANNELS[columns])
+    return Laid(_with(signals, imu), tuple(IMU_CHANNELS[columns]))
 
 
 @_fault("fifo-slip", "fifo-slip")
@@ -188,7 +189,6 @@ def _gyro_signs(signals: Signals, rng: Rng) -> Laid:
 @_fault("gyro-delay", "gyro-time-offset")
 def _gyro_delay(signals: Signals, rng: Rng) -> Laid:
     """the gyro is 100 to 300 ms late"""
-    t = signals.t - rng.uniform(0.1, 0.3)
-    return Laid(
-        _with_gyro(signals, lambda gyro: np.column_stack([np.interp(t, signals.t, axis) for axis in gyro.T]))
-    )
+    t, late_ms = signals.t, rng.uniform(100, 300)
+    late = [np.interp(t - late_ms / 1000, t, axis) for axis in signals.imu()[:, 3:].T]
+    return Laid(replace(signals, gyro=np.column_stack(late)), late_ms=late_ms)
