@@ -1,8 +1,9 @@
 """The peak resident memory of the commands on a long recording. The target is 1 GB for a day.
 
-    PYTHONPATH=tests python -m benchmarks.speed.memory [--hours 24] [CASE...]
+    make memory ARGS="--hours 8 json csv"
 
-Both recordings repeat a short simulated movement, which saves no memory: nothing is shared between windows.
+Both recordings repeat a short simulated movement. That saves no memory, since windows share none, and it
+makes the audit follow one duplicate from end to end.
 """
 
 import argparse
