@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from s2s_host._audit import mounting, trials
 from s2s_host._audit.drift import between_takes
 from s2s_host._audit.duplicates import duplicates
+from s2s_host._audit.emg.channels import masked
+from s2s_host._audit.emg.rotation import Profile, profile_of
+from s2s_host._audit.emg.sessions import turned_sessions
 from s2s_host._audit.fingerprints import Fingerprint, fingerprints_of
 from s2s_host._audit.labels import suspects
 from s2s_host._audit.result import Audit, AuditSummary
@@ -20,11 +23,16 @@ class Evidence:
     trial: Signals | None = None
     fingerprints: tuple[Fingerprint, ...] = ()
     features: SpanFeatures | None = None
+    armband: Profile | None = None
 
 
 def evidence_of(audit: Audit) -> Evidence:
     recording = audit.recording
-    return Evidence(trials.trial_of(audit), fingerprints_of(recording.signals), features_of(recording))
+    emg, armband = recording.signals.emg, None
+    if emg is not None and "session" in recording.metadata:
+        armband = profile_of(masked(emg, audit.windows))
+    fingerprints = fingerprints_of(recording.signals)
+    return Evidence(trials.trial_of(audit), fingerprints, features_of(recording), armband)
 
 
 def compare(summaries: Sequence[AuditSummary], evidence: Sequence[Evidence]) -> list[AuditSummary]:
@@ -33,6 +41,7 @@ def compare(summaries: Sequence[AuditSummary], evidence: Sequence[Evidence]) -> 
         *mounting.across([one.mounting for one in summaries]),
         *duplicates(summaries, [one.fingerprints for one in evidence]),
         *suspects(summaries, [one.features for one in evidence]),
+        *turned_sessions([one.metadata for one in summaries], [one.armband for one in evidence]),
     ):
         findings[place].append(finding)
     joined = dict(trials.together(summaries, [one.trial for one in evidence]))

@@ -161,6 +161,7 @@ def summarise(audit: Audit) -> AuditSummary:
         metadata=recording.metadata,
         annotations=recording.annotations,
         take=take_of(audit),
+        emg_channels=audit.emg_channels,
     )
 
 

@@ -9,6 +9,8 @@ from s2s_host._audit import mounting
 from s2s_host._audit.clock import clock_findings, gaps
 from s2s_host._audit.diagnosis import CHANNEL_FAULTS, MOTION_CHECKS, diagnose
 from s2s_host._audit.drift import drift_findings
+from s2s_host._audit.emg.channels import examine
+from s2s_host._audit.emg.faults import LAW_CHECKS
 from s2s_host._audit.result import Audit
 from s2s_host._audit.trust import authenticity, marked
 from s2s_host._audit.windows import cut, judge
@@ -85,7 +87,9 @@ def audit(recording: Recording, segment: str | None = None, domain: str | None =
     windows, held = marked(windows)
     causes += held
     windows = _judged(recording, steady, windows, segment, domain)
-    causes += diagnose(steady, [one for one in windows if not is_forged(one)] or windows, segment, domain)
+    emg = examine(recording.signals, steady, windows, domain)
+    windows = emg.windows
+    causes += diagnose(emg.sound, [one for one in windows if not is_forged(one)] or windows, segment, domain)
     causes += [one for one in recording.known_faults if one not in causes]
     windows, causes = _spoilt(windows, causes)
     causes += clock_findings(recording.signals, steady)
@@ -95,18 +99,24 @@ def audit(recording: Recording, segment: str | None = None, domain: str | None =
         causes.append(doubt)
     if not miswired:  # a miswired gyro's bias is meaningless
         causes += drift_findings(steady, windows)
-    findings = [*causes, *_repeated_failures(windows, causes)]
+    findings = [*causes, *emg.beyond(recording.known_faults), *_repeated_failures(windows, causes)]
     findings += _shortfalls(windows, findings)
     if steady is not recording.signals:
         notes = (*recording.reading.notes, "the clock was mended: times run on where it stepped back")
         recording = replace(recording, signals=steady, reading=replace(recording.reading, notes=notes))
     worn = None if miswired else mounting.measure(recording, windows, segment)
     findings += mounting.within(worn)
-    return with_findings(Audit(recording, segment, "ready", [], windows, 0.0, [], worn), findings)
+    whole = Audit(recording, segment, "ready", [], windows, 0.0, [], worn, emg_channels=emg.channels)
+    return with_findings(whole, findings)
 
 
 def is_miswired(findings: Iterable[Finding]) -> bool:
-    return any(finding.code in (*_WIRING_FAULTS, *CHANNEL_FAULTS) for finding in findings)
+    return any(finding.code in _WIRING_FAULTS or _is_imu_channel_fault(finding) for finding in findings)
+
+
+def _is_imu_channel_fault(finding: Finding) -> bool:
+    """EMG channels may be "copied" too, which costs only them."""
+    return finding.code in CHANNEL_FAULTS and not any(name.startswith("emg") for name in finding.channels)
 
 
 def is_usable(window: Window, lowest_tier: str = "BRONZE") -> bool:
@@ -140,7 +150,7 @@ def _spoilt(windows: list[Window], causes: list[Finding]) -> tuple[list[Window],
     """The windows with the channel faults that touch them, and each fault as grave as its share of them."""
     graded = []
     for cause in causes:
-        if cause.code in CHANNEL_FAULTS:
+        if _is_imu_channel_fault(cause):
             # A span that only grazes a window, as by rounding, holds none of its samples.
             touched = [overlap_s(cause.spans, one.start_s, one.stop_s) > 1e-5 for one in windows]
             windows = [
@@ -169,6 +179,7 @@ def _judged_as_a_leg(
     if failing < 2 or _state(1 - failing / len(windows)) == "ready":
         return None
     again = _judged(recording, steady, windows, _LEG, domain)
+    again = examine(recording.signals, steady, again, domain).windows
     if _state(sum(map(is_usable, again)) / len(again)) != "ready":
         return None
     message = (
@@ -183,7 +194,9 @@ def _repeated_failures(windows: list[Window], causes: list[Finding]) -> Iterator
     failing: dict[str, list[Span]] = {}
     for window in windows:
         for code in window.verdict.failed_codes():
-            if not window.faults or code.startswith("emg"):
+            if code in LAW_CHECKS and window.bad_emg:
+                continue  # it has a finding that names the channel
+            if code.startswith("emg") or set(window.faults).isdisjoint(CHANNEL_FAULTS):
                 failing.setdefault(code, []).append(Span(window.start_s, window.stop_s))
     # One failure is a stray, unless it alone keeps a short recording from being ready.
     for code, spans in sorted(failing.items(), key=lambda item: -len(item[1])):

@@ -23,6 +23,7 @@ from s2s_host._core.verdict import TIERS
 if TYPE_CHECKING:
     from s2s_host._audit.chain import Chain
     from s2s_host._audit.drift import Take
+    from s2s_host._audit.emg.measures import ChannelQuality
     from s2s_host._audit.mounting import Mounting
 
 
@@ -37,6 +38,7 @@ class Audit:
     redo: list[Span]  # to record again
     mounting: "Mounting | None" = None
     chain: "Chain | None" = None  # if other sensors were on the same body
+    emg_channels: "tuple[ChannelQuality, ...]" = ()
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,7 @@ class AuditSummary:
     metadata: Mapping[str, str]
     annotations: tuple[Annotation, ...]
     take: "Take | None"  # what shows a gyro's drift from one take to the next
+    emg_channels: "tuple[ChannelQuality, ...]" = ()
 
     @property
     def seconds(self) -> float:
@@ -89,6 +92,7 @@ class AuditSummary:
             "record_again": [{"start_s": round(a, 3), "stop_s": round(b, 3)} for a, b in self.redo],
             "tiers": {tier: self.tiers[tier] for tier in TIERS},
             "findings": [finding.to_dict() for finding in self.findings],
+            "emg_channels": [channel.to_dict() for channel in self.emg_channels],
             "reading": asdict(self.reading) | {"notes": list(self.reading.notes)},
         }
 

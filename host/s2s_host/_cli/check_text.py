@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from s2s_host._audit import mounting
+from s2s_host._audit.emg.measures import HEADINGS
 from s2s_host._audit.pipeline import Results
 from s2s_host._audit.result import AuditSummary
 from s2s_host._audit.totals import Total
@@ -28,7 +29,7 @@ def lines(results: Results[Any], certificates: Mapping[str, Path]) -> Iterator[s
             yield ""
         unverified = ", not verified" if summary.verified is False else ""
         yield f"{summary.state.upper()}: {summary.name}{unverified}, {_usable([summary])}"
-        for label, text in _rows(summary, advised, read_as):
+        for label, text in _rows(summary, advised, read_as, len(summaries) <= _MOST_LISTED):
             yield f"  {label:8} {text}"
         if path := certificates.get(summary.name):
             yield f"  {'Signed':8} {path}, by this host and not by a sensor"
@@ -90,7 +91,7 @@ def _usable(summaries: Sequence[AuditSummary]) -> str:
 
 
 def _rows(
-    summary: AuditSummary, advised: set[str], read_as: dict[tuple[str, ...], str]
+    summary: AuditSummary, advised: set[str], read_as: dict[tuple[str, ...], str], is_among_few: bool
 ) -> Iterator[tuple[str, str]]:
     """Advice, and a way of reading, are spelled out only the first time."""
     for finding in summary.findings:
@@ -105,6 +106,10 @@ def _rows(
         yield "Mounting", mounting.line(worn)
     if summary.chain:
         yield "Chain", summary.chain.line()
+    if summary.emg_channels and (is_among_few or any(one.faults for one in summary.emg_channels)):
+        table = [HEADINGS, *(channel.cells() for channel in summary.emg_channels)]
+        for number, (name, *figures, faults) in enumerate(table):
+            yield "" if number else "EMG", f"{name:7}{''.join(f'{one:>10}' for one in figures)}  {faults}"
     described, columns = summary.reading.lines(), len(summary.reading.columns)
     layout, rest = tuple(described[:columns]), described[columns:]
     if layout in read_as:

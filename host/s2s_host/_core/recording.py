@@ -67,6 +67,7 @@ class Window:
     board_s: float | None = None  # when it began, on the board's own clock
     utc_s: tuple[float, float] | None = None  # when it began and when it reached the host, if that is known
     faults: tuple[str, ...] = ()  # the codes of findings that spoil it, whatever its verdict
+    bad_emg: tuple[int, ...] = ()  # the EMG channels that have a fault in it
     marks: "tuple[Mark, ...]" = ()  # that quarantine it; the audit fills them in
 
 

@@ -18,7 +18,6 @@ from s2s_host._report.traces import Axis
 UNTRUSTED = "UNTRUSTED"
 LANES = (*TIERS, UNTRUSTED)
 _ALWAYS_SHOWN = LANES[:4]
-_MOST_EMG_CHANNELS = 8
 
 Blocks = list[tuple[float, float]]
 
@@ -69,9 +68,8 @@ def timeline(audit: Audit, axis: Axis) -> Timeline:
     if signals.gyro is not None:
         panels.append(_panel(axis, "gyro", "Angular rate", "rad/s", "xyz", signals.t, signals.gyro))
     if (emg := signals.emg) is not None and (count := emg.channels.shape[1]):
-        names = [str(n + 1) for n in range(min(count, _MOST_EMG_CHANNELS))]
-        title = f"EMG, {emg.kind}" + (f", {len(names)} of {count} channels" if count > len(names) else "")
-        panels.append(_panel(axis, "emg", title, "", names, emg.t, emg.channels))
+        names = [f"emg{number}" for number in range(count)]
+        panels.append(_panel(axis, "emg", f"EMG, {emg.kind}", "", names, emg.t, emg.channels))
     return Timeline(axis, lanes, traces.blocks(axis, audit.redo), panels)
 
 

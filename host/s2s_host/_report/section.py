@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from s2s_host._audit import pipeline
 from s2s_host._audit.chain import Chain
 from s2s_host._audit.drift import Take
+from s2s_host._audit.emg.measures import ChannelQuality
 from s2s_host._audit.result import Audit
 from s2s_host._core.provenance import Header, Status, Summary
 from s2s_host._core.recording import Finding, Provenance, Span, State, Window
@@ -48,6 +49,7 @@ class Section:
     verification: Summary | None  # None if nobody signed it
     signers: list[Signer]
     chain: Chain | None
+    emg_channels: tuple[ChannelQuality, ...]
     take: Take | None = None
 
 
@@ -72,6 +74,7 @@ def section(audit: Audit, among: int = 1) -> Section:
         verification=recording.provenance.summary if recording.provenance else None,
         signers=signers(recording.provenance) if recording.provenance else [],
         chain=audit.chain,
+        emg_channels=audit.emg_channels,
     )
 
 

@@ -126,6 +126,9 @@ def _recordings(plan: Plan) -> Iterator[dict[str, Any]]:
                     "segment": one.summary.segment,
                     "rates_hz": {kind: round(own.rate_hz, 4) for kind, own in one.kept.streams.items()},
                     "findings": [{"code": own.code, "message": own.message} for own in one.summary.findings],
+                    "masked_channels": {
+                        own.channel: list(own.faults) for own in one.summary.emg_channels if own.faults
+                    },
                     "unused_columns": dict(one.summary.reading.unused_columns),
                 }
                 for one in take.sensors
@@ -173,6 +176,12 @@ def lines(card: Card, most: int | None = None) -> Iterator[str]:
     ]
     yield from (f"Mended: {entry}" for entry in some(mended))
     sensors = [sensor for take in card["recordings"] for sensor in take["sensors"]]
+    masked = [
+        f"{one['name']}: " + ", ".join(f"{name} ({', '.join(codes)})" for name, codes in channels.items())
+        for one in sensors
+        if (channels := one.get("masked_channels"))
+    ]
+    yield from (f"Masked where faulty: {entry}" for entry in some(masked))
     for state in ("quarantined", "review"):
         entries = [
             f"{one['name']}: {one['findings'][0]['message']}" for one in sensors if one["state"] == state

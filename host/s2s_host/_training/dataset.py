@@ -13,6 +13,7 @@ import torch
 from torch.utils.data import Dataset, Sampler
 
 from s2s_host._audit import pipeline
+from s2s_host._audit.emg.channels import masked
 from s2s_host._audit.policy import Policy
 from s2s_host._audit.result import Audit, AuditSummary
 from s2s_host._audit.sources import Given, sources_of
@@ -167,7 +168,8 @@ def _cut(audit: Audit, grid: Floats, emg_channels: int) -> tuple[list[JudgedWind
     for number, window in enumerate(audit.windows):
         signals, times = audit.recording.signals.at(window.rows, window.emg_rows), window.start_s + grid
         gyro = blank(len(grid), 3) if signals.gyro is None else on_grid(signals.t, signals.gyro, times)
-        parts = (on_grid(signals.t, signals.accel, times), gyro, envelopes(signals.emg, emg_channels, times))
+        emg = signals.emg and masked(signals.emg, [window], window.emg_rows.start)
+        parts = (on_grid(signals.t, signals.accel, times), gyro, envelopes(emg, emg_channels, times))
         batch.values[number], batch.measured[number] = map(np.hstack, zip(*parts, strict=True))
     return audit.windows, batch
 

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
+from s2s_host._audit.emg.channels import masked
 from s2s_host._audit.pipeline import Audited
 from s2s_host._audit.result import Audit
 from s2s_host._core.recording import Annotation, Window
@@ -65,7 +66,7 @@ def store(audit: Audit, folder: Path) -> Stored:
         track = track_of(signals.t, signals.imu(), (one.rows for one in audit.windows))
         add(IMU, track, IMU_CHANNELS[: track.values.shape[1]], "" if recording.has_gravity else "no gravity")
     if emg is not None and (len(emg.t) > 1 or not signals.has_imu):
-        track = track_of(emg.t, emg.channels, (one.emg_rows for one in audit.windows))
+        track = track_of(emg.t, masked(emg, audit.windows).channels, (one.emg_rows for one in audit.windows))
         names = (f"emg{number}" for number in range(emg.channels.shape[1]))
         add(EMG, track, names, emg.kind, recording.units.get("emg", ""))
     with tempfile.NamedTemporaryFile(dir=folder, delete=False) as file:
