@@ -25,7 +25,8 @@ def motion(seed, rate_hz=50.0, emg_channels=0, seconds=12.8):
 
 def muscle(seed, seconds=2.0, rate_hz=1000.0, channels=4):
     t = np.arange(round(seconds * rate_hz)) / rate_hz
-    return Signals.emg_alone(Emg(t, np.random.default_rng(seed).normal(0, 50, (len(t), channels))))
+    effort = 50 * np.exp(np.sin(2 * np.pi * t))[:, None]
+    return Signals.emg_alone(Emg(t, effort * np.random.default_rng(seed).normal(size=(len(t), channels))))
 
 
 def recording(signals, spans=SPANS, name=None, origin_ns=0, **metadata):

@@ -23,6 +23,7 @@ REASONS = {
     "unverified": "it failed verification; --key HEX trusts a key",
     "quarantined": "the recording or the device is quarantined",
     DUPLICATE: "the same samples are in the dataset already",
+    "faulty": "a channel has a fault there, which `s2s-host check` names",
     "below-min-tier": "the physics gave it too low a tier",
     "gap": "a sensor has no samples for part of it",
     "not-judged": "no judged window holds its samples",

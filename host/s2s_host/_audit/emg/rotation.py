@@ -31,7 +31,9 @@ _LEAST_TURN = 0.5  # sessions that were not turned differ by up to a step
 _LEAST_MATCH = 0.82
 _MOST_MISFIT_LEFT = 0.7  # as a share of the misfit without a turn
 _RIVAL_DISTANCE, _LEAST_LEAD = 1.5, 0.2  # in channels, and in correlation
-_LEAST_VARIETY = 0.2  # the spread of a channel's log amplitude about that of all channels
+_LEAST_PATTERN_MATCH = 0.78  # of the mean, and of the covariance without the effort, each by itself
+_LEAST_VARIETY = 0.28  # the spread of a channel's log amplitude about that of all channels
+_MOST_VARIETY_RATIO = 1.5  # between the two sessions
 _LEAST_CROSSTALK = 0.05  # how much more neighbours must correlate than other pairs
 _LEAST_SEAM = 0.25  # the correlation of the last channel with the first, as a share of other neighbours'
 
@@ -141,17 +143,20 @@ def _clear_turn(own: Profile, like: Profile) -> float | None:
     moments = own.moments(), like.moments()
     if any(np.isnan(mean).sum() > _MOST_MISSING for mean, _ in moments):
         return None
-    variety = min(np.nanmean(np.diag(_about_all(covariance))) for _, covariance in moments)
-    if variety < _LEAST_VARIETY**2 or not (own + like).is_ring():
+    less, more = sorted(np.nanmean(np.diag(_about_all(covariance))) for _, covariance in moments)
+    if less < max(_LEAST_VARIETY**2, more / _MOST_VARIETY_RATIO**2) or not (own + like).is_ring():
         return None
     width = len(own.blocks)
     turns = np.arange(-width / 2, width / 2, _STEP) + _STEP
-    matches = np.array([_match(*moments[0], *moments[1], turn) for turn in turns])
+    parts = np.array([_match(*moments[0], *moments[1], turn) for turn in turns])
+    matches = parts.mean(1)
+    of_mean, _, of_pattern = parts[matches.argmax()]
     turn, best = float(turns[matches.argmax()]), matches.max()
     distances = np.abs((turns - turn + width / 2) % width - width / 2)
     is_clear = (
         abs(turn) >= _LEAST_TURN
         and best >= _LEAST_MATCH
+        and min(of_mean, of_pattern) >= _LEAST_PATTERN_MATCH
         and 1 - best <= _MOST_MISFIT_LEFT * (1 - matches[turns == 0][0])
         and best - matches[distances >= _RIVAL_DISTANCE].max() >= _LEAST_LEAD
     )
@@ -160,15 +165,15 @@ def _clear_turn(own: Profile, like: Profile) -> float | None:
 
 def _match(
     mean: Floats, covariance: Floats, like_mean: Floats, like_covariance: Floats, turn: float
-) -> float:
-    """The mean of three correlations with the reference, after the turn."""
+) -> list[float]:
+    """After the turn, how the mean, the covariance and that without the effort follow the reference's."""
     mean, covariance = _rolled(mean, turn), _rolled(_rolled(covariance, turn).T, turn)
     pairs = (
         (mean, like_mean),
         (covariance, like_covariance),
         (_about_all(covariance), _about_all(like_covariance)),
     )
-    return sum(_correlation(*pair) for pair in pairs) / len(pairs)
+    return [_correlation(*pair) for pair in pairs]
 
 
 def _rolled(rows: Floats, turn: float) -> Floats:
