@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from s2s_host._audit import bias as biases
 from s2s_host._audit import gravity
 from s2s_host._audit.corrections import axes_matrix, combined
 from s2s_host._audit.misfit import misfit
@@ -43,13 +44,13 @@ _ROUNDED_WITHIN = 0.12  # an estimate this near a usual scale is taken to be tha
 _UNITS_WITHIN = 0.3
 _PLAUSIBLE_RAD_S = (0.15, 12)  # the RMS rate of a limb that moves
 _STRETCHES = 10
+_GYRO = ("gx", "gy", "gz")
+_TURN_IT = "Turn the sensor a known way about each axis, and compare what the gyro reads."
 _SURE_FROM_HZ = 45
-_LARGE_BIAS_RAD_S = 0.35  # 20 °/s: data sheets allow an uncalibrated gyro this much
 # In the logarithm of the residual:
 _ODDNESS_COST = 0.12  # what each unit of oddness costs
 _LEAST_GAIN = 0.06  # what a correction must gain besides, for there to be a fault
 _SURE_GAIN = 0.3  # the gain from which the fault is beyond doubt
-_SURE_BIAS_GAIN = 0.4
 _CLEAR_LEAD = 0.08  # by how much a correction must beat every rival
 _AS_GOOD = 0.04  # a difference that tells two scales apart no better than chance
 _HARM = 0.25  # a loss that shows that a stretch was better as it was
@@ -73,18 +74,22 @@ def gyro_findings(stretches: list[Stretch], moving: list[Stretch], passes: Passe
     # The liveliest half says the most.
     lively = sorted(moving, key=lambda stretch: -stretch.values["accel_rms_mm_s2"])
     lively = spread(lively[: max(_STRETCHES, len(lively) // 2)], _STRETCHES)
-    at_rest = _bias_at_rest(stretches)
-    bias = _bias_in_motion(stretches, lively) if at_rest is None else at_rest
-    if bias is not None and np.linalg.norm(bias) < _LARGE_BIAS_RAD_S:
+    at_rest = biases.at_rest(stretches)
+    bias = biases.in_motion(stretches, lively) if at_rest is None else at_rest
+    if bias is not None and np.linalg.norm(bias) < biases.LARGE_RAD_S:
         bias = None
-    findings = _wiring(_less(lively, bias), _less(moving, bias), bias, passes) if len(lively) > 1 else []
+    findings = (
+        _wiring(biases.without(lively, bias), biases.without(moving, bias), bias, passes)
+        if len(lively) > 1
+        else []
+    )
     correction = combined(findings)
     if bias is None or (findings and not correction):
         return findings
     true_bias = _matrix(correction) @ bias
-    if (size := float(np.linalg.norm(true_bias))) < _LARGE_BIAS_RAD_S:
+    if (size := float(np.linalg.norm(true_bias))) < biases.LARGE_RAD_S:
         return findings
-    if at_rest is None and _gain_without(bias, lively, _matrix(correction)) < _SURE_BIAS_GAIN:
+    if at_rest is None and biases.gain_without(bias, lively, _matrix(correction)) < biases.SURE_GAIN:
         return findings  # it only seemed a bias while the wiring was wrong
     stated = {"gyro_bias": true_bias.round(4).tolist()}
     message = f"the gyro has a large bias: it reads {np.degrees(size):.0f} °/s when it does not turn"
@@ -99,38 +104,6 @@ def gyro_findings(stretches: list[Stretch], moving: list[Stretch], passes: Passe
 
 def _matrix(correction: Mapping[str, Any]) -> Floats:
     return np.asarray(axes_matrix(correction.get("gyro_axes", "xyz")) * correction.get("gyro_scale", 1))
-
-
-def _less(stretches: list[Stretch], bias: Floats | None) -> list[Stretch]:
-    if bias is None:
-        return stretches
-    return [
-        replace(one, points=one.points - np.concatenate((np.zeros(3), bias))[:, None]) for one in stretches
-    ]
-
-
-def _bias_at_rest(stretches: list[Stretch]) -> Floats | None:
-    resting = [
-        one.points[3:].mean(1)
-        for one in stretches
-        if one.values["accel_rms_mm_s2"] < 250 and one.points[3:].std(1).max() < 0.05
-    ]
-    return np.asarray(np.median(resting, axis=0)) if len(resting) > 1 else None
-
-
-def _bias_in_motion(stretches: list[Stretch], lively: list[Stretch]) -> Floats | None:
-    """The mean rate, if the motion fits far better without it. It does not if the wearer walks in circles."""
-    bias: Floats = np.mean([one.points[3:].mean(1) for one in stretches], axis=0)
-    if len(lively) < 2 or np.linalg.norm(bias) < _LARGE_BIAS_RAD_S:
-        return None
-    for _ in range(2):  # the fit is linear in the bias, and so holds only near the truth
-        bias = bias + misfit(_less(lively, bias), _SAME[None]).bias[0]
-    return bias if _gain_without(bias, lively, _SAME) > _SURE_BIAS_GAIN else None
-
-
-def _gain_without(bias: Floats, lively: list[Stretch], matrix: Floats) -> float:
-    before, after = (misfit(some, matrix[None]).logs().mean() for some in (lively, _less(lively, bias)))
-    return float(before - after)
 
 
 def _candidates(stretches: list[Stretch]) -> list[_Candidate]:
@@ -238,10 +211,6 @@ def _named(candidate: _Candidate, gain: float) -> Finding | None:
     if candidate.kind == "accel":
         return gravity.scale_finding(candidate.scale)
     return scale_finding(candidate.scale) if candidate.kind == "scale" else None
-
-
-_GYRO = ("gx", "gy", "gz")
-_TURN_IT = "Turn the sensor a known way about each axis, and compare what the gyro reads."
 
 
 def _symptom(why: str) -> Finding:
