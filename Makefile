@@ -17,6 +17,8 @@ PYTEST := $(BIN)/pytest --quiet --numprocesses=auto --maxprocesses=4
 
 # The matrices are tiny, and each process already has a core.
 export OPENBLAS_NUM_THREADS ?= 1
+# The tests start the command hundreds of times, and without its bytecode each start compiles it again.
+unexport PYTHONDONTWRITEBYTECODE
 
 demo: $(INSTALLED)
 	$(BIN)/s2s-host demo $(ARGS)
