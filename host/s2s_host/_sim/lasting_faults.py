@@ -9,7 +9,7 @@ from itertools import permutations
 
 import numpy as np
 
-from s2s_host._core.signals import GRAVITY, IMU_CHANNELS, Floats, Signals
+from s2s_host._core.signals import GRAVITY, IMU_CHANNELS, Emg, Floats, Signals
 
 Rng = np.random.Generator
 
@@ -31,16 +31,18 @@ class LastingFault:
     summary: str
     codes: tuple[str, ...]  # of the findings that name its cause
     invertible: bool
-    lay: Callable[[Signals, Rng], Laid]  # the signals must have a gyro
+    lay: Callable[[Signals, Rng], Laid]
 
 
-LASTING: dict[str, LastingFault] = {}
+LASTING: dict[str, LastingFault] = {}  # for signals with a gyro
+LASTING_EMG: dict[str, LastingFault] = {}  # for signals with two or more channels of raw EMG
 _Lay = Callable[[Signals, Rng], Laid]
 
 
 def _fault(name: str, *codes: str, invertible: bool = True) -> Callable[[_Lay], _Lay]:
     def register(lay: _Lay) -> _Lay:
-        LASTING[name] = LastingFault(lay.__doc__ or name, codes, invertible, lay)
+        catalogue = LASTING_EMG if name.startswith("emg-") else LASTING
+        catalogue[name] = LastingFault(lay.__doc__ or name, codes, invertible, lay)
         return lay
 
     return register
@@ -192,3 +194,87 @@ def _gyro_delay(signals: Signals, rng: Rng) -> Laid:
     t, late_ms = signals.t, rng.uniform(100, 300)
     late = [np.interp(t - late_ms / 1000, t, axis) for axis in signals.imu()[:, 3:].T]
     return Laid(replace(signals, gyro=np.column_stack(late)), late_ms=late_ms)
+
+
+def _emg_of(signals: Signals) -> Emg:
+    if signals.emg is None:
+        raise ValueError("this fault needs EMG")
+    return signals.emg
+
+
+def _on_one_channel(signals: Signals, rng: Rng, change: Callable[[Floats, Floats], Floats]) -> Laid:
+    """`change` takes the times and one channel's values about their mean."""
+    emg = _emg_of(signals)
+    channels, number = emg.channels.copy(), rng.integers(emg.channels.shape[1])
+    offset = channels[:, number].mean()
+    channels[:, number] = offset + change(emg.t, channels[:, number] - offset)
+    return Laid(replace(signals, emg=replace(emg, channels=channels)), (f"emg{number}",))
+
+
+@_fault("emg-flat", "emg-flat", invertible=False)
+def _emg_flat(signals: Signals, rng: Rng) -> Laid:
+    """one EMG channel sits at zero or at its rail"""
+    return _on_one_channel(signals, rng, lambda t, values: np.full(len(t), rng.choice((0, values.max()))))
+
+
+@_fault("emg-saturated", "emg-saturated", invertible=False)
+def _emg_saturated(signals: Signals, rng: Rng) -> Laid:
+    """one EMG channel's gain is so high that a third to a half of its samples are clipped"""
+
+    def clipped(t: Floats, values: Floats) -> Floats:
+        gain = np.abs(values).max() / np.quantile(np.abs(values), rng.uniform(0.5, 0.67))
+        return np.asarray((gain * values).clip(-np.abs(values).max(), np.abs(values).max()))
+
+    return _on_one_channel(signals, rng, clipped)
+
+
+@_fault("emg-hum", "emg-hum")
+def _emg_hum(signals: Signals, rng: Rng) -> Laid:
+    """drifting mains hum and its third harmonic on one EMG channel"""
+
+    def humming(t: Floats, values: Floats) -> Floats:
+        drift_hz = rng.uniform(-0.1, 0.1) + 0.1 * np.sin(2 * np.pi * t / rng.uniform(15, 40))
+        even_t = np.arange(len(t)) * float(np.ptp(t)) / (len(t) - 1)
+        phase = 2 * np.pi * (rng.choice((50, 60)) * even_t + np.cumsum(drift_hz) * even_t[1])
+        third = 0.3 * np.sin(3 * phase) * (even_t[1] < 1 / 400)  # a slower sensor filters it out
+        return np.asarray(values + rng.uniform(2, 5) * values.std() * (np.sin(phase) + third))
+
+    return _on_one_channel(signals, rng, humming)
+
+
+@_fault("emg-noise", "emg-noise", invertible=False)
+def _emg_noise(signals: Signals, rng: Rng) -> Laid:
+    """one electrode has lifted, and gives white noise"""
+    return _on_one_channel(
+        signals, rng, lambda t, values: rng.normal(0, rng.uniform(1, 3) * values.std(), len(t))
+    )
+
+
+@_fault("emg-artefact", "emg-artefact", invertible=False)
+def _emg_artefact(signals: Signals, rng: Rng) -> Laid:
+    """one electrode slides on the skin, at 1 to 4 Hz, for a third of the recording"""
+
+    def sliding(t: Floats, values: Floats) -> Floats:
+        start_s, sway = t[0] + np.ptp(t) * rng.uniform(0, 2 / 3), np.sin(2 * np.pi * rng.uniform(1, 4) * t)
+        during = (t >= start_s) & (t < start_s + np.ptp(t) / 3)
+        return np.asarray(values + during * rng.uniform(8, 20) * values.std() * sway)
+
+    return _on_one_channel(signals, rng, sliding)
+
+
+@_fault("emg-bridged", "copied", invertible=False)
+def _emg_bridged(signals: Signals, rng: Rng) -> Laid:
+    """sweat or gel joins two neighbouring electrodes"""
+    emg = _emg_of(signals)
+    channels, first = emg.channels.copy(), rng.integers(emg.channels.shape[1] - 1)
+    both = channels[:, first : first + 2].mean(1, keepdims=True)
+    channels[:, first : first + 2] = both + rng.normal(0, 0.01 * both.std(), (len(both), 2))
+    return Laid(replace(signals, emg=replace(emg, channels=channels)), (f"emg{first}", f"emg{first + 1}"))
+
+
+@_fault("emg-rotated", "emg-rotated")
+def _emg_rotated(signals: Signals, rng: Rng) -> Laid:
+    """the armband is put back on turned, which only another session can show"""
+    emg = _emg_of(signals)
+    channels = np.roll(emg.channels, rng.integers(1, emg.channels.shape[1]), axis=1)
+    return Laid(replace(signals, emg=replace(emg, channels=channels)))
