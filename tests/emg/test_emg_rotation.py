@@ -74,7 +74,7 @@ def test_too_little_to_compare_gives_no_turn():
 
 @pytest.mark.parametrize(
     ("names", "why"),
-    [(("2", "10"), "session 2 (the subject's first)"), (("training", "a"), "training session")],
+    [(("2", "10"), '"2", the subject'), (("training", "a"), "for training")],
 )
 def test_a_dataset_is_compared_by_subject_with_its_reference_session(names, why):
     results = s2s_host.audit(

@@ -22,7 +22,7 @@ def turned_sessions(
         reference, why = _reference({name: metadata[places[0]] for name, places in sessions.items()})
         like = [profiles[place] for place in sessions.pop(reference)]
         for places in sessions.values():
-            found = turn_between([profiles[place] for place in places], like, f"session {reference} ({why})")
+            found = turn_between([profiles[place] for place in places], like, f'session "{reference}", {why}')
             yield from ((place, finding) for finding in found for place in places)
 
 
@@ -31,5 +31,5 @@ def _reference(sessions: Mapping[str, Metadata]) -> tuple[str, str]:
     names = sorted(sessions, key=natural_order)
     for name in names:
         if any(mark.lower().startswith("train") for mark in (name, sessions[name].get("split", ""))):
-            return name, "the subject's training session"
+            return name, "which is for training"
     return names[0], "the subject's first"
