@@ -1,16 +1,19 @@
 import itertools
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import pytest
 
+from s2s_host._audit.recording import audit
 from s2s_host._core.signals import LOST, BoardSetup, Emg, Signals
 from s2s_host._io import read_signals
-from s2s_host._sim import body
+from s2s_host._sim import body, sources, whole_run
 from s2s_host._sim.board import board_windows, digitise, setup_for
-from s2s_host._sim.body import simulate
+from s2s_host._sim.body import join, simulate
 from s2s_host._sim.faults import FAULTS
 from s2s_host._sim.runtime import load
+from support.auditing import found, loaded
 
 PLAIN = BoardSetup()
 UNITS = np.repeat((PLAIN.accel_scale, PLAIN.gyro_scale), 3) * 1e-9
@@ -178,3 +181,19 @@ def test_real_emg_fits_the_board_unclipped(corpus):
                 assert not np.isin(window.emg, (0, 4095)).any(), stream.path
                 counted += bool(setup.emg_channels)
     assert counted > 100
+
+
+def test_a_wiring_fault_is_drawn_once_for_the_whole_run(monkeypatch):
+    monkeypatch.setattr(whole_run, "_LONGEST_PIECE_S", 10)  # so that the run comes in several pieces
+    clean, swapped = (
+        np.vstack([one.imu[:, 3:] for one in islice(sources.simulated_arm(fault, 26)[1], 10)])
+        for fault in (None, "swapped-axes")
+    )
+    assert sum((clean[:, order] == swapped).all() for order in ([1, 0, 2], [2, 1, 0], [0, 2, 1])) == 1
+
+
+@pytest.mark.parametrize("name", whole_run.ON_A_BOARD)
+def test_a_lasting_fault_can_be_told_from_what_the_board_sends(name):
+    setup, windows = sources.simulated_arm(name, 20)
+    sent = join([to_signals(one, setup) for one in sources.limited(windows, setup, 20)])
+    assert found(audit(loaded(sent))).keys() & set(whole_run.ON_A_BOARD[name].codes)

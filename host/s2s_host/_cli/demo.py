@@ -19,10 +19,15 @@ from s2s_host._sim.body import SEGMENTS
 from s2s_host._sim.faults import FAULTS
 from s2s_host._sim.slow_faults import SLOW_FAULTS
 from s2s_host._sim.wearable import Wearable, demo_trust
+from s2s_host._sim.whole_run import ON_A_BOARD
 from s2s_host._trust.keys import KEY_BYTES
 
 _DEFAULT_S = 20
-_FAULTS = {name: f.summary for name, f in FAULTS.items()} | {n: f.__doc__ for n, f in SLOW_FAULTS.items()}
+_FAULTS = {
+    **{name: fault.summary for name, fault in FAULTS.items()},
+    **{name: fault.summary for name, fault in ON_A_BOARD.items()},
+    **{name: fault.__doc__ for name, fault in SLOW_FAULTS.items()},
+}
 
 
 @click.command(

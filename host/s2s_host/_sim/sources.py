@@ -21,6 +21,7 @@ from s2s_host._sim.board import board_windows, setup_for, to_signals
 from s2s_host._sim.body import join
 from s2s_host._sim.slow_faults import SLOW_FAULTS, slow_fault
 from s2s_host._sim.wearable import Wearable
+from s2s_host._sim.whole_run import WHOLE_RUN, laid_over, laid_over_chunks
 from s2s_host._stream.events import WindowChecked
 from s2s_host._stream.listen import HostClock
 from s2s_host._stream.messages import HostTime
@@ -44,6 +45,8 @@ def simulated_arm(
     chunks = map(retimed, body.chunks(_SEED, body.Arm(emg_channels=setup.emg_channels, segment=segment)))
     if fault in SLOW_FAULTS:
         return setup, board_windows(map(slow_fault(fault, seconds), chunks), setup)
+    if fault in WHOLE_RUN:
+        return setup, board_windows(laid_over_chunks(chunks, fault, seconds), setup)
     return setup, board_windows(chunks, setup, fault, _SEED)
 
 
@@ -91,6 +94,10 @@ def _without_long_gaps(signals: Signals, tell: Callable[[str], None]) -> Signals
 def _faulted(signals: Signals, setup: BoardSetup, fault: str | None) -> Iterator[BoardWindow]:
     if fault in SLOW_FAULTS:
         return board_windows(slow_fault(fault, signals.t[-1])(signals), setup)
+    if fault in WHOLE_RUN:
+        return board_windows(
+            laid_over(signals if setup.emg_channels else replace(signals, emg=None), fault), setup
+        )
     return board_windows(signals, setup, fault, _SEED)
 
 
