@@ -9,7 +9,7 @@ from s2s_host._audit.recording import audit
 from s2s_host._core.signals import LOST, BoardSetup, Emg, Signals
 from s2s_host._io import read_signals
 from s2s_host._sim import body, sources, whole_run
-from s2s_host._sim.board import board_windows, digitise, setup_for
+from s2s_host._sim.board import board_windows, digitise, setup_for, to_signals
 from s2s_host._sim.body import join, simulate
 from s2s_host._sim.faults import FAULTS
 from s2s_host._sim.runtime import load

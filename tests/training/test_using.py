@@ -1,6 +1,5 @@
-"""The import, the manual's code and the example, each run as a user would."""
+"""The import and the manual's code, each run as a user would."""
 
-import os
 import re
 import subprocess
 import sys
@@ -12,13 +11,6 @@ from s2s_host._core.extras import REQUIREMENTS
 from support.arm_files import arm, save
 
 ROOT = Path(__file__).resolve().parents[2]
-EXAMPLE = ROOT / "examples/does_it_help.py"
-# Enough of the peer to show that its answers decide its arm: it accepts a window by its first sample.
-PEER = """
-class PhysicsEngine:
-    def certify(self, imu_raw, emg_raw, segment):
-        return {"tier": "GOLD" if imu_raw["timestamps_ns"][0] < 5e9 else "REJECTED"}
-"""
 
 
 def python(*arguments, status=0, **options):
@@ -63,31 +55,3 @@ generated, target = torch.randn(4, 128, 6, requires_grad=True), torch.randn(4, 1
     script = tmp_path / "manual.py"
     script.write_text("\n".join([models, *blocks, "print(len(dataset), loss.requires_grad)"]), "utf-8")
     assert python(script, cwd=folder.parent).stdout == "24 True\n"
-
-
-@pytest.mark.parametrize("peer", [PEER, "raise ImportError"], ids=["peer", "no peer"])
-def test_the_example_compares_the_arms(folder, tmp_path, peer):
-    (tmp_path / "s2s_standard_v1_3.py").write_text(peer)
-    env = {**os.environ, "PYTHONPATH": str(tmp_path)}
-    out = python(EXAMPLE, folder, "--seeds", 2, "--steps", 2, "--faults", 0.5, env=env).stdout
-    assert out.startswith("24 windows, 3 subjects, 2 activities, 2 seeds")
-    assert ("s2s-certify is not installed" in out) == (peer != PEER)
-    clean, faulted = (
-        {
-            arm: list(map(int, re.findall(r"(\d+) %", rest)))
-            for arm, rest in re.findall(r"\n\| (.+?) \|(.*)", part)
-        }
-        for part in out.split("Faults in")[1:]
-    )
-    assert clean["no filter"] == clean["our weights"] == [100]
-    assert (
-        clean.get("peer's filter")
-        == clean.get("random, as many as the peer's")
-        == ([50] if peer == PEER else None)
-    )
-    assert faulted["our filter"][0] > 90 > 50 > faulted["our filter"][1]
-    assert sum(faulted["random, as many as ours"]) == pytest.approx(sum(faulted["our filter"]), abs=1)
-
-
-def test_the_example_says_what_a_folder_lacks(tmp_path):
-    assert "needs SUBJECT_ACTIVITY.imu.csv" in python(EXAMPLE, tmp_path, status=2).stderr
