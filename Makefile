@@ -13,7 +13,7 @@ TORCH ?= torch==2.13.0
 PYTEST := $(BIN)/pytest --quiet --numprocesses=auto --maxprocesses=4
 
 .PHONY: demo firmware test test-slow test-pico lint types types-torch format
-.PHONY: accuracy diagnosis duplicates labels memory training physics-loss bench limits budget runtimes micropython ulab pico
+.PHONY: accuracy diagnosis duplicates labels memory evidence physics-loss bench limits budget runtimes micropython ulab pico
 
 # The matrices are tiny, and each process already has a core.
 export OPENBLAS_NUM_THREADS ?= 1
@@ -72,8 +72,8 @@ labels: $(INSTALLED_BENCH)
 memory: $(INSTALLED_BENCH)
 	PYTHONPATH=tests $(BIN)/python -m benchmarks.speed.memory $(ARGS)
 
-training: $(INSTALLED_BENCH) $(INSTALLED_TORCH)
-	$(BIN)/python examples/does_it_help.py $(ARGS)
+evidence: $(INSTALLED_BENCH)
+	PYTHONPATH=tests $(BIN)/python -m benchmarks.evidence $(ARGS)
 
 physics-loss: $(INSTALLED_TORCH)
 	PYTHONPATH=tests $(BIN)/python -m benchmarks.training

@@ -145,3 +145,12 @@ def test_a_dataset_is_mended_and_its_card_says_so(tmp_path):
     assert (entry["name"], entry["steps"]) == ("reach_1.csv", [{"accel_scale": 0.5}])
     assert set(zip(data.y, data.groups, strict=True)) == {("reach", "1"), ("lift", "2")}
     assert data.X[data.y == "reach"][0] == pytest.approx(arm().imu()[:256], abs=1e-4)
+
+
+def test_a_fault_that_another_hid_is_mended_in_a_second_round(tmp_path, monkeypatch):
+    def one_at_a_time(*arguments, diagnose=auditing.diagnose):
+        return diagnose(*arguments)[:1]
+
+    monkeypatch.setattr(auditing, "diagnose", one_at_a_time)
+    one, copy = fixed(tmp_path, replace(arm(), accel=arm().accel / 9.80665, gyro=-arm().gyro))
+    assert one["applied"] == ["accel-units", "gyro-axes-negated"] and error_share(copy, arm()) < 0.01

@@ -214,7 +214,7 @@ class DetailView(PanelView):
         for law, details in verdict.laws.items():
             word, style = _OUTCOMES[details.outcome]
             failed = details.outcome == "failed"
-            if not failed and detail in (_Detail.FAILURES_WITH_ADVICE, _Detail.FAILURES):
+            if not failed and detail is not _Detail.EVERYTHING:
                 continue
             reason = self._text(details.reason, "red" if failed else "dim")
             if not failed or detail is _Detail.ONE_LINE_EACH:  # so that the panel holds still

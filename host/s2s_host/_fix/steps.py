@@ -30,9 +30,22 @@ def applied(recording: Recording, steps: Iterable[Step]) -> Recording:
             recording = _OWN_STEPS[key](recording, value)
         elif key in STEPS:
             recording = replace(recording, signals=corrected(recording.signals, {key: value}))
+            recording = _with_faults_turned(recording, round(value)) if key == "emg_turn" else recording
         else:
             raise ValueError(f"the step {key!r:.40} needs a newer s2s-host")
     return recording
+
+
+def _with_faults_turned(recording: Recording, places: int) -> Recording:
+    """A masked channel moves round the ring with the others, so its finding must name its new place."""
+    width = recording.signals.emg.channels.shape[1] if recording.signals.emg else 0
+    moved = {f"emg{number}": f"emg{(number + places) % width}" for number in range(width)}
+    faults = []
+    for fault in recording.known_faults:
+        if (names := tuple(moved.get(name, name) for name in fault.channels)) != fault.channels:
+            fault = replace(fault, channels=names, message=f"{fault.message} (now {', '.join(names)})")
+        faults.append(fault)
+    return replace(recording, known_faults=tuple(faults))
 
 
 def _masked(recording: Recording, rows_by_channel: Mapping[str, Sequence[Sequence[int]]]) -> Recording:
