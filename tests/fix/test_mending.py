@@ -152,5 +152,5 @@ def test_a_fault_that_another_hid_is_mended_in_a_second_round(tmp_path, monkeypa
         return diagnose(*arguments)[:1]
 
     monkeypatch.setattr(auditing, "diagnose", one_at_a_time)
-    one, copy = fixed(tmp_path, replace(arm(), accel=arm().accel / 9.80665, gyro=-arm().gyro))
-    assert one["applied"] == ["accel-units", "gyro-axes-negated"] and error_share(copy, arm()) < 0.01
+    one, copy = fixed(tmp_path, replace(arm(), accel=2 * arm().accel, gyro=-arm().gyro))
+    assert one["applied"] == ["accel-scale", "gyro-axes-negated"] and error_share(copy, arm()) < 0.01

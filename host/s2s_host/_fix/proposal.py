@@ -106,7 +106,7 @@ def _clipped(signals: Signals, rescaled: Collection[str]) -> Iterator[Finding]:
     """Once rescaled, a clipped peak no longer lies at a sensor's range, so the copy must say where it is."""
     for sensor, names, values in sensors(signals):
         clipped = np.column_stack([rails(channel) for channel in values.T])
-        if sensor in rescaled and (rows := clipped.any(axis=1)).mean() > _LEAST_CLIPPED:
+        if sensor in rescaled and (rows := np.asarray(clipped.any(axis=1))).mean() > _LEAST_CLIPPED:
             t = steadied(signals).t
             period = period_s(t)
             yield Finding(
@@ -115,6 +115,6 @@ def _clipped(signals: Signals, rescaled: Collection[str]) -> Iterator[Finding]:
                 "their true values are larger",
                 "Leave those spans out where the size of a peak matters, or record again with a wider range.",
                 "review",
-                channels=tuple(name for name, hit in zip(names, clipped.any(axis=0), strict=True) if hit),
+                channels=tuple(name for name, own in zip(names, clipped.T, strict=True) if own.any()),
                 spans=tuple(merged((float(t[a]), float(t[b - 1] + period)) for a, b in runs(rows))),
             )
