@@ -91,7 +91,7 @@ def test_repeating_notices_an_edit_to_the_copy_or_to_the_original(tmp_path):
         repeat(copy, *again)
 
 
-@pytest.mark.parametrize("cause", ["forged", "unknown key", "out of spec"])
+@pytest.mark.parametrize("cause", ["forged", "out of spec"])
 def test_what_cannot_be_trusted_gets_no_copy(cause, cli, tmp_path):
     def shaken(covered):
         covered[-300:-200] = bytes(range(100))
@@ -99,14 +99,21 @@ def test_what_cannot_be_trusted_gets_no_copy(cause, cli, tmp_path):
 
     forgery = [on_window(2, lambda frame: [resign(frame, shaken)])] if cause == "forged" else []
     signed(tmp_path / "take.s2s", *forgery)
-    if cause != "unknown key":
-        cli.run("keys", "import", PUBLIC_KEY.hex(), "--name", "arm")
+    cli.run("keys", "import", PUBLIC_KEY.hex(), "--name", "arm")
     if cause == "out of spec":
         cli.run("quarantine", "add", "arm", "--reason", "dropped")
     (one,) = cli.json("fix", "take.s2s", "--out", "out", status=1)["recordings"]
     assert one["files"] == one["applied"] == [] and "would hide" in one["not_written"]
     assert not (tmp_path / "out").exists()
     assert cli.json("dataset", "take.s2s", "--fix", "--out", "d.npz", status=1)["windows"] == 0
+
+
+def test_the_copy_of_a_strangers_take_stays_unverified(tmp_path):
+    (one,) = s2s_host.fix(signed(tmp_path / "take.s2s"), out=tmp_path / "out").to_dict()["recordings"]
+    assert one["applied"] and "unknown-key" in checked(*one["files"])[1]
+    with pytest.raises(ValueError, match="unverified"):
+        s2s_host.dataset(*one["files"])
+    assert len(s2s_host.dataset(*one["files"], include_unverified=True).X)
 
 
 def test_a_lost_window_still_shows_in_the_copy(tmp_path):

@@ -32,11 +32,15 @@ class Policy:
 
     def reasons(self, windows: Iterable[Window], findings: Iterable[Finding]) -> list[Reason | None]:
         """Why each window of a recording with these findings is left out, or None if it is kept."""
+        findings = list(findings)
         spoilt = spoiling(findings) is not None
-        return [self._reason(window, spoilt) for window in windows]
+        # A mended copy has no signatures, but keeps this finding of its original's.
+        of_a_stranger = any(one.code == trust.UNKNOWN_KEY for one in findings)
+        return [self._reason(window, spoilt, of_a_stranger) for window in windows]
 
-    def _reason(self, window: Window, spoilt: bool) -> Reason | None:
-        if window.status and not window.status.accepted and not self.include_unverified:
+    def _reason(self, window: Window, spoilt: bool, of_a_stranger: bool) -> Reason | None:
+        unverified = not window.status.accepted if window.status else of_a_stranger
+        if unverified and not self.include_unverified:
             return "unverified"
         if (window.marks or spoilt) and not self.include_quarantined:
             return "quarantined"

@@ -61,7 +61,7 @@ def _finding(problem: Problem, provenance: Provenance) -> Finding:
         )
     if problem.code == Status.UNTRUSTED:
         advice = "If you know it to be the board's, use `--key` or `s2s-host keys import`."
-        return Finding("unknown-key", f"{problem.message}, so nothing shows who signed it", advice, "ready")
+        return Finding(UNKNOWN_KEY, f"{problem.message}, so nothing shows who signed it", advice, "ready")
     message = problem.message + (f" ({problem.count} in all)" if problem.count > 1 else "")
     if problem.code == Code.FILE_DAMAGE:
         return Finding(
@@ -76,7 +76,7 @@ def _finding(problem: Problem, provenance: Provenance) -> Finding:
 
 # Holds back the windows that a device recorded while it is marked as out of spec.
 
-OUT_OF_SPEC = "out-of-spec"
+OUT_OF_SPEC, UNKNOWN_KEY = "out-of-spec", "unknown-key"
 # The findings that say who signed which windows, and nothing about the samples in the others.
 CODES = frozenset({OUT_OF_SPEC, "other-key", *Status, *Code})
 

@@ -10,7 +10,7 @@ from s2s_host._audit.pipeline import Options
 from s2s_host._audit.sources import sources_of
 from s2s_host._cli.check_text import unused_lines
 from s2s_host._cli.options import reading_options
-from s2s_host._cli.output import FAILED, OK, json_option, progress, refusing, say, say_json
+from s2s_host._cli.output import FAILED, OK, json_option, note, progress, refusing, say, say_json
 from s2s_host._core.names import domain_name, segment_name
 from s2s_host._core.recording import STATES
 from s2s_host._core.words import counted, duration, listed
@@ -86,6 +86,8 @@ def _repeat(
         say(f"SAME: {copy} is {repeated.name} with the steps that it records. Wrote {repeated.file}")
     else:
         say(f"DIFFERENT: {copy} is not what its record makes of {repeated.name}. That is in {repeated.file}")
+    if repeated.verified is False:
+        note(f"Warning: {repeated.name} does not verify; `s2s-host verify` says why.")
     return OK if repeated.is_identical else FAILED
 
 

@@ -14,7 +14,7 @@ from s2s_host._audit.pipeline import Audited, Failure, Options
 from s2s_host._audit.recording import is_usable
 from s2s_host._audit.result import Audit, AuditSummary
 from s2s_host._audit.sources import Inputs
-from s2s_host._core.recording import Finding, Recording, at_most
+from s2s_host._core.recording import Finding, Recording, at_most, is_forged
 from s2s_host._fix import copies
 from s2s_host._fix.proposal import Round, after, is_proven, may_be_mended, propose
 from s2s_host._fix.reference import Reference
@@ -114,9 +114,8 @@ def _facts(audit: Audit) -> _Facts:
 def refusal_of(audit: Audit) -> str | None:
     """A copy carries no signatures or marks, so it would pass off what they condemn as ordinary data."""
     grave = [one for one in audit.findings if one.code in trust.CODES and one.state == "quarantined"]
-    if grave or any(one.marks or (one.status and not one.status.accepted) for one in audit.windows):
-        cause = next(iter(grave or [one for one in audit.findings if one.code == "unknown-key"]), None)
-        return f"{cause.message if cause else 'some windows are not verified'}, and a copy would hide that"
+    if grave or any(one.marks or is_forged(one) for one in audit.windows):
+        return f"{grave[0].message if grave else 'some windows are not verified'}, and a copy would hide that"
     return None
 
 
@@ -223,9 +222,9 @@ class _Job:
         """With what the flags say of it, and with what only its signatures showed, such as a lost window."""
         recording, options = self._read(one.source), self._options
         of_trust = [
-            own
+            replace(own, message=f"in the original, {own.message}", advice="See `check` of the original.")
             for own in one.before.findings
-            if recording.provenance and own.code in (*trust.CODES, "missing-windows")
+            if recording.provenance and own.code in (*trust.CODES, trust.UNKNOWN_KEY, "missing-windows")
         ]
         return replace(
             recording,

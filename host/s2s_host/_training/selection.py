@@ -109,6 +109,8 @@ def _omissions(audit: Audit, policy: Policy, reasons: list[Reason | None]) -> li
             for problem in provenance.summary.problems
             if problem.code in (Code.MISSING, *Status) and problem.count > allowed[problem.code]
         ]
+    elif count := reasons.count("unverified"):
+        omissions.append(Omission(Status.UNTRUSTED, count, "window", "its original's key was not enrolled"))
     if count := reasons.count("quarantined"):
         if cause := spoiling(audit.findings):
             omissions.append(Omission("quarantined", count, "window", f"it is quarantined ({cause.code})"))
