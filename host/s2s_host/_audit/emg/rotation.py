@@ -27,13 +27,14 @@ _MOST_MISSING = 1  # channels
 _LEAST_BLOCKS = 40
 _STEP = 0.25  # of a channel
 _LEAST_TURN = 0.5  # sessions that were not turned differ by up to a step
-# These were set on subjects 0 to 6 of the armband dataset; see docs/figures.md.
+# These were set on the armband dataset; see docs/figures.md.
 _LEAST_MATCH = 0.82
 _MOST_MISFIT_LEFT = 0.7  # as a share of the misfit without a turn
 _RIVAL_DISTANCE, _LEAST_LEAD = 1.5, 0.2  # in channels, and in correlation
 _LEAST_PATTERN_MATCH = 0.78  # of the mean, and of the covariance without the effort, each by itself
 _LEAST_VARIETY = 0.28  # the spread of a channel's log amplitude about that of all channels
 _MOST_VARIETY_RATIO = 1.5  # between the two sessions
+_RICH_VARIETY, _MOST_RICH_RATIO, _LEAST_RICH_MATCH = 0.45, 1.15, 0.75
 _LEAST_CROSSTALK = 0.05  # how much more neighbours must correlate than other pairs
 _LEAST_SEAM = 0.25  # the correlation of the last channel with the first, as a share of other neighbours'
 
@@ -153,10 +154,14 @@ def _clear_turn(own: Profile, like: Profile) -> float | None:
     of_mean, _, of_pattern = parts[matches.argmax()]
     turn, best = float(turns[matches.argmax()]), matches.max()
     distances = np.abs((turns - turn + width / 2) % width - width / 2)
+    all_match = best >= _LEAST_MATCH and min(of_mean, of_pattern) >= _LEAST_PATTERN_MATCH
+    # An electrode's contact shifts the mean, and effort the covariance. Neither touches the pattern, which
+    # may speak for both if it is rich, and as rich in either session.
+    is_rich = less >= max(_RICH_VARIETY**2, more / _MOST_RICH_RATIO**2)
+    pattern_matches = is_rich and of_pattern >= _LEAST_MATCH and best >= _LEAST_RICH_MATCH
     is_clear = (
         abs(turn) >= _LEAST_TURN
-        and best >= _LEAST_MATCH
-        and min(of_mean, of_pattern) >= _LEAST_PATTERN_MATCH
+        and (all_match or pattern_matches)
         and 1 - best <= _MOST_MISFIT_LEFT * (1 - matches[turns == 0][0])
         and best - matches[distances >= _RIVAL_DISTANCE].max() >= _LEAST_LEAD
     )
