@@ -48,9 +48,8 @@ def main() -> None:
         parser.error(f"{folder} needs the folders training and trial_1")
 
     recordings = s2s_host.audit(training, trial, **READING).to_dict()["recordings"]
-    turns = {
-        one["message"] for each in recordings for one in each["findings"] if one["code"] == "emg-rotated"
-    }
+    findings = (finding for recording in recordings for finding in recording["findings"])
+    turns = {finding["message"] for finding in findings if finding["code"] == "emg-rotated"}
     print(f"{trial.name}: {'; '.join(turns) or 'no clear turn'}")
     print(f"Accuracy as recorded: {100 * accuracy(training, trial, fix=False):.0f} %")
     print(f"Accuracy once mended: {100 * accuracy(training, trial, fix=True):.0f} %")

@@ -13,6 +13,9 @@ Protocol, fixed before the first run:
    and 4 of it, and a turned one is `trial_1`. Each is one file. Which gestures each holds is drawn once for
    each person. The classifier is trained on all five gestures of repetitions 0 to 2, as recorded.
 
+After that run, one rule for refusing a turn was eased with all 21 people in view. So subjects 7 to 20 are no
+longer an independent test; docs/figures.md keeps what they gave while they were.
+
 Intervals are 95 %, by a bootstrap over people.
 """
 
@@ -72,7 +75,7 @@ def _as_published(trials: list[Trial]) -> Iterator[list[str]]:
 
     for name, people in (
         ("Turned, all 21 people", subjects),
-        ("Turned, the 14 held out", [subject for subject in subjects if subject >= _FIRST_HELD_OUT]),
+        ("Turned, subjects 7 to 20", [subject for subject in subjects if subject >= _FIRST_HELD_OUT]),
     ):
         before, after = ([score(source, subject) for subject in people] for source in (trials, fixed))
         yield _row(name, [(one, session) in turned for one in people for session in sessions], before, after)

@@ -186,7 +186,8 @@ def _hum_cures(
         shares = np.nan_to_num([one.hum / one.power for one in known]).mean(0)
     mains = int(shares[:, flags["emg-hum"].any(0)].sum(1).argmax())
     humming = np.flatnonzero(flags["emg-hum"].any(0) | (shares[mains] > _LEAST_HUM_SHARE)).tolist()
-    passes, after = np.ones(emg.channels.shape[1], bool), []
+    passes = np.ones(emg.channels.shape[1], bool)
+    after: list[Measures] = []
     for window in spread([windows[row] for row in np.flatnonzero(flags["emg-hum"].any(1))], _MOST_PROVEN):
         part = _part(emg, window)
         part = replace(part, channels=part.channels.copy())

@@ -17,6 +17,7 @@ LAW_CHECKS = ("emg_flat", "emg_saturated", "emg_hum")
 # Neighbours on a sound armband reach 0.98. Smooth envelopes of one effort come closer still.
 _LEAST_LIKENESS = {"raw": 0.995, "envelope": 0.9999}
 _MOST_COLOUR = 25  # white noise exceeds it once in 7,000 windows
+_LEAST_SAMPLES = 400  # in fewer, aliased muscle cannot be told from white noise
 _MOST_MODULATION = 1.6  # steady noise gives 1, give or take 0.2
 _MOST_SHARED = 4.0  # standard errors
 _LEAST_STEPS = 3  # a resting muscle may move a converter by only a count or two, which is white
@@ -38,7 +39,7 @@ def copies(measures: Sequence[Measures], kind: EmgKind) -> Flags:
     """Bridged electrodes, or a channel that was read twice. Nothing shows which of the two is the copy."""
     alike = np.array([one.likeness >= _LEAST_LIKENESS[kind] for one in measures])
     # Each amplifier's own noise hides a bridge while the muscle rests.
-    return _lasting(alike, 2) | (alike.mean(0) > 0.5)
+    return np.asarray(_lasting(alike, 2) | (alike.mean(0) > 0.5))
 
 
 def noise(measures: Sequence[Measures], kind: EmgKind) -> Flags:
@@ -52,7 +53,8 @@ def noise(measures: Sequence[Measures], kind: EmgKind) -> Flags:
         np.array([getattr(one, name) for one in measures])
         for name in ("colour", "modulation", "shared", "power", "resolution")
     )
-    if kind != "raw":  # a resting envelope is a constant and the converter's noise
+    # A resting envelope is a constant and the converter's noise.
+    if kind != "raw" or sum(one.samples for one in measures) < _LEAST_SAMPLES:
         return np.zeros(power.shape, bool)
     level = np.sqrt(power)
     featureless = (modulation < _MOST_MODULATION) & (shared < _MOST_SHARED)
@@ -92,7 +94,7 @@ def _lasting(flags: Flags, least: int) -> Flags:
     for number, column in enumerate(bridged.T):
         for start, stop in runs(column):
             kept[start:stop, number] = flags[start:stop, number].sum() >= min(least, len(flags))
-    return kept | (kept.mean(0) >= 0.8)
+    return np.asarray(kept | (kept.mean(0) >= 0.8))
 
 
 def runs(flags: NDArray[np.bool_]) -> list[tuple[int, int]]:

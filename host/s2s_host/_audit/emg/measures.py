@@ -29,8 +29,9 @@ _QUIET, _LOUD = 0.1, 0.9  # quantiles of the blocks
 
 @dataclass(frozen=True)
 class Measures:
-    """Of one window. Each has an entry for each channel, which is NaN where it could not be measured."""
+    """Of one window. An array has an entry for each channel, which is NaN if it could not be measured."""
 
+    samples: int
     levels: Floats  # (blocks, channels): the RMS of each 200 ms
     power: Floats
     hum: Floats  # (2, channels): the power in the line at each of `MAINS_HZ`
@@ -87,7 +88,7 @@ def measure(emg: Emg) -> Measures | None:
         blocks = values[:, : count // size * size].reshape(len(values), -1, size)
         levels = blocks.std(2) if is_raw else np.sqrt((blocks**2).mean(2))
         spectrum = np.abs(np.fft.rfft(centred)) ** 2 * (2 / count**2)  # it sums to the variance
-        hertz, power = np.fft.rfftfreq(count, 1 / rate_hz), centred.var(1)
+        hertz, power = np.fft.rfftfreq(count, 1 / rate_hz).astype(float), centred.var(1)
         lagged = np.array([(centred[:, lag:] * centred[:, :-lag]).mean(1) for lag in range(1, _LAGS + 1)])
         persistence = ((lagged / power) ** 2).sum(0)
         # Neighbouring samples of coloured noise repeat each other: Σ r² over all lags says how often.
@@ -96,6 +97,7 @@ def measure(emg: Emg) -> Measures | None:
         likeness = _correlations(steps)
         has_band = is_raw and rate_hz >= LEAST_RAW_RATE_HZ
         return Measures(
+            samples=count,
             levels=levels.T,
             power=power,
             hum=np.array([_line(spectrum, hertz, hz) if has_band else power * np.nan for hz in MAINS_HZ]),
