@@ -154,3 +154,13 @@ def test_a_fault_that_another_hid_is_mended_in_a_second_round(tmp_path, monkeypa
     monkeypatch.setattr(auditing, "diagnose", one_at_a_time)
     one, copy = fixed(tmp_path, replace(arm(), accel=2 * arm().accel, gyro=-arm().gyro))
     assert one["applied"] == ["accel-scale", "gyro-axes-negated"] and error_share(copy, arm()) < 0.01
+
+
+def test_a_wrong_correction_beside_a_right_one_is_taken_back(tmp_path, monkeypatch):
+    slip = {"realign": [{"row": 1800, "places": 1, "accel_per_gyro": 4.5}]}
+    wrong = Finding("fifo-slip", "the channels slip", "", "review", slip)
+    diagnose = auditing.diagnose
+    monkeypatch.setattr(auditing, "diagnose", lambda *arguments: [*diagnose(*arguments), wrong])
+    one, copy = fixed(tmp_path, replace(arm(), gyro=-arm().gyro))
+    assert (one["applied"], one["taken_back"]) == (["gyro-axes-negated"], ["fifo-slip"])
+    assert error_share(copy, arm()) < 1e-5

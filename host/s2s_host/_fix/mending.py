@@ -11,7 +11,7 @@ from typing import Any
 
 from s2s_host._audit import pipeline, trust
 from s2s_host._audit.pipeline import Audited, Failure, Options
-from s2s_host._audit.recording import is_usable
+from s2s_host._audit.recording import audit, is_usable
 from s2s_host._audit.result import Audit, AuditSummary
 from s2s_host._audit.sources import Inputs
 from s2s_host._core.recording import Finding, Recording, at_most, is_forged
@@ -107,14 +107,14 @@ def mend(
     )
 
 
-def _facts(audit: Audit) -> _Facts:
-    return _Facts(sum(map(is_usable, audit.windows)), len(audit.windows), refusal_of(audit))
+def _facts(whole: Audit) -> _Facts:
+    return _Facts(sum(map(is_usable, whole.windows)), len(whole.windows), refusal_of(whole))
 
 
-def refusal_of(audit: Audit) -> str | None:
+def refusal_of(whole: Audit) -> str | None:
     """A copy carries no signatures or marks, so it would pass off what they condemn as ordinary data."""
-    grave = [one for one in audit.findings if one.code in trust.CODES and one.state == "quarantined"]
-    if grave or any(one.marks or is_forged(one) for one in audit.windows):
+    grave = [one for one in whole.findings if one.code in trust.CODES and one.state == "quarantined"]
+    if grave or any(one.marks or is_forged(one) for one in whole.windows):
         return f"{grave[0].message if grave else 'some windows are not verified'}, and a copy would hide that"
     return None
 
@@ -169,15 +169,28 @@ class _Job:
     def try_out(self, changed: set[int], to_copy: set[int]) -> None:
         earlier = dict(self._audited)
         self._rewrite(to_copy)
-        worse = {place for place in changed if self._is_worse(place, earlier[place])}
-        for place in worse:
-            one = self.mended[place]
-            last = one.rounds.pop()
-            # The masks get another try, in a round of their own.
-            one.taken_back += last.mended or last.masked
-        self._rewrite(worse)
+        harmful = {place: found for place in changed if (found := self._harmful(place, earlier[place]))}
+        for place, findings in harmful.items():
+            # The whole round goes. What was not to blame is tried again in the next.
+            self.mended[place].rounds.pop()
+            self.mended[place].taken_back += findings
+        self._rewrite(set(harmful))
         for place, summary in self._compared().items():
             self.mended[place].after = summary
+
+    def _harmful(self, place: int, earlier: Audited[_Facts]) -> list[Finding]:
+        """The findings of the last round that should not have been acted on."""
+        one, now = self.mended[place], self._audited[place]
+        last = one.rounds[-1]
+        if one.copy and last.mended[1:] and now.alone.state != "ready":
+            # A right correction can gain more than a wrong one beside it costs, so each is left out in turn.
+            before = after(self._original(one), one.rounds[:-1])
+            for finding in filter(is_proven, last.mended):
+                others = [own for own in (*last.mended, *last.masked) if own is not finding]
+                without = audit(after(before, [propose(before, others, ())]))
+                if _facts(without).usable > now.kept.usable + 1:
+                    return [finding]
+        return (last.mended or last.masked) if self._is_worse(place, earlier) else []
 
     def _is_worse(self, place: int, earlier: Audited[_Facts]) -> bool:
         one, now = self.mended[place], self._audited[place]
