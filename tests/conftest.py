@@ -30,6 +30,7 @@ SLOW = (
     "tests/crypto/test_constant_time.py",
     "tests/drift/test_drift_commands.py",
     "tests/export/test_lsl.py",
+    "tests/fix/test_copies.py::test_what_cannot_be_trusted_gets_no_copy",
     "tests/laws/test_differential.py",
     "tests/machine_code/",
     "tests/mounting/test_check_mounting.py",
