@@ -121,7 +121,8 @@ def golden_recordings():
     trials = []
     for number, (subject, split) in enumerate((("ann", "train"), ("bob", "test"))):
         signals = muscle(0, 1.0, 200.0, 2)
-        signals.emg.channels[:] = np.reshape([pow(5 + number, n, 251) - 125 for n in range(400)], (200, 2))
+        counts = np.reshape([pow(5 + number, n, 251) - 125 for n in range(400)], (200, 2))
+        signals.emg.channels[:] = counts * (1 + 7 * (np.arange(200) < 90))[:, None]  # a burst, as muscle has
         trials.append(recording(signals, [(0, 0.45, "fist"), (0.5, 1, "rest")], subject=subject, split=split))
     return trials
 

@@ -163,11 +163,12 @@ class Board:
 
     def run(self):
         self.watch_flash()
+        pool_bytes = open_a_pool_of_names()
         gc.collect()
         # The models have taken their share. Leave the firmware what a bare interpreter's heap would.
         # Single blocks also fill the holes between the models, which a bare heap would not have.
         self._ballast = None
-        for _ in range((gc.mem_free() - self.plan["free_bytes"]) // BLOCK_BYTES):
+        for _ in range((gc.mem_free() - self.plan["free_bytes"] + pool_bytes) // BLOCK_BYTES):
             self._ballast = (self._ballast,)
         self.charge_for_work()
         try:
@@ -179,6 +180,21 @@ class Board:
         self.log("totals", self.clock.dropped, self.port.console.blocked_us, self._slices)
         for _ in range(AFTERWARDS_MS // 100):
             self.clock.sleep_ms(100)
+
+
+def open_a_pool_of_names():
+    """Returns its size, which the firmware is then charged.
+
+    MicroPython keeps names in pools that double. A bare board's firmware fills those up to 1,270 names, which
+    take as much room as the next one does alone. Here the models' names would tip it over into that one too.
+    """
+    for number in range(2000):
+        gc.collect()
+        free = gc.mem_free()
+        getattr(gc, f"n{number}", None)
+        if (taken := free - gc.mem_free()) > 7000:
+            return taken
+    raise RuntimeError("no pool of names was opened")
 
 
 os.chdir(sys.argv[1])

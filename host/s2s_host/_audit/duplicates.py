@@ -26,8 +26,9 @@ def duplicates(
     """Each finding, with the place of its recording. Only the later copy's has spans."""
     repeats: dict[tuple[int, int], list[_Repeat]] = defaultdict(list)
     kinds: dict[Hashable, list[tuple[int, Fingerprint]]] = defaultdict(list)
-    for place, own in enumerate(fingerprints):
-        for one in own:
+    # The first copy is the one that stays usable, so a quarantined recording comes after the others.
+    for place in sorted(range(len(summaries)), key=lambda place: summaries[place].state == "quarantined"):
+        for one in fingerprints[place]:
             kinds[one.sensor, one.grid_hz].append((place, one))
     for members in kinds.values():
         for copy, source, repeat in _repeats(summaries, members):
