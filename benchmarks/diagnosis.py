@@ -6,7 +6,7 @@ another cause offers a correction. A correction is wrong if the corrected signal
 than a quarter of that sensor's RMS. A shift in time is wrong if it is over 30 ms off, since sound sensors are
 up to 20 ms apart themselves. A fault is mended if the corrected signal is within a tenth.
 
-    python -m benchmarks.diagnosis [--every N] [--fault NAME]...
+    python -m benchmarks.diagnosis [--every N] [--elsewhere] [--fault NAME]...
 """
 
 import argparse
@@ -15,10 +15,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+import s2s_host
 from benchmarks.accuracy import cases, recordings
 from s2s_host._audit.corrections import combined, corrected
 from s2s_host._sim.lasting_faults import LASTING
 from support.corpus import streams
+from support.folders import datasets_dir
 
 LONGEST_S = 40
 
@@ -53,24 +55,42 @@ def outcome(clean, fault, segment, rng):
     return Outcome(named and not wrong, wrong, bool(error < 0.1), audit.state == "ready", audit.findings)
 
 
-def recordings_to_try(every):
-    for stream in [stream for stream in streams() if recordings.eligible(stream)][every // 2 :: every]:
-        signals = cases.recording(stream)
-        yield stream, replace(signals.between(signals.t[0], signals.t[0] + LONGEST_S), emg=None)
+def in_corpus():
+    for stream in filter(recordings.eligible, streams()):
+        yield stream.source, stream.path.name, cases.segment_of(stream), cases.recording(stream)
+
+
+def elsewhere():
+    """Devices that the corpus lacks: a phone while its wearer walks or takes stairs, and a Fitbit."""
+    for path in sorted((datasets_dir() / "hapt").glob("acc_*"))[::4]:
+        recording = s2s_host.load(path, path.with_name(path.name.replace("acc", "gyro")))
+        start_s = next(one.start_s for one in recording.annotations if one.label.startswith("walking"))
+        yield "hapt", path.name, "torso", recording.signals.between(start_s, np.inf)
+    for path in sorted((datasets_dir() / "weda_fall").glob("D*/*_accel.csv")):
+        signals = s2s_host.load(path, path.with_name(path.name.replace("accel", "gyro"))).signals
+        if np.isfinite(signals.gyro).all() and sum(map(cases.is_moving, cases.cut(signals))) >= 3:
+            yield "weda_fall", f"{path.parent.name}/{path.name}", "forearm", signals
+
+
+def recordings_to_try(found, every):
+    for *about, signals in list(found)[every // 2 :: every]:
+        yield *about, replace(signals.between(signals.t[0], signals.t[0] + LONGEST_S), emg=None)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--every", type=int, default=1, help="take every Nth recording")
     parser.add_argument("--fault", action="append", choices=["sound", *LASTING])
+    parser.add_argument("--elsewhere", action="store_true", help="use devices from outside the corpus")
     parser.add_argument("--misses", action="store_true", help="print each miss")
     options = parser.parse_args()
     by_fault, by_source = defaultdict(Counter), defaultdict(Counter)
-    for stream, clean in recordings_to_try(options.every):
+    chosen = elsewhere() if options.elsewhere else in_corpus()
+    for source, file, segment, clean in recordings_to_try(chosen, options.every):
         for name in options.fault or ["sound", *LASTING]:
             fault = None if name == "sound" else name
-            rng = np.random.default_rng(list(f"{name} {stream.path.name}".encode()))
-            found = outcome(clean, fault, cases.segment_of(stream), rng)
+            rng = np.random.default_rng(list(f"{name} {file}".encode()))
+            found = outcome(clean, fault, segment, rng)
             invertible = bool(fault and LASTING[fault].invertible)
             counts = {
                 "all": 1,
@@ -81,7 +101,7 @@ def main():
             }
             counts |= {"invertible": invertible, "mended": invertible and found.mended}
             by_fault[name].update(counts)
-            by_source[stream.source].update(counts)
+            by_source[source].update(counts)
             if options.misses and (
                 found.wrong or (not found.named if fault else not found.ready) or invertible > found.mended
             ):
@@ -89,7 +109,7 @@ def main():
                     (one.code, one.state[0], one.correction) for one in found.findings if one.state != "ready"
                 ]
                 verdict = "WRONG" if found.wrong else "unmended" if found.named else "missed"
-                print(verdict, name, stream.path.name, stream.placement, str(said)[:150])
+                print(verdict, name, file, segment, str(said)[:150])
     for title, table in (
         ("Fault", by_fault),
         ("Source", by_source),

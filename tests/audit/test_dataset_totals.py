@@ -144,3 +144,15 @@ def test_the_boards_of_a_take_are_exported_on_one_timeline(cli):
     with pytest.warns(UserWarning):
         starts = [s2s_host.load(path).imu_raw["timestamps_ns"][0] for path in sorted(take.iterdir())]
     assert [origins[0] + round(1e9 * one["t"][0]) for one in written] == pytest.approx(starts, abs=1000)
+
+
+def test_an_export_above_a_tier_leaves_a_bad_emg_channel_empty():
+    signals = arm(emg_channels=3)
+    dead = replace(signals, emg=replace(signals.emg, channels=signals.emg.channels * [1, 0, 1]))
+    audit = audit_one(loaded(dead), Options())
+    assert np.isnan(select(audit, Policy("BRONZE")).content.emg.values).all(0).tolist() == [
+        False,
+        True,
+        False,
+    ]
+    np.testing.assert_equal(select(audit, Policy(None)).content.emg.values, dead.emg.channels)

@@ -51,7 +51,11 @@ model = torch.nn.Sequential(torch.nn.Flatten(), torch.nn.Linear(128 * 6, 2))
 optimiser = torch.optim.SGD(model.parameters(), 1e-3)
 generated, target = torch.randn(4, 128, 6, requires_grad=True), torch.randn(4, 128, 6)
 """
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/datasets.md").read_text("utf-8"), re.DOTALL)
+    blocks = re.findall(
+        r"```python\n(.*?)```",
+        (ROOT / "docs/datasets.md").read_text("utf-8").partition("## PyTorch")[2],
+        re.DOTALL,
+    )
     script = tmp_path / "manual.py"
     script.write_text("\n".join([models, *blocks, "print(len(dataset), loss.requires_grad)"]), "utf-8")
     assert python(script, cwd=folder.parent).stdout == "24 True\n"

@@ -35,25 +35,30 @@ def diagnose(signals: Signals, windows: list[Window], segment: str, domain: str 
     """`signals` are on a steady clock. `domain` is the one that the user or the file names, if any."""
     if not signals.has_imu:
         return []
+
+    def after(plain: list[Finding], mended: Signals) -> list[Finding]:
+        spoilt = merged(span for one in plain if not one.correction for span in one.spans)
+        sound = [window for window in windows if not overlap_s(spoilt, window.start_s, window.stop_s)]
+        return _fitted(mended, sound, segment, None if plain else domain)
+
     with np.errstate(all="ignore"):  # absurd values are the laws' to report
-        findings, signals = _plain_faults(signals, windows)
-        spoilt = merged(span for one in findings if not one.correction for span in one.spans)
-        windows = [window for window in windows if not overlap_s(spoilt, window.start_s, window.stop_s)]
-        return findings + _fitted(signals, windows, segment, None if findings else domain)
+        plain, signals = _plain_faults(signals)
+        if not plain and (slip := slips.fifo_slips(signals, windows)):
+            # A slip is confirmed by a fit, which proves nothing if the sensors are miswired besides.
+            others = after(slip, corrected(signals, slip[0].correction))
+            if all(one.state != "quarantined" for one in others):
+                return slip + others
+        return plain + after(plain, signals)
 
 
-def _plain_faults(signals: Signals, windows: list[Window]) -> tuple[list[Finding], Signals]:
+def _plain_faults(signals: Signals) -> tuple[list[Finding], Signals]:
     """And the signals without those of them that can be mended."""
     findings: list[Finding] = []
     for find in (encoding.byte_order, encoding.overflow):
         for finding in list(find(signals)):
             findings.append(finding)
             signals = corrected(signals, finding.correction)
-    findings += channels.channel_findings(signals)
-    if not findings:
-        findings = slips.fifo_slips(signals, windows)
-        signals = corrected(signals, findings[0].correction) if findings else signals
-    return findings, signals
+    return findings + channels.channel_findings(signals), signals
 
 
 def _fitted(signals: Signals, windows: list[Window], segment: str, domain: str | None) -> list[Finding]:

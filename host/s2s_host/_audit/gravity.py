@@ -67,7 +67,9 @@ def _one_axis_fits_better(stretches: list[Stretch], scale: float, axis: int) -> 
     logs = []
     for scales in (np.full(3, scale), np.where(np.arange(3) == axis, scale, 1)):
         scaled = [replace(one, points=one.points * np.append(scales, np.ones(3))[:, None]) for one in moving]
-        logs.append(misfit(scaled, np.eye(3)[None]).logs().mean())
+        # Against the residual with no gyro, since smaller axes would leave a smaller residual anyway.
+        squares = misfit(scaled, np.array([np.eye(3), np.zeros((3, 3))])).squares + 1e-6
+        logs.append(np.log(squares[:, 0] / squares[:, 1]).mean() / 2)
     return bool(logs[1] < logs[0] - 0.2)
 
 

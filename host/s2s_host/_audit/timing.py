@@ -12,6 +12,7 @@ from s2s_host._laws.v1 import coupling, lead
 
 _GYRO_REACH = 50  # points: a second to each side
 _LEAST_GYRO_LAG = 2  # 40 ms, which filters and separate time stamps can explain
+_PRECISION_MS = 8  # of an offset's estimate
 _EMG_REACH = 35
 _USUAL_LEAD_MS = 75
 _PLAUSIBLE_LEAD_MS = (0, 320)  # slow lifts show up to 300
@@ -50,6 +51,10 @@ def gyro_offset(stretches: list[Stretch]) -> tuple[list[Finding], int | None]:
     if abs(lag) < _LEAST_GYRO_LAG or curve.max() < 1.3 * curve[_GYRO_REACH]:
         return [], 0
     late_ms = round((peak_at(curve, int(curve.argmax())) - _GYRO_REACH) * 1000 / point_hz)
+    # A buffer delays by whole rows, and moving those back needs no interpolation.
+    period_ms = 1000 / moving[0].window.rate_hz
+    if abs((whole_ms := round(late_ms / period_ms) * period_ms) - late_ms) <= _PRECISION_MS:
+        late_ms = round(whole_ms)
     finding = Finding(
         "gyro-time-offset",
         f"the gyro is {abs(late_ms)} ms {'late' if lag > 0 else 'early'} against the accelerometer",

@@ -186,7 +186,7 @@ def _wiring(
             finding,
             message=f"the gyro's {what} alike",
             advice=_TURN_IT,
-            correction={"rough_gyro_scale": round(best.scale, 4)} if best.kind == "scale" else {},
+            correction={"rough_gyro_scale": round(float(best.scale), 4)} if best.kind == "scale" else {},
             channels=_GYRO,
         )
     if lively[0].window.rate_hz < _SURE_FROM_HZ and gain < 2 * _SURE_GAIN:

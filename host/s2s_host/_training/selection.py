@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from s2s_host._audit import trust
+from s2s_host._audit.emg.channels import masked
 from s2s_host._audit.policy import Policy, Reason, spoiling
 from s2s_host._audit.result import Audit
 from s2s_host._core.provenance import Code, Status
@@ -69,7 +70,13 @@ def select(audit: Audit, policy: Policy) -> Selection:
     if signals.emg:
         kind = "_envelope" if signals.emg.kind == "envelope" else ""  # so that it loads again as one
         names = tuple(f"emg{n}{kind}" for n in range(signals.emg.channels.shape[1]))
-        emg = kept(names, signals.emg.t, signals.emg.channels, (one.emg_rows for one in windows), "EMG")
+        channels = signals.emg.channels
+        if policy.min_tier and (
+            count := sum(bool(one.bad_emg) for one, own in zip(windows, keep, strict=False) if own)
+        ):
+            channels = masked(signals.emg, windows).channels  # their windows earned the tier without them
+            left_out.append(Omission("bad-emg", count, "window", "only its faulty EMG channels, now empty"))
+        emg = kept(names, signals.emg.t, channels, (one.emg_rows for one in windows), "EMG")
     content = Content(
         imu,
         emg if emg and len(emg.t) else None,
