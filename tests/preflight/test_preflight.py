@@ -200,3 +200,11 @@ def test_the_command(cli, tmp_path):
     assert not list(tmp_path.iterdir())
     assert "PORT or --demo" in cli.run("preflight", status=2).stderr
     assert "there is no port" in cli.run("preflight", tmp_path / "absent", status=2).stderr
+
+
+def test_a_wiring_fault_swaps_the_same_axes_in_every_window():
+    kept = set()
+    for sound, broken in zip(sound_windows()[5:], prompted_windows("swapped-axes")[5:], strict=True):
+        change = np.abs(np.asarray(sound.imu, float) - broken.imu)[:, 3:].mean(axis=0)
+        kept.add(int(change.argmin()))
+    assert len(kept) == 1

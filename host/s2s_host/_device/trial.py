@@ -15,6 +15,7 @@ from s2s_host._sim.board import board_windows
 from s2s_host._sim.prompted import rest_then_move
 from s2s_host._sim.slow_faults import SLOW_FAULTS, slow_fault
 from s2s_host._sim.wearable import Wearable, demo_trust
+from s2s_host._sim.whole_run import WHOLE_RUN, laid_over
 from s2s_host._stream.events import Notice, StreamStarted, WindowChecked
 from s2s_host._stream.listen import LinkNews, News, Session
 from s2s_host._stream.port import Port
@@ -156,6 +157,8 @@ def prompted_windows(fault: str | None = None, seed: int = 0) -> list[BoardWindo
         midway_s = _POWERED_S + (REST_WINDOWS + WINDOWS) / 2 * SETUP.window_s
         broken = slow_fault(fault, 2 * midway_s)(replace(signals, t=signals.t + _POWERED_S))
         return list(board_windows(replace(broken, t=signals.t), SETUP))
+    if fault in WHOLE_RUN:
+        return list(board_windows(laid_over(signals, fault), SETUP))
     return list(board_windows(signals, SETUP, fault, seed))
 
 
