@@ -44,8 +44,6 @@ def test_the_golden_description_reads_a_dataset(arm, write, tmp_path):
     (tmp_path / "spans.csv").write_text(rows)
     found = discover([tmp_path], Overrides())
     assert {one.name: one.reason for one in found.unused} == {
-        "s2s.toml": "the description",
-        "spans.csv": "the label table",
         "spare/p3_a.csv": "the description excludes spare",
         "mon/p1_old.csv": "the description excludes *_old.csv",
     }
@@ -183,7 +181,7 @@ def test_a_name_alone_does_not_bring_in_a_shipped_description(arm, write):
 
 def test_hapt():
     found = discover([dataset("hapt")], Overrides())
-    assert (len(found.sources), [one.reason for one in found.unused]) == (61, ["the label table"])
+    assert (len(found.sources), [one.reason for one in found.unused]) == (61, [])
     recording = read(found.sources[2], Overrides())
     assert recording.metadata == {"session": "03", "subject": "02", "split": "test"}
     truth = [row for row in np.loadtxt(dataset("hapt") / "labels.txt") if row[0] == 3]
@@ -219,3 +217,14 @@ def test_libemgs_rate_is_asked_for():
     assert (recording.signals.emg.channels.shape[1], recording.annotations[0].label) == (8, "4")
     hum = load(dataset("emg_hum") / "S10/S10_30P_C5_R2.csv", description="libemg", emg_rate_hz=1000)
     assert (hum.metadata["subject"], hum.annotations[0].label) == ("10", "5")
+
+
+def test_only_a_label_table_that_no_recording_reads_is_listed_as_unused(arm, write, tmp_path):
+    table = 'file = "labels_{session}.csv"\nlabel_column = 1\nstart_column = 2\nstop_column = 3\nunit = "s"'
+    describe(tmp_path, f'pattern = "walk_{{session}}.csv"\n[labels.table]\n{table}')
+    write("walk_a.csv", IMU, arm.t, arm.accel, arm.gyro)
+    for session in "ab":
+        (tmp_path / f"labels_{session}.csv").write_text("walk,0,2\n")
+    assert [(one.name, one.reason) for one in discover([tmp_path], Overrides()).unused] == [
+        ("labels_b.csv", "a label table that belongs to no recording here")
+    ]

@@ -11,6 +11,7 @@ import scipy.io
 from numpy.testing import assert_allclose
 
 import s2s_host
+from s2s_host._io import Overrides, discover
 from support.formats import EMG, NAMES, assert_has_emg, assert_is_arm, rows_of, workbook
 
 
@@ -169,3 +170,34 @@ def test_each_sheet_keeps_its_own_gyro_and_emg_whatever_it_is_called(tmp_path, a
     assert one.signals.gyro is None
     assert_is_arm(two, arm)
     assert_allclose([one.emg_raw["channels"][0], two.emg_raw["channels"][0]], EMG[:600].T)
+
+
+@pytest.mark.parametrize(
+    ("sheets", "takes"),
+    [
+        (["Trial 1", "Trial 2"], 2),
+        (["Sheet1", "Sheet2"], 2),
+        (["walk", "run"], 2),
+        (["wrist", "left ankle"], 1),
+        (["IMU1", "IMU2"], 1),
+        (["wrist trial 1", "ankle trial 1", "wrist trial 2", "ankle trial 2"], 2),
+    ],
+)
+def test_sheets_were_worn_together_only_if_their_names_say_so(tmp_path, arm, sheets, takes):
+    path = workbook(tmp_path / "a.xlsx", **dict.fromkeys(sheets, (NAMES, *rows_of(arm)[:20])))
+    sources = discover([path], Overrides()).sources
+    assert len(sources) == len(sheets)
+    assert len({one.metadata.get("body", one.name) for one in sources}) == takes
+    assert len({one.metadata.get("sensor") for one in sources}) == len(sheets) // takes
+
+
+@pytest.mark.parametrize("label_column", [None, "activity"])
+def test_each_sheet_keeps_its_own_labels_and_subject(tmp_path, arm, label_column):
+    def rows(label, subject):
+        return [[*NAMES, "activity", "subject"], *([*row, label, subject] for row in rows_of(arm))]
+
+    path = workbook(tmp_path / "a.xlsx", first=rows("wave", "p1"), later=rows("reach", "p2"))
+    for sheet, label, subject in (("first", "wave", "p1"), ("later", "reach", "p2")):
+        recording = s2s_host.load(path, sensor=sheet, gyro_unit="rad/s", label_column=label_column)
+        assert [one.label for one in recording.annotations] == [label]
+        assert recording.metadata["subject"] == subject

@@ -1,7 +1,7 @@
 """Chooses the columns of one IMU and its EMG, among those of all the files."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from s2s_host._io.column_names import without_range
 from s2s_host._io.layouts import MOTION, Column, Layout, file_role, segment_in, words_of
@@ -185,15 +185,20 @@ def _mentions_gyro(layout: Layout) -> bool:
 
 def _emg_for(layout: Layout, accel: Choice | None) -> tuple[Column, ...]:
     """A sheet or a stream that has an IMU keeps its EMG to itself."""
-    columns, parts = layout.having("emg"), layout.table.parts
+    return tuple(without_other_imus(layout, accel).having("emg"))
+
+
+def without_other_imus(layout: Layout, accel: Choice | None) -> Layout:
+    """With the columns blanked that lie in the sheets or streams of other IMUs."""
     if not accel or accel.layout is not layout or len(layout.imus()) < 2:
-        return tuple(columns)
-    others = [
-        part
-        for part in parts
+        return layout
+    others = {
+        index
+        for part in layout.table.parts
         if accel.columns[0].index not in part and any(one.index in part for one in layout.having("accel"))
-    ]
-    return tuple(column for column in columns if not any(column.index in part for part in others))
+        for index in part
+    }
+    return replace(layout, columns=[Column(c.index, "") if c.index in others else c for c in layout.columns])
 
 
 def _partner(layouts: list[Layout], role: str, sensor: str, chosen: dict[str, Choice]) -> Choice | None:

@@ -4,6 +4,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Hashable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -21,6 +22,12 @@ from s2s_host._io.walk import Entry, list_files
 
 _NAMED = re.compile(r"(.+)\.([^.]+)\.imu\.csv", re.IGNORECASE)
 _SIDES = {"l": "left", "left": "left", "r": "right", "right": "right"}
+_SPARE_TABLE = "a label table that belongs to no recording here"
+_TRIAL = re.compile(
+    r"\b(?:trial|rep|repetition|run|take|session|set|day|test|subject|participant|person) ?\d+"
+)
+_SENSOR = re.compile(r"\b(?:imu|sensor|device|node|board|unit|dot)")
+_WORKBOOKS = {".xlsx", ".xlsm"}
 
 
 @dataclass
@@ -53,10 +60,11 @@ def discover(paths: Sequence[Path], overrides: Overrides) -> Found:
     A bad file fails only when it is read. A description that cannot be used raises ValueError.
     """
     listing = list_files(list(paths))
-    files, unused = _examined(listing.files, {os.path.abspath(path) for path in paths}, overrides)
+    files, aside = _examined(listing.files, {os.path.abspath(path) for path in paths}, overrides)
     used = _pair(files)
     mains = {family(file.path): file.name for file in files if "accel" in file.contents.holds}
     sources: list[Source] = []
+    unused: list[Unused] = []
     for file in files:
         if os.path.realpath(file.path) in used:
             continue
@@ -76,20 +84,37 @@ def discover(paths: Sequence[Path], overrides: Overrides) -> Found:
             source = replace(source, metadata=fields or {})
         except ValueError as error:
             source, sensors = replace(source, problem=str(error)), []
-        sources += [replace(source, name=f"{file.name}:{one}", sensor=one) for one in sensors] or [source]
+        sources += [
+            replace(source, name=f"{file.name}:{one}", sensor=one, has_own_sheet=_has_own_sheet(file, one))
+            for one in sensors
+        ] or [source]
+    consulted = {path for source in sources for path in _consulted(source)}
+    unused = [one for path, one in aside.items() if path not in consulted] + unused
     return Found(_with_bodies(sources) + listing.failed, unused + listing.unused)
 
 
-def _examined(entries: list[Entry], named: set[str], flags: Overrides) -> tuple[list[_File], list[Unused]]:
+def _consulted(source: Source) -> tuple[Path | None, ...]:
+    """Its description and its label table."""
+    if (described := source.described) is None:
+        return ()
+    fields = dict(source.metadata)
+    with suppress(ValueError):  # reading it will report an ambiguous path
+        fields |= path_fields(source.paths, described, Overrides()) or {}
+    return described.path, described.label_table(source.paths[0], fields)
+
+
+def _examined(
+    entries: list[Entry], named: set[str], flags: Overrides
+) -> tuple[list[_File], dict[Path, Unused]]:
     """The files that may hold samples, and those that a description accounts for."""
     lookup, examiner = Lookup(flags), Examiner()
     names = Counter(entry.name for entry in entries)
-    files, unused = [], []
+    files, aside = [], {}
     for path, name, root in entries:
         name, is_named = name if names[name] == 1 else str(path), os.path.abspath(path) in named
         described = lookup.stated(path, root)
         if reason := _role_in_description(path, described, is_named):
-            unused.append(Unused(name, reason))
+            aside[Path(os.path.abspath(path))] = Unused(name, reason)
             continue
         contents = examiner.contents(path, is_named)
         described = described or lookup.recognised(path, contents.layout)
@@ -101,19 +126,18 @@ def _examined(entries: list[Entry], named: set[str], flags: Overrides) -> tuple[
         for file in files
         if file.described and file.described.is_recognised
     }
-    unused += [
-        Unused(one.name, "the label table") for one in files if Path(os.path.abspath(one.path)) in tables
-    ]
-    return [one for one in files if Path(os.path.abspath(one.path)) not in tables], unused
+    by_path = {Path(os.path.abspath(one.path)): one for one in files}
+    aside |= {path: Unused(one.name, _SPARE_TABLE) for path, one in by_path.items() if path in tables}
+    return [one for path, one in by_path.items() if path not in tables], aside
 
 
 def _role_in_description(path: Path, described: Described | None, is_named: bool) -> str | None:
     if described and Path(os.path.abspath(path)) == described.path:
-        return "the description"
+        return "a description that no recording here is read by"
     if path.name == FILE_NAME:
         return "a description, set aside by --description"
     if described and described.is_label_table(path):
-        return "the label table"
+        return _SPARE_TABLE
     if described and not is_named and (entry := described.exclusion(path)):
         return f"the description excludes {entry}"
     return None
@@ -151,6 +175,14 @@ def _sensors(file: _File, flags: Overrides) -> list[str]:
     if len(layout.imus()) < 2:
         return []
     return [matching_sensor(layout, flags.sensor) or flags.sensor] if flags.sensor else layout.imus()
+
+
+def _has_own_sheet(file: _File, sensor: str) -> bool:
+    layout = file.contents.layout
+    if layout is None or _WORKBOOKS.isdisjoint(map(str.lower, file.path.suffixes)):
+        return False
+    first = {name: x.index for name, (x, *_) in (layout.triples("accel") or layout.triples("linear")).items()}
+    return any([name for name in first if first[name] in part] == [sensor] for part in layout.table.parts)
 
 
 def _pair(files: list[_File]) -> set[str]:
@@ -222,7 +254,7 @@ def _take(source: Source) -> Hashable | None:
     if source.worn_as:
         return path.parent.resolve(), source.worn_as[0]
     if source.sensor:
-        return path
+        return None if _is_sheet_apart(source) else (path, _trial(source))
     if (named := _NAMED.fullmatch(path.name)) and segment_in(named[2]):
         return path.parent.resolve(), named[1].lower()
     if shared := shared_take(path):
@@ -233,6 +265,18 @@ def _take(source: Source) -> Hashable | None:
     return None
 
 
+def _trial(source: Source) -> str:
+    """The part of an IMU's name that numbers a trial or a person, as in "wrist trial 2"."""
+    return " ".join(_TRIAL.findall(words_of(source.sensor or "")))
+
+
+def _is_sheet_apart(source: Source) -> bool:
+    """Sheets share no clock, so they were worn together only if they are named after sensors or places."""
+    name = _segment_text(source)
+    is_placed = segment_in(name) or any(map(segment_in, words_of(name).split())) or side(name)
+    return source.has_own_sheet and not (is_placed or _SENSOR.search(words_of(name)))
+
+
 def _with_bodies(sources: list[Source]) -> list[Source]:
     """Names each take of several sensors after its first file."""
     takes: dict[Hashable, list[int]] = {}
@@ -241,10 +285,9 @@ def _with_bodies(sources: list[Source]) -> list[Source]:
             takes.setdefault(take, []).append(place)
     for places in takes.values():
         first = sources[places[0]]
-        body = first.name.removesuffix(f":{first.sensor}")
+        body = f"{first.name.removesuffix(f':{first.sensor}')} {_trial(first)}".rstrip()
         for place in places if len(places) > 1 or first.sensor else []:
             one = sources[place]
-            sources[place] = replace(
-                one, metadata={**one.metadata, "body": body, "sensor": _sensor_name(one)}
-            )
+            sensor = _sensor_name(one).replace(_trial(one), "").strip() or "imu"
+            sources[place] = replace(one, metadata={**one.metadata, "body": body, "sensor": sensor})
     return sources

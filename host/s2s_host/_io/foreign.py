@@ -80,7 +80,7 @@ class _Content:
 def _read_files(
     layouts: list[Layout], chosen: dict[str, Choice], overrides: Overrides, notes: list[str]
 ) -> _Content:
-    content = _Content(choose_label(layouts, overrides, notes))
+    content = _Content(choose_label(layouts, overrides, notes, chosen.get("accel")))
     for layout in layouts:
         label = content.label[1] if content.label and content.label[0] is layout else None
         here = {role: choice.columns for role, choice in chosen.items() if choice.layout is layout}

@@ -11,7 +11,7 @@ from s2s_host._core.clock import steady_clock
 from s2s_host._core.recording import Annotation
 from s2s_host._core.signals import Floats
 from s2s_host._io.column_names import metadata_key
-from s2s_host._io.columns import column_named, listing
+from s2s_host._io.columns import Choice, column_named, listing, without_other_imus
 from s2s_host._io.layouts import Column, Layout
 from s2s_host._io.request import Overrides, flag
 
@@ -43,19 +43,21 @@ class Categories:
 
 
 def choose_label(
-    layouts: list[Layout], overrides: Overrides, notes: list[str]
+    layouts: list[Layout], overrides: Overrides, notes: list[str], accel: Choice | None = None
 ) -> tuple[Layout, Column] | None:
     """The column that the user names, or else the only one that is named like a label."""
     if wanted := overrides.label_column:
         for layout in layouts:
-            if column := column_named(layout, wanted):
+            if column := column_named(without_other_imus(layout, accel), wanted) or column_named(
+                layout, wanted
+            ):
                 return layout, column
         if wanted.lower() == "none":
             return None
         where = "; ".join(f"{layout.table.path}: {listing(layout)}" for layout in layouts)
         raise ValueError(f"{flag('label_column')} names {wanted}, which no file has. {where}")
     for layout in layouts:
-        candidates = layout.having("label")
+        candidates = without_other_imus(layout, accel).having("label") or layout.having("label")
         if len(candidates) == 1:
             notes.append(f"labels are taken from {candidates[0].name}, going by its name")
             return layout, candidates[0]

@@ -90,6 +90,7 @@ class Source:
     described: "Described | None" = field(default=None, compare=False)
     metadata: Mapping[str, str] = field(default_factory=dict, compare=False)  # what its path and place say
     worn_as: tuple[str, str] | None = None  # the body and the sensor that a mended copy says it is of
+    has_own_sheet: bool = False  # in a workbook with several IMUs
     is_copy: bool = False  # made in this run from the user's files, so their reading flags do not apply to it
 
 

@@ -61,6 +61,8 @@ def _reason(layout: Layout, column: Column, roles: set[str], overrides: Override
         if "label" in roles:
             return "the labels come from another column"
         return f"not chosen as the labels; {flag('label_column')} chooses"
+    if role == "metadata" and layout.table.parts:
+        return "it does not hold one value throughout the recording, or belongs to another table"
     if role == "metadata":
         return "it does not hold one value throughout the recording"
     words = words_of(column.name)
