@@ -14,7 +14,7 @@ from s2s_host._audit import pipeline
 from s2s_host._audit.contract import read_contract
 from s2s_host._audit.result import Audit, window_json
 from s2s_host._audit.sources import sources_of
-from s2s_host._cli.check_text import lines, total_lines
+from s2s_host._cli.check_text import grouped, lines, total_lines
 from s2s_host._cli.options import reading_options
 from s2s_host._cli.output import FAILED, OK, UNUSABLE, json_option, note, progress, refusing, say
 from s2s_host._core import files
@@ -114,7 +114,7 @@ def check(
     keep = partial(_details, windows=as_json and not summary, sign=key is not None)
     results = pipeline.run(inputs, options, keep, parallel=True, progress=progress)
     certificates: dict[str, Path] = {}
-    errors = [] if results.recordings else [failure.message for failure in results.unreadable]
+    errors = [] if results.recordings else [failure.message for failure in grouped(results.unreadable)]
     for one in results.recordings:
         try:
             if key:

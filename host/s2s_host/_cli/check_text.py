@@ -7,7 +7,7 @@ from typing import Any
 
 from s2s_host._audit import mounting
 from s2s_host._audit.emg.measures import HEADINGS
-from s2s_host._audit.pipeline import Results
+from s2s_host._audit.pipeline import Failure, Results
 from s2s_host._audit.result import AuditSummary
 from s2s_host._audit.totals import Total
 from s2s_host._core.recording import STATES, Span
@@ -40,7 +40,7 @@ def lines(results: Results[Any], certificates: Mapping[str, Path]) -> Iterator[s
 
 def total_lines(results: Results[Any]) -> Iterator[str]:
     """What was not audited, the minutes by subject and by label, and one last line for it all."""
-    for failure in results.unreadable:
+    for failure in grouped(results.unreadable):
         yield from (f"UNREADABLE: {failure.name}", f"  {'Cause':8} {failure.message}", "")
     if results.unused:
         yield from (*unused_lines(results.unused), "")
@@ -61,6 +61,20 @@ def total_lines(results: Results[Any]) -> Iterator[str]:
     }
     usable = _usable([one.summary for one in results.recordings])
     yield f"{counted(sum(counts.values()), 'recording')}: {listed(counts)}; {usable}"
+
+
+def grouped(failures: Sequence[Failure]) -> Iterator[Failure]:
+    """Many files that fail for one cause, such as a missing flag, are told as the first of them."""
+    by_cause: dict[str, list[Failure]] = {}
+    for one in failures:
+        _, found, cause = one.message.partition(Path(one.name).name)
+        by_cause.setdefault(cause if found and cause else one.message, []).append(one)
+    for first, *others in by_cause.values():
+        if len(others) < _MOST_LISTED:
+            yield from (first, *others)
+        else:
+            rest = f"The same goes for {len(others)} more, which `s2s-host check --json` names"
+            yield Failure(first.name, f"{first.message.removesuffix('.')}. {rest}")
 
 
 def _table(title: str, rows: Mapping[str, Total]) -> Iterator[str]:

@@ -9,7 +9,7 @@ from s2s_host._audit.pipeline import Options, audit_one, run
 from s2s_host._audit.policy import Policy, spoiling
 from s2s_host._audit.result import Audit
 from s2s_host._audit.sources import Inputs, sources_of
-from s2s_host._cli.check_text import unused_lines
+from s2s_host._cli.check_text import grouped, unused_lines
 from s2s_host._cli.options import reading_options
 from s2s_host._cli.output import FAILED, OK, UNUSABLE, note, refusing, say
 from s2s_host._core.verdict import USABLE_TIERS
@@ -97,7 +97,7 @@ def _export_several(
     results = run(inputs, options, export_one)
     for line in unused_lines(results.unused):
         note(line)
-    for failure in results.unreadable:
+    for failure in grouped(results.unreadable):
         note(f"Could not export {failure.name}: {failure.message}")
     whole = sum(one.kept == OK for one in results.recordings)
     say(f"Exported {whole} of {counted(len(names), 'recording')} in full.")

@@ -8,7 +8,7 @@ import click
 
 from s2s_host._audit.pipeline import Options
 from s2s_host._audit.sources import sources_of
-from s2s_host._cli.check_text import unused_lines
+from s2s_host._cli.check_text import grouped, unused_lines
 from s2s_host._cli.options import reading_options
 from s2s_host._cli.output import FAILED, OK, json_option, note, progress, refusing, say, say_json
 from s2s_host._core.names import domain_name, segment_name
@@ -102,7 +102,7 @@ def _lines(fixed: output.Fixed) -> Iterator[str]:
         )
         yield from (f"  {label:10} {text}" for label, text in _rows(one, fixed.files(one)))
         yield ""
-    for failure in mending.unreadable:
+    for failure in grouped(mending.unreadable):
         yield from (f"UNREADABLE: {failure.name}", f"  {'Cause':10} {failure.message}", "")
     if mending.unused:
         yield from (*unused_lines(mending.unused), "")

@@ -8,7 +8,7 @@ import click
 
 from s2s_host._audit import pipeline
 from s2s_host._audit.sources import sources_of
-from s2s_host._cli.check_text import unused_lines
+from s2s_host._cli.check_text import grouped, unused_lines
 from s2s_host._cli.options import reading_options
 from s2s_host._cli.output import FAILED, OK, note, progress, refusing, say
 from s2s_host._core.names import domain_name, segment_name
@@ -42,7 +42,7 @@ def report(
     options, keep = pipeline.Options(overrides, segment, domain), partial(section, among=len(inputs.sources))
     results = pipeline.run(inputs, options, keep, parallel=True, progress=progress)
     sections, failures = list(map(compared, results.recordings)), results.unreadable
-    for failure in failures:
+    for failure in grouped(failures):
         note(f"Could not read {failure.name}: {failure.message}")
     for line in unused_lines(results.unused):
         note(line)

@@ -14,8 +14,9 @@ import numpy as np
 from s2s_host._audit import pipeline
 from s2s_host._audit.policy import Policy
 from s2s_host._audit.sources import Inputs
-from s2s_host._core.words import counted, duration
+from s2s_host._core.words import command_line, counted, duration
 from s2s_host._fix.mending import Mending, mend
+from s2s_host._io import Source
 from s2s_host._laws.sequence import WINDOW_S
 from s2s_host._training.placing import Loaded, Omitted, Placed, Shape
 from s2s_host._training.splits import chosen_splits, named, stated_splits
@@ -234,6 +235,30 @@ def _described(take: Take) -> str:
     return named(channels) + (f" ({', '.join(dict.fromkeys(forms))})" if forms else "")
 
 
+def _held_back(unused: list[Take]) -> Iterator[str]:
+    """How to get at the sound sensors of takes that gave no window."""
+    sound = [
+        one
+        for take in unused
+        if any(one.summary.state == "quarantined" for one in take.sensors)
+        for one in take.sensors
+        if one.summary.state != "quarantined"
+    ]
+    if not sound:
+        return
+    names = Counter(
+        one.source.sensor for one in sound if isinstance(one.source, Source) and one.source.sensor
+    )
+    alone = f"give only its files, such as {sound[0].summary.name}"
+    for name, count in names.most_common(1):
+        alone = f"give --sensor {command_line(name)}, which is sound in {count} of {len(unused)} such takes"
+    yield (
+        "A window needs every sensor that was worn, so one that is quarantined holds back the rest. "
+        f"To use a sound sensor alone, {alone}. "
+        "--fix first mends what it can, and --include-quarantined uses the faulty sensors too."
+    )
+
+
 def _warnings(takes: list[Take], model: Take, placed: list[Placed], labelled: bool) -> Iterator[str]:
     if others := [take for take in takes if take.layout != model.layout]:
         yield (
@@ -253,11 +278,7 @@ def _warnings(takes: list[Take], model: Take, placed: list[Placed], labelled: bo
     if lost and placed:
         yield f"No window is left for these labels: {named(sorted(lost))}."
     used = {one.take.name for one in placed}
-    for take in takes:
-        spoilt = [one for one in take.sensors if one.summary.state == "quarantined"]
-        if 0 < len(spoilt) < len(take.sensors) and take.name not in used:
-            yield "One quarantined sensor holds back all that were worn with it. --sensor picks a sound one."
-            break
+    yield from _held_back([take for take in takes if take.name not in used])
     worn = {one.take.parts[0].sensor.summary.segment for one in placed if len(one.take.sensors) == 1}
     if len(worn) > 1:
         yield f"Sensors worn in different places share the same channels: {named(sorted(worn))}."
