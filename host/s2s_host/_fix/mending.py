@@ -37,6 +37,7 @@ class _Facts:
 class Mended:
     """One recording, and what has been done to it so far."""
 
+    place: int  # among the inputs. `source` may be a worker's copy of the one there
     source: Source | Recording
     before: AuditSummary
     after: AuditSummary
@@ -70,8 +71,8 @@ class Mending:
 
     def in_place_of(self, inputs: Inputs) -> Inputs:
         """The inputs, with each recording's copy where it has one."""
-        copied = {id(one.source): one.copy for one in self.recordings if one.copy}
-        return replace(inputs, sources=[copied.get(id(source), source) for source in inputs.sources])
+        copied = {one.place: one.copy for one in self.recordings if one.copy}
+        return replace(inputs, sources=[copied.get(place, own) for place, own in enumerate(inputs.sources)])
 
     @property
     def failed(self) -> bool:
@@ -146,7 +147,9 @@ class _Job:
             if place in in_company and isinstance(one.source, Source):
                 body = {"name": paths[in_company[place]].name, "sensor": discovery.sensor_label(one.source)}
             summary = summaries[place]
-            self.mended[place] = Mended(one.source, summary, summary, one.kept.refusal, paths[place], body)
+            self.mended[place] = Mended(
+                place, one.source, summary, summary, one.kept.refusal, paths[place], body
+            )
 
     def propose(self) -> set[int]:
         """Gives a further round to each recording that has something new to mend, and returns those."""
