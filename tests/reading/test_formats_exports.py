@@ -79,3 +79,16 @@ def test_an_export_of_a_later_version_is_refused(tmp_path):
     sidecar.write_text(json.dumps(json.loads(sidecar.read_text()) | {"version": 2}))
     with pytest.raises(ValueError, match="version 2, which needs a newer s2s-host"):
         s2s_host.load(out)
+
+
+def test_the_metadata_that_is_read_with_an_export_is_not_called_unused(tmp_path):
+    np.savetxt(
+        tmp_path / "a.csv", np.column_stack([EMG_T, EMG]), "%.6f", ",", header="t,emg0,emg1", comments=""
+    )
+    folder = tmp_path / "exported"
+    folder.mkdir()
+    CliRunner().invoke(
+        export, [str(tmp_path / "a.csv"), "--out", str(folder / "a.csv"), "--include-quarantined"]
+    )
+    assert (folder / "a.meta.json").exists()
+    assert s2s_host.audit(folder).to_dict()["unused_files"] == []

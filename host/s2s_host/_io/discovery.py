@@ -65,11 +65,12 @@ def discover(paths: Sequence[Path], overrides: Overrides) -> Found:
     mains = {family(file.path): file.name for file in files if "accel" in file.contents.holds}
     sources: list[Source] = []
     unused: list[Unused] = []
+    consulted: set[Path | None] = set()  # files that are read for a recording, though they hold no samples
     for file in files:
         if os.path.realpath(file.path) in used:
             continue
         if reason := None if file.is_named else _why_no_recording(file, mains):
-            unused.append(Unused(file.name, reason))
+            aside[Path(os.path.abspath(file.path))] = Unused(file.name, reason)
             continue
         source = Source(file.name, (file.path, *file.partners), described=file.described)
         if layout := file.contents.layout:
@@ -88,7 +89,9 @@ def discover(paths: Sequence[Path], overrides: Overrides) -> Found:
             replace(source, name=f"{file.name}:{one}", sensor=one, has_own_sheet=_has_own_sheet(file, one))
             for one in sensors
         ] or [source]
-    consulted = {path for source in sources for path in _consulted(source)}
+        if layout and layout.table.context.is_export and (sidecar := exports.sidecar(file.path)):
+            consulted.add(Path(os.path.abspath(sidecar)))
+        consulted.update(_consulted(source))
     unused = [one for path, one in aside.items() if path not in consulted] + unused
     return Found(_with_bodies(sources) + listing.failed, unused + listing.unused)
 

@@ -22,14 +22,14 @@ _VERDICT_COLUMNS = {"window", "score", "tier", "authenticity"}
 _UNITS = {"t": "s"} | dict.fromkeys(("ax", "ay", "az"), "m/s2") | dict.fromkeys(("gx", "gy", "gz"), "rad/s")
 
 
-def _sidecar(path: Path) -> Path | None:
+def sidecar(path: Path) -> Path | None:
     stems = (path.stem, path.stem.removesuffix(".imu"), path.stem.removesuffix(".emg"))
     return next(filter(None, (existing(path.with_name(f"{stem}.meta.json")) for stem in stems)), None)
 
 
 def beside(table: Table) -> dict[str, Any] | None:
     """The metadata of an exported CSV file."""
-    if not set(table.header) >= _VERDICT_COLUMNS or not (path := _sidecar(table.path)):
+    if not set(table.header) >= _VERDICT_COLUMNS or not (path := sidecar(table.path)):
         return None
     with reporting(path, "an export's metadata"):
         metadata: dict[str, Any] = json.loads(path.read_bytes())
@@ -39,7 +39,7 @@ def beside(table: Table) -> dict[str, Any] | None:
 def emg_of(path: Path) -> Path | None:
     """An export as CSV or Parquet keeps its EMG in a second file."""
     suffix = path.suffix.lower()
-    if not (suffix == ".parquet" or (suffix == ".csv" and _sidecar(path))):
+    if not (suffix == ".parquet" or (suffix == ".csv" and sidecar(path))):
         return None
     return existing(path.with_name(f"{path.stem.removesuffix('.imu')}.emg{path.suffix}"))
 
