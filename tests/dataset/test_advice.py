@@ -6,6 +6,7 @@ from click.testing import CliRunner
 
 import s2s_host
 from s2s_host._cli.check import check
+from s2s_host._cli.dataset import dataset
 from s2s_host._sim.body import simulate
 
 
@@ -29,3 +30,26 @@ def test_files_that_lack_the_same_flag_share_one_message(tmp_path):
     result = CliRunner().invoke(check, [str(tmp_path)])
     assert result.output.count("Give --rate") == result.output.count("The same goes for 8 more") == 1
     assert "blank.csv is empty" in result.output
+
+
+def write_arm(path, subjects):
+    arm = simulate(8, seed=1)
+    table = np.column_stack([arm.t, arm.accel, np.repeat(subjects, len(arm.t) // len(subjects))])
+    np.savetxt(path, table, "%.6f", ",", header="t,ax,ay,az,subject", comments="")
+    return path
+
+
+@pytest.mark.parametrize("name", ["all.npz", "all.parquet"])
+def test_a_dataset_can_be_built_again_inside_its_own_folder(tmp_path, name):
+    write_arm(tmp_path / "arm.csv", [1])
+    for _ in range(2):
+        result = CliRunner().invoke(dataset, [str(tmp_path), "--out", str(tmp_path / name), "--force"])
+        assert result.exit_code == 0, result.output
+    unused = s2s_host.audit(tmp_path).to_dict()["unused_files"]
+    assert {one["name"] for one in unused} == {name, f"{name}.card.json", f"{name}.card.txt"}
+
+
+def test_a_file_of_several_subjects_is_said_to_mix_people(tmp_path):
+    for subjects, is_mixed in (([1], False), ([1, 2], True)):
+        warnings = s2s_host.dataset(write_arm(tmp_path / "arm.csv", subjects)).card["warnings"]
+        assert any("may mix people" in one for one in warnings) == is_mixed

@@ -58,7 +58,7 @@ def test_a_zip_holds_a_dataset_with_its_description_and_nothing_is_unpacked(tmp_
     members |= {"set/S2/run.npy.gz": gzip.compress(array.getvalue()), "__MACOSX/._walk.npy": b"\0"}
     (tmp_path / "outer.zip").write_bytes(zipped({"inner.zip": zipped(members)}))
     found = discover([tmp_path], Overrides())
-    assert [one.name.rpartition("/")[2] for one in found.unused] == ["s2s.toml", "__MACOSX"]
+    assert [one.name.rpartition("/")[2] for one in found.unused] == ["__MACOSX"]
     recordings = [read(pickle.loads(pickle.dumps(source)), Overrides()) for source in found.sources]
     assert [(one.metadata["subject"], one.annotations[0].label) for one in recordings] == [
         ("1", "walk"),

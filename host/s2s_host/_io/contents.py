@@ -24,7 +24,7 @@ _OTHER_SENSORS = {
 _OUR_RESULTS = {
     "a certificate": re.compile(rb"\As2s certificate "),
     "a report": re.compile(rb"<html [^>]*data-s2s-host-report"),
-    "a dataset's card": re.compile(rb'\A\{\s*"format": "s2s-dataset"'),
+    "a dataset's card": re.compile(rb'\A\{\s*"format": "s2s-dataset"|\A\d+ windows? of \S+ s, every '),
     "the metadata of an export": re.compile(rb'\A\{\s*"format": "s2s-'),
 }
 _NO_SENSOR = "no columns named as an IMU's or as EMG"

@@ -17,6 +17,7 @@ from s2s_host._audit.sources import Inputs
 from s2s_host._core.words import command_line, counted, duration
 from s2s_host._fix.mending import Mending, mend
 from s2s_host._io import Source
+from s2s_host._io.column_names import metadata_key
 from s2s_host._laws.sequence import WINDOW_S
 from s2s_host._training.placing import Loaded, Omitted, Placed, Shape
 from s2s_host._training.splits import chosen_splits, named, stated_splits
@@ -273,6 +274,11 @@ def _warnings(takes: list[Take], model: Take, placed: list[Placed], labelled: bo
             f"No subject is known for {counted(len(unknown), 'recording')}, so each is a group of its own, "
             "and one person may be in several groups. Name it with {subject} in --pattern, or in s2s.toml."
         )
+    columns = (
+        name for one in unknown for own in one.take.sensors for name in own.summary.reading.unused_columns
+    )
+    if column := next((name for name in columns if metadata_key(name) == "subject"), None):
+        yield f"The column {column} names no one subject, so a group may mix people. Give each a file."
     lost = {span.label for take in takes for span in take.spans}
     lost -= {one.labels[span] for one in placed for span in np.unique(one.span)}
     if lost and placed:

@@ -31,6 +31,13 @@ class Contents(Context):
     export: dict[str, Any] | None = None  # the metadata, if `export` wrote the file
 
 
+def a_dataset() -> Contents:
+    """For a file that `dataset` wrote, which may lie in the folder that it was cut from."""
+    contents = Contents()
+    contents.unused["X"] = "windows that `s2s-host dataset` cut, and no recording"
+    return contents
+
+
 def opened(path: Path) -> IO[bytes]:
     return held(path) if is_packed(path) else path.open("rb")
 

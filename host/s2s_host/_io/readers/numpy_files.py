@@ -10,7 +10,7 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from s2s_host._io.layouts import MOTION, file_role
-from s2s_host._io.readers import Contents, Refused, check_items, check_size, exports, size_of
+from s2s_host._io.readers import Contents, Refused, a_dataset, check_items, check_size, exports, size_of
 from s2s_host._io.readers.arrays import Variable, gather, table_of
 
 _PICKLED = "it holds pickled Python objects, which are never loaded"
@@ -52,6 +52,8 @@ def _read_npz(path: Path, file: IO[bytes]) -> Contents:
     contents, arrays = Contents(), {}
     with zipfile.ZipFile(file) as archive:
         members = archive.infolist()
+        if {"X.npy", "groups.npy", "card.npy"} <= set(archive.namelist()):
+            return a_dataset()
         check_items(len(members))
         check_size(sum(member.file_size for member in members))
         for member in members:

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from s2s_host._io.readers import Contents, check_size, opened, reporting
+from s2s_host._io.readers import Contents, a_dataset, check_size, opened, reporting
 from s2s_host._io.readers.arrays import BATCH_ROWS, SAMPLE_ROWS, Named, batch_column, split, table_of
 from s2s_host._io.table import Batch, Table
 from s2s_host._io.writers import METADATA_KEY
@@ -22,6 +22,8 @@ def read(path: Path, file: IO[bytes]) -> Contents:
     parquet, contents = _open(file), Contents()
     if text := (parquet.schema_arrow.metadata or {}).get(METADATA_KEY.encode()):
         contents.export = json.loads(text)
+        if contents.export.get("format") == "s2s-dataset":
+            return a_dataset()
     first = next(parquet.iter_batches(SAMPLE_ROWS, use_threads=False), None)
     columns: Named = []
     origins: list[_Origin] = []
