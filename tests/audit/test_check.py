@@ -54,6 +54,6 @@ def test_a_worker_that_dies_costs_only_its_own_file(folder, monkeypatch):
     monkeypatch.setattr("s2s_host._audit.workers._cores", lambda: 2)
     (sound,) = discover([folder / "a.imu.csv"], Overrides()).sources
     results = pipeline.run(
-        Inputs([replace(sound, sensor=Exit()), sound]), pipeline.Options(), bool, parallel=True
+        Inputs([replace(sound, metadata={"fatal": Exit()}), sound]), pipeline.Options(), bool, parallel=True
     )
     assert "died" in results.unreadable[0].message and [one.kept for one in results.recordings] == [True]
