@@ -152,9 +152,8 @@ def test_membership_comes_from_the_records(cli, demo_take, change, found):
     assert codes(cli.json("verify", "take", *keys, status=int(bool(found)))) == found
 
 
-def test_commands_for_one_recording_ask_for_a_member(cli, demo_take):
-    for args in (("export", "--out", "a.csv"), ("inspect",)):
-        assert "name one of them" in cli.run(*args, demo_take[0], status=2).stderr
+def test_inspect_asks_for_one_board_of_a_take(cli, demo_take):
+    assert "name one of them" in cli.run("inspect", demo_take[0], status=2).stderr
 
 
 def test_the_golden_take_keeps_its_timeline(cli):

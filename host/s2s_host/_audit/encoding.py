@@ -92,8 +92,8 @@ def byte_order(signals: Signals) -> Iterator[Finding]:
         head = values[:_SAMPLED][np.isfinite(values[:_SAMPLED]).all(1)]
         if len(np.unique(head)) < _LEAST_DISTINCT or _whiteness(head) < 0.3:
             continue
-        for size in _count_sizes(head.ravel()):
-            mended = swapped_bytes(head, size)
+        tried = {size: swapped_bytes(head, size) for size in _count_sizes(head.ravel())}
+        for size, mended in sorted(tried.items(), key=lambda item: _whiteness(item[1])):
             # A sensor at rest gives noise in either order, and then only gravity tells.
             finds_gravity = abs(_force_g(mended) - 1) < 0.1 < abs(_force_g(head) - 1) and names[0] == "ax"
             if finds_gravity or _whiteness(mended) < _whiteness(head) / 2:
@@ -159,7 +159,7 @@ def overflow(signals: Signals) -> Iterator[Finding]:
             advice, correction = "Choose a wider range, or a wider integer in the logger.", {"unwrap": wrong}
         # Where the mended signal still leaps by nearly half the range, the turns are a guess.
         leaps = np.count_nonzero(np.abs(np.diff(mended, axis=0)) > 0.4 * whole)
-        proven = is_unsigned or leaps <= 0.05 * np.count_nonzero(np.diff(changed, axis=0))
+        proven = is_unsigned or leaps <= 0.03 * np.count_nonzero(np.diff(changed, axis=0))
         spans = spans_of(signals.t, np.asarray(changed.any(1)))
         yield Finding(
             "overflow", message, advice, "quarantined", correction if proven else {}, tuple(wrong), spans

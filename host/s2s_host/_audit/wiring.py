@@ -166,7 +166,9 @@ def _wiring(
     if sound.cost - best.cost < _LEAST_GAIN:
         return []
     gain = sound.log_residual - best.log_residual
-    close = [one for one in rivals if one.cost - best.cost < _CLEAR_LEAD and one is not sound]
+    is_slow = lively[0].window.rate_hz < _SURE_FROM_HZ
+    lead = _CLEAR_LEAD * (2.5 if is_slow else 1)
+    close = [one for one in rivals if one.cost - best.cost < lead and one is not sound]
     finding = _named(best, float(np.exp(gain)))
     if finding is None or any(one.kind != best.kind for one in close):
         finding = _symptom("no one correction is clearly the best")
@@ -189,7 +191,7 @@ def _wiring(
             correction={"rough_gyro_scale": round(float(best.scale), 4)} if best.kind == "scale" else {},
             channels=_GYRO,
         )
-    if lively[0].window.rate_hz < _SURE_FROM_HZ and gain < 2 * _SURE_GAIN:
+    if is_slow and gain < 2 * _SURE_GAIN:
         return [_suspected(finding, "At this sample rate, aliasing of fast motion can look the same.")]
     return [finding if gain >= _SURE_GAIN else _suspected(finding, "The gain is small.")]
 
@@ -209,7 +211,8 @@ def _named(candidate: _Candidate, gain: float) -> Finding | None:
     if candidate.kind == "axes":
         return _axes_finding(candidate.matrix, gain)
     if candidate.kind == "accel":
-        return gravity.scale_finding(candidate.scale)
+        scale = candidate.scale  # an odd one is as likely the work of clipping or wrap-round
+        return gravity.scale_finding(scale) if gravity.is_usual(scale) else gravity.unexplained(1 / scale)
     return scale_finding(candidate.scale) if candidate.kind == "scale" else None
 
 

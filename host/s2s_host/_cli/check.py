@@ -204,7 +204,7 @@ def _certify(one: pipeline.Audited[_Details], options: pipeline.Options, stamps:
         **{
             name: value
             for name, value in summary.to_dict().items()
-            if name not in ("name", "verified", "metadata")
+            if name not in ("name", "verified", "metadata", "emg_channels")
         },
         "windows": one.kept.certified,
     }
