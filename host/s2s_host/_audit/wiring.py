@@ -250,7 +250,7 @@ def _axes_finding(axes: Floats, gain: float) -> Finding:
     return Finding(
         "gyro-axes-swapped" if moved else "gyro-axes-negated",
         f"the gyro's {', and its '.join(faults)}: corrected, it fits {gain:.1f} times better",
-        f"Replace the gyro's (x, y, z) by ({', '.join(right)}).",
+        f"Replace the gyro's (x, y, z) by ({', '.join(right)}). That takes the accelerometer's axes as right.",
         "quarantined",
         {"gyro_axes": right},
         tuple(f"g{axis}" for axis, name in zip("xyz", right, strict=True) if name != axis),
@@ -271,6 +271,6 @@ def scale_finding(scale: float) -> Finding:
         if abs(np.log(scale / exact)) < _UNITS_WITHIN:
             return Finding("gyro-units", message, advice, "quarantined", {"gyro_scale": exact}, _GYRO)
     scale = float(f"{scale:.4g}")
-    message = f"the gyro's scale is wrong: it reads {1 / scale:.3g} times the true rate"
+    message = f"the gyro's scale is wrong: it reads about {1 / scale:.3g} times the true rate"
     advice = f"Multiply it by {scale:.3g}, and check that the driver assumes the range that is set."
     return Finding("gyro-scale", message, advice, "quarantined", {"gyro_scale": scale}, _GYRO)
