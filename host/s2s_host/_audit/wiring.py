@@ -250,7 +250,7 @@ def _axes_finding(axes: Floats, gain: float) -> Finding:
     return Finding(
         "gyro-axes-swapped" if moved else "gyro-axes-negated",
         f"the gyro's {', and its '.join(faults)}: corrected, it fits {gain:.1f} times better",
-        f"Replace the gyro's (x, y, z) by ({', '.join(right)}). That takes the accelerometer's axes as right.",
+        f"Replace the gyro's (x, y, z) by ({', '.join(right)}). That trusts the accelerometer's axes.",
         "quarantined",
         {"gyro_axes": right},
         tuple(f"g{axis}" for axis, name in zip("xyz", right, strict=True) if name != axis),
