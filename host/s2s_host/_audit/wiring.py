@@ -167,7 +167,7 @@ def _wiring(
         return []
     gain = sound.log_residual - best.log_residual
     is_slow = lively[0].window.rate_hz < _SURE_FROM_HZ
-    lead = _CLEAR_LEAD * (2.5 if is_slow else 1)
+    lead = _CLEAR_LEAD * (2.5 if is_slow and best.kind == "scale" else 1)  # aliasing hides part of a turn
     close = [one for one in rivals if one.cost - best.cost < lead and one is not sound]
     finding = _named(best, float(np.exp(gain)))
     if finding is None or any(one.kind != best.kind for one in close):
