@@ -131,6 +131,8 @@ class SensorChecks:
         )
         message = f"EMG channel {rise.argmin()} is {rise.min():.1f} times as strong in movement as at rest"
         if rise.min() < _LEAST_EMG_RISE:
+            if self.hum().state == "failed":
+                return not_checked("mains hum hides whether the muscle is heard")
             advice = (
                 "Clean the skin and renew the electrodes. Relax in the rest, and work that muscle after it."
             )
