@@ -135,11 +135,11 @@ def audit_each(
 
 
 def audit_one(recording: Recording, options: Options) -> Audit:
-    """Raises ValueError if it cannot be audited."""
-    results = run(Inputs([recording]), options, lambda whole: whole)
-    if results.unreadable:
-        raise ValueError(results.unreadable[0].message)
-    return results.recordings[0].kept
+    """With nothing to compare it to, so no evidence is taken. Raises ValueError if it cannot be audited."""
+    result = _guarded(recording.name, partial(audit, recording, options.segment, options.domain))
+    if isinstance(result, Failure):
+        raise ValueError(result.message)
+    return options.contract.apply(result) if options.contract else result
 
 
 def summarise(audit: Audit) -> AuditSummary:
