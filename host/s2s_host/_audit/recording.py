@@ -39,15 +39,16 @@ _BRIDGE_S = WINDOW_S / 10  # spans that lie closer count as one
 _MOST_SPOILT_SHARE = 2 / 3  # the rest is known to be sound, since the fault's span is known
 _LEG = "shank"
 
+_GYRO_FIT = MOTION_CHECKS - {"force"}  # which reads the accelerometer alone
 _GYRO_SIZE = MOTION_CHECKS | {"gyro_range", "gyro_dead", "splice", "spike", "jerk"}
 _ACCEL_SIZE = MOTION_CHECKS | {"splice", "spike", "jerk"}
 # These are wrong in every sample, even where a window is too still to show it. With each, what it explains.
 _WIRING_FAULTS = {
-    "gyro-axes-swapped": MOTION_CHECKS - {"force"},
-    "gyro-axes-negated": MOTION_CHECKS - {"force"},
-    "gyro-time-offset": MOTION_CHECKS - {"force"},
-    "gyro-mismatch": MOTION_CHECKS - {"force"},
-    "gyro-bias": MOTION_CHECKS - {"force"},
+    "gyro-axes-swapped": _GYRO_FIT,
+    "gyro-axes-negated": _GYRO_FIT,
+    "gyro-time-offset": _GYRO_FIT,
+    "gyro-mismatch": _GYRO_FIT,
+    "gyro-bias": _GYRO_FIT,
     "gyro-scale": _GYRO_SIZE,
     "gyro-units": _GYRO_SIZE,
     "gravity-removed": MOTION_CHECKS,
@@ -62,7 +63,7 @@ _CHANNELS = {
 # The checks whose failures each cause accounts for.
 _EXPLAINS = _WIRING_FAULTS | {
     "segment-doubtful": {"negated"},
-    "gyro-unrelated": MOTION_CHECKS - {"force"},
+    "gyro-unrelated": _GYRO_FIT,
     "emg-time-offset": {"emg_late", "emg_late_pooled"},
     "not-worn": {"noise"},
     "label-contradicted": {"jerk"},

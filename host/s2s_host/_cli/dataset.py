@@ -8,7 +8,7 @@ import click
 from s2s_host._audit.pipeline import Options
 from s2s_host._audit.policy import Policy
 from s2s_host._audit.sources import sources_of
-from s2s_host._cli.options import reading_options
+from s2s_host._cli.options import domain_option, reading_options, segment_option
 from s2s_host._cli.output import FAILED, OK, json_option, note, progress, refusing, say, say_json
 from s2s_host._core.names import domain_name, segment_name
 from s2s_host._core.verdict import USABLE_TIERS
@@ -52,8 +52,8 @@ _MOST_LISTED = 12  # the card's file lists all
 @click.option("--include-unverified", is_flag=True, help="Also use windows that failed verification.")
 @click.option("--include-quarantined", is_flag=True, help="Also use what `check` quarantines.")
 @click.option("--force", is_flag=True, help="Replace an existing dataset. An input is never replaced.")
-@click.option("--segment", metavar="NAME", help="Where it was worn.  [default: as the file says, or forearm]")
-@click.option("--domain", metavar="NAME", help="The kind of activity, in place of working it out.")
+@segment_option
+@domain_option
 @json_option
 @reading_options
 def dataset(

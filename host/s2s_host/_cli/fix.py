@@ -9,7 +9,7 @@ import click
 from s2s_host._audit.pipeline import Options
 from s2s_host._audit.sources import sources_of
 from s2s_host._cli.check_text import grouped, unused_lines
-from s2s_host._cli.options import reading_options
+from s2s_host._cli.options import domain_option, reading_options, segment_option
 from s2s_host._cli.output import FAILED, OK, json_option, note, progress, refusing, say, say_json
 from s2s_host._core.names import domain_name, segment_name
 from s2s_host._core.recording import STATES
@@ -40,8 +40,8 @@ _PATH = click.Path(path_type=Path)
     help="Make this mended copy again from its original in PATH, and say whether the bytes are the same.",
 )
 @click.option("--force", is_flag=True, help="Replace existing copies. An input is never replaced.")
-@click.option("--segment", metavar="NAME", help="Where it was worn.  [default: as the file says, or forearm]")
-@click.option("--domain", metavar="NAME", help="The kind of activity, in place of working it out.")
+@segment_option
+@domain_option
 @json_option
 @reading_options
 def fix(

@@ -42,6 +42,14 @@ def _key_option(name: str, callback: Callable[..., object]) -> Callable[[Command
 key_option, trust_option = _key_option("keys", _to_keys), _key_option("trust", _to_trust)
 
 
+segment_option = click.option(
+    "--segment", metavar="NAME", help="Where it was worn.  [default: as the file says, or forearm]"
+)
+domain_option = click.option(
+    "--domain", metavar="NAME", help="The kind of activity, in place of working it out."
+)
+
+
 def positive_seconds(ctx: click.Context, param: click.Parameter, seconds: float | None) -> float | None:
     if seconds is not None and not 0 < seconds < math.inf:
         raise click.BadParameter("it must be a number above 0")

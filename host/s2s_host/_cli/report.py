@@ -9,7 +9,7 @@ import click
 from s2s_host._audit import pipeline
 from s2s_host._audit.sources import sources_of
 from s2s_host._cli.check_text import grouped, unused_lines
-from s2s_host._cli.options import reading_options
+from s2s_host._cli.options import domain_option, reading_options, segment_option
 from s2s_host._cli.output import FAILED, OK, note, progress, refusing, say
 from s2s_host._core.names import domain_name, segment_name
 from s2s_host._core.words import counted, listed
@@ -27,8 +27,8 @@ from s2s_host._report.section import compared, section
     metavar="FILE.html",
     help="Where to write. Only an earlier report is ever replaced.",
 )
-@click.option("--segment", metavar="NAME", help="Where it was worn.  [default: as the file says, or forearm]")
-@click.option("--domain", metavar="NAME", help="The kind of activity, in place of working it out.")
+@segment_option
+@domain_option
 @reading_options
 def report(
     paths: tuple[Path, ...], out: Path, segment: str | None, domain: str | None, overrides: Overrides

@@ -53,6 +53,11 @@ def stated(field: object, absent: str = "not stated") -> str:
     return text if len(text) <= _LONGEST_FIELD else text[:_LONGEST_FIELD] + "..."
 
 
+def spelled_out(text: str) -> str:
+    """With escapes for control characters, and for the bytes of a name that are not UTF-8."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
 def command_line(*words: str) -> str:
     """Quoted for this system's shell."""
     return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)

@@ -16,7 +16,7 @@ from markupsafe import Markup
 from s2s_host._audit.pipeline import Failure
 from s2s_host._audit.totals import Totals
 from s2s_host._core.recording import STATES
-from s2s_host._core.words import counted, duration
+from s2s_host._core.words import counted, duration, spelled_out
 from s2s_host._io import Unused
 from s2s_host._report.history import histories
 from s2s_host._report.plots import LANES
@@ -73,7 +73,7 @@ def _visible(value: object) -> object:
     """Spell out characters that would hide or reorder text, and bytes of a name that are not UTF-8."""
     if not isinstance(value, str) or isinstance(value, Markup) or value.isprintable():
         return value
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in value)
+    return spelled_out(value)
 
 
 def clock(seconds: float, decimals: int = 0) -> str:

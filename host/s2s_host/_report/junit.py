@@ -5,6 +5,7 @@ from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
 
 from s2s_host._audit.pipeline import Results
 from s2s_host._core.recording import State, at_most
+from s2s_host._core.words import spelled_out
 
 
 def write_junit(results: Results[Any], fail_on: State, file: BinaryIO) -> None:
@@ -13,7 +14,9 @@ def write_junit(results: Results[Any], fail_on: State, file: BinaryIO) -> None:
     suite = SubElement(root, "testsuite", name="s2s-host check")
 
     def case(name: str, subject: str | None = None) -> Element:
-        return SubElement(suite, "testcase", name=_text(name), classname=_text(subject or "recordings"))
+        return SubElement(
+            suite, "testcase", name=spelled_out(name), classname=spelled_out(subject or "recordings")
+        )
 
     for summary in (one.summary for one in results.recordings):
         element = case(summary.name, summary.metadata.get("subject"))
@@ -21,21 +24,16 @@ def write_junit(results: Results[Any], fail_on: State, file: BinaryIO) -> None:
         lines += [f"{one.code}: {one.message}. {one.advice}" for one in summary.findings]
         if at_most(summary.state, fail_on):
             gravest = summary.findings[0]
-            details = SubElement(element, "failure", type=gravest.code, message=_text(gravest.message))
+            details = SubElement(element, "failure", type=gravest.code, message=spelled_out(gravest.message))
         else:
             details = SubElement(element, "system-out")
-        details.text = "\n".join(map(_text, lines))
+        details.text = "\n".join(map(spelled_out, lines))
     for failure in results.unreadable:
-        SubElement(case(failure.name), "error", type="unreadable", message=_text(failure.message))
+        SubElement(case(failure.name), "error", type="unreadable", message=spelled_out(failure.message))
     for unused in results.unused:
-        SubElement(case(unused.name), "skipped", message=_text(unused.reason))
+        SubElement(case(unused.name), "skipped", message=spelled_out(unused.reason))
     suite.set("tests", str(len(suite)))
     for attribute, tag in (("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
         suite.set(attribute, str(len(suite.findall(f"testcase/{tag}"))))
     indent(root)
     ElementTree(root).write(file, "utf-8", xml_declaration=True)
-
-
-def _text(text: str) -> str:
-    """XML cannot hold control characters, nor the bytes of a name that are not UTF-8."""
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
