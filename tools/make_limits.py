@@ -6,12 +6,13 @@ A stream's header gives that file's SHA-256. When it changes, add the new one to
 
 import ast
 import hashlib
+import re
 from collections.abc import Iterable, Iterator
-from importlib import import_module
 from pathlib import Path
 
 from s2s_host._core.names import DOMAINS, SEGMENTS
-from s2s_host._core.verdict import OUTCOMES, SIGNED_TIERS
+from s2s_host._core.verdict import CHANNEL_STATUSES, OUTCOMES, SIGNED_TIERS
+from s2s_host._laws import v1, v2
 from s2s_host._laws.lawset import ANY, Condition, LawSet, Varying
 from s2s_host._laws.versions import CURRENT
 
@@ -21,7 +22,7 @@ TARGET = PACKAGE / "limits.py"
 _HEAD = '''\
 """Version {version} of the laws' limits. Written by tools/make_limits.py: do not edit.
 
-host/s2s_host/_laws/v{version}/limits.py gives the reason for each, and _laws/lawset.py explains the fields.
+host/s2s_host/_laws/v1 and v2 give the reason for each, and _laws/lawset.py explains the fields.
 """
 # fmt: off
 
@@ -44,6 +45,7 @@ def source(laws: LawSet = CURRENT) -> str:
         _places("Law", "The place of each among a verdict's outcomes.", laws.laws),
         _places("Outcome", "The code that a window signs for each.", OUTCOMES),
         _places("Tier", "The code that a window signs for each.", SIGNED_TIERS),
+        _places("Status", "The code that a window signs for a channel.", CHANNEL_STATUSES),
         _verdict(laws),
     ]
     return "\n\n\n".join("\n".join(lines) for lines in parts) + "\n"
@@ -56,16 +58,18 @@ def digest(text: str) -> str:
 def _places(class_name: str, purpose: str, names: Iterable[str]) -> Iterator[str]:
     yield f'class {class_name}:\n    """{purpose}"""\n'
     for place, name in enumerate(names):
-        yield f"    {name} = {place}"
+        if not re.search(r"_[1-9]\d*$", name):  # of a numbered row, the first is enough
+            yield f"    {name} = {place}"
 
 
 def _verdict(laws: LawSet) -> Iterator[str]:
     yield f"MEASUREMENT_COUNT = {len(laws.measurements)}"
+    yield f"FIRST_CARRIED = {len(laws.measurements) - len(laws.carried)}  # these outlast a window"
     yield f"LAW_COUNT = {len(laws.laws)}"
     yield f"DOMAINS = {DOMAINS}"
     yield f"SEGMENTS = {SEGMENTS}"
     yield "\n# --- Constants inside the measurements ---\n"
-    yield from _constants(laws)
+    yield from _constants()
     yield "\n# --- From measurements to a verdict ---\n"
     yield f"BOUNCE_SCALE_PERCENT = {laws.bounce_percent}"
     yield "DOMAIN_RULES = ("
@@ -91,7 +95,7 @@ def _verdict(laws: LawSet) -> Iterator[str]:
     yield f"SCORE_BANDS = {tuple(laws.score_bands[tier] for tier in SIGNED_TIERS)}  # by tier"
 
 
-def _constants(laws: LawSet) -> Iterator[str]:
+def _constants() -> Iterator[str]:
     """Those of the reference's limits that the firmware's laws import, in the reference's order."""
     wanted = {
         alias.name
@@ -100,7 +104,8 @@ def _constants(laws: LawSet) -> Iterator[str]:
         if isinstance(node, ast.ImportFrom) and node.module == "s2s.limits"
         for alias in node.names
     }
-    for name, value in vars(import_module(f"s2s_host._laws.v{laws.version}.limits")).items():
+    constants = {name: value for module in (v1.limits, *v2.PARTS) for name, value in vars(module).items()}
+    for name, value in constants.items():
         if name not in wanted:
             continue
         if isinstance(value, tuple) and isinstance(value[0], Condition):

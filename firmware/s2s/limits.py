@@ -1,6 +1,6 @@
-"""Version 1 of the laws' limits. Written by tools/make_limits.py: do not edit.
+"""Version 2 of the laws' limits. Written by tools/make_limits.py: do not edit.
 
-host/s2s_host/_laws/v1/limits.py gives the reason for each, and _laws/lawset.py explains the fields.
+host/s2s_host/_laws/v1 and v2 give the reason for each, and _laws/lawset.py explains the fields.
 """
 # fmt: off
 
@@ -12,7 +12,7 @@ Evidence = namedtuple("Evidence", ("law", "when"))
 DomainRule = namedtuple("DomainRule", ("domain", "when"))
 Varying = namedtuple("Varying", ("by_domain", "by_segment"))
 
-LAWS_VERSION = 1
+LAWS_VERSION = 2
 ANY = 1_000_000_000
 
 
@@ -95,7 +95,22 @@ class Tier:
     GOLD = 4
 
 
+class Status:
+    """The code that a window signs for a channel."""
+
+    absent = 0
+    sound = 1
+    stuck = 2
+    copied = 3
+    wrapped = 4
+    flat = 5
+    saturated = 6
+    hum = 7
+    noise = 8
+
+
 MEASUREMENT_COUNT = 44
+FIRST_CARRIED = 44  # these outlast a window
 LAW_COUNT = 7
 DOMAINS = ('PRECISION', 'DAILY_LIVING', 'SOCIAL', 'POWER', 'LOCOMOTION', 'SPORT')
 SEGMENTS = ('finger', 'hand', 'forearm', 'upper_arm', 'head', 'torso', 'thigh', 'shank', 'foot')

@@ -23,7 +23,15 @@ from s2s.laws.lead import Lead
 from s2s.laws.rigid import RigidBody
 from s2s.laws.spectrum import Spectrum
 from s2s.laws.workspace import Workspace, let_callbacks_run
-from s2s.limits import LAW_COUNT, MEASUREMENT_COUNT, MEMORY_WINDOWS, MOVING, RESTING, Measurement
+from s2s.limits import (
+    FIRST_CARRIED,
+    LAW_COUNT,
+    MEASUREMENT_COUNT,
+    MEMORY_WINDOWS,
+    MOVING,
+    RESTING,
+    Measurement,
+)
 from s2s.verdict import Conditions, Judge
 from s2s.window import Setup, Verdict, Window
 
@@ -59,7 +67,7 @@ class Laws:
         space, verdict = self._space, self._verdict
         values = verdict.measurements
         space.pause = pause or let_callbacks_run
-        clear(values, 0, len(values), 1)
+        clear(values, 0, FIRST_CARRIED if self._memory else MEASUREMENT_COUNT, 1)
         self._load(window)
         self._integrity.measure()
         space.pause()

@@ -12,6 +12,8 @@ TIERS = (*USABLE_TIERS, "REJECTED", "UNVERIFIED")  # the best first
 # A board signs a tier or an outcome as its place in these.
 SIGNED_TIERS = TIERS[::-1]
 OUTCOMES: tuple[Outcome, ...] = ("skipped", "passed", "failed")
+# Likewise a channel's status.
+CHANNEL_STATUSES = ("absent", "sound", "stuck", "copied", "wrapped", "flat", "saturated", "hum", "noise")
 
 # By the end of a measurement's name: its divisor and unit for people.
 _UNITS = {
@@ -80,6 +82,8 @@ class Verdict:
     domain: str | None  # None if the window could not be measured
     segment: str
     laws: Mapping[str, LawResult]
+    # The status of each channel that is there, `ax` to `gz` and `emg0` on. Version 1 of the laws gives none.
+    channels: Mapping[str, str] = field(default_factory=dict)
 
     def laws_that(self, outcome: Outcome) -> list[str]:
         return [name for name, law in self.laws.items() if law.outcome == outcome]
@@ -93,13 +97,16 @@ class Verdict:
 
     def to_dict(self) -> dict[str, Any]:
         """As `certify` returns it."""
+        details = {name: law.to_dict() for name, law in self.laws.items()}
+        if self.channels:
+            details["signal_integrity"]["channels"] = dict(self.channels)
         return {
             "tier": self.tier,
             "physical_law_score": self.score,
             "laws_passed": self.laws_that("passed"),
             "laws_failed": self.laws_that("failed"),
             "laws_skipped": self.laws_that("skipped"),
-            "law_details": {name: law.to_dict() for name, law in self.laws.items()},
+            "law_details": details,
             "domain": self.domain,
             "segment": self.segment,
         }

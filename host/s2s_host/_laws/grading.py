@@ -1,10 +1,12 @@
 """From whole-number measurements to outcomes, tier and score, by the tables of a LawSet."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 from functools import cache
 
 from s2s_host._core.names import SEGMENTS
-from s2s_host._core.verdict import OUTCOMES, CheckResult, LawResult, Verdict
+from s2s_host._core.signals import IMU_CHANNELS
+from s2s_host._core.verdict import CHANNEL_STATUSES, OUTCOMES, CheckResult, LawResult, Verdict
 from s2s_host._laws import wording
 from s2s_host._laws.lawset import Check, Condition, LawSet, holds, limit_for
 
@@ -24,7 +26,7 @@ def judge(laws: LawSet, values: Mapping[str, int], segment: str, domain: str | N
     for law, checks, evidence in _rules(laws, segment, domain):
         applied = [_held(check, limit, values) for check, limit in checks if holds(check.when, values)]
         results[law] = _law_result(laws, law, applied, any(holds(when, values) for when in evidence), values)
-    return _graded(laws, results, _worst_strain(results), domain, segment)
+    return _graded(laws, results, _worst_strain(results), domain, segment, _channels(values))
 
 
 def judge_in_part(laws: LawSet, values: Mapping[str, int], why_not: str, segment: str) -> Verdict:
@@ -41,7 +43,7 @@ def judge_in_part(laws: LawSet, values: Mapping[str, int], why_not: str, segment
         ]
         if applied:
             results[law] = _law_result(laws, law, applied, True, values)
-    return _graded(laws, results, _worst_strain(results), None, segment)
+    return _graded(laws, results, _worst_strain(results), None, segment, _channels(values))
 
 
 def merged(laws: LawSet, parts: Sequence[Verdict]) -> Verdict:
@@ -54,7 +56,12 @@ def merged(laws: LawSet, parts: Sequence[Verdict]) -> Verdict:
     }
     domains = [part.domain for part in parts]
     strain = max(_worst_strain(part.laws) for part in parts)
-    return _graded(laws, results, strain, max(domains, key=domains.count), parts[0].segment)
+    channels: dict[str, str] = {}
+    for part in parts:
+        channels |= {
+            name: status for name, status in part.channels.items() if channels.get(name, "sound") == "sound"
+        }
+    return _graded(laws, results, strain, max(domains, key=domains.count), parts[0].segment, channels)
 
 
 def unverified(laws: LawSet, reason: str, segment: str) -> Verdict:
@@ -118,21 +125,36 @@ def _law_result(
     return LawResult("skipped", skipped_because, "", checks, estimates)
 
 
+def _channels(values: Mapping[str, int]) -> dict[str, str]:
+    """Each channel's status by its name, from the measurements `imu_status_N` and `emg_status_N`."""
+    codes = {name: values.get(f"imu_status_{axis}") for axis, name in enumerate(IMU_CHANNELS)}
+    for channel in itertools.count():
+        if not (code := values.get(f"emg_status_{channel}")):
+            break
+        codes[f"emg{channel}"] = code
+    return {name: CHANNEL_STATUSES[code] for name, code in codes.items() if code}
+
+
 def _worst_strain(results: Mapping[str, LawResult]) -> int:
     return max(check.strain for result in results.values() for check in result.checks)
 
 
 def _graded(
-    laws: LawSet, results: dict[str, LawResult], strain: int, domain: str | None, segment: str
+    laws: LawSet,
+    results: dict[str, LawResult],
+    strain: int,
+    domain: str | None,
+    segment: str,
+    channels: Mapping[str, str],
 ) -> Verdict:
     """The outcomes earn the tier, and the worst strain sets the place in that tier's band of scores."""
     if any(result.outcome == "failed" for result in results.values()):
         score = laws.score_bands["REJECTED"][1] * 1000 // max(strain, 1000)
-        return Verdict("REJECTED", score, domain, segment, results)
+        return Verdict("REJECTED", score, domain, segment, results, channels)
     tier = "BRONZE"
     if all(results[law].outcome == "passed" for law in laws.gold_needs_all):
         tier = "GOLD"
     elif any(results[law].outcome == "passed" for law in laws.silver_needs_any):
         tier = "SILVER"
     bottom, top = laws.score_bands[tier]
-    return Verdict(tier, top - (top - bottom) * strain // 1000, domain, segment, results)
+    return Verdict(tier, top - (top - bottom) * strain // 1000, domain, segment, results, channels)

@@ -75,6 +75,11 @@ class Measured:
     values: Values
     choices: dict[str, Choice] = field(default_factory=dict)  # those that pick the best of some candidates
 
+    def rounded(self) -> dict[str, int]:
+        """Those that were taken, as a board would sign them."""
+        values = self.values | {name: choice.best for name, choice in self.choices.items()}
+        return {name: ANY if value > ANY else round(value) for name, value in values.items()}
+
 
 class Trace(Protocol):
     """What one window leaves for the laws with memory. Only its own version looks further into it."""
@@ -96,6 +101,7 @@ class LawSet:
     measurements: tuple[str, ...]  # likewise
     remembered: tuple[str, ...]  # the measurements that draw on earlier windows
     memory_windows: int  # on how many at most
+    carried: tuple[str, ...] = ()  # those among them that the next window starts from: the last to be signed
 
     checks: tuple[Check, ...]
     evidence: tuple[Evidence, ...]
@@ -116,6 +122,4 @@ class LawSet:
 
     def rounded(self, measured: Measured) -> dict[str, int]:
         """Every measurement, as a board would sign it: 0 where it could not be taken."""
-        values = measured.values | {name: choice.best for name, choice in measured.choices.items()}
-        taken = {name: ANY if value > ANY else round(value) for name, value in values.items()}
-        return dict.fromkeys(self.measurements, 0) | taken
+        return dict.fromkeys(self.measurements, 0) | measured.rounded()

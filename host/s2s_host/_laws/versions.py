@@ -2,8 +2,9 @@
 
 from s2s_host._laws.lawset import LawSet
 from s2s_host._laws.v1 import LAWS as VERSION_1
+from s2s_host._laws.v2 import LAWS as VERSION_2
 
-RELEASED = {laws.version: laws for laws in (VERSION_1,)}
+RELEASED = {laws.version: laws for laws in (VERSION_1, VERSION_2)}
 CURRENT = RELEASED[max(RELEASED)]
 
 

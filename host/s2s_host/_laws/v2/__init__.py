@@ -1,0 +1,33 @@
+"""Version 2 of the laws, in full precision: version 1, with memory, a status for each channel, and a limb.
+
+`measure` turns a window into measurements. Each module in `PARTS` opens with its equations, then gives
+its limits, and ends with the amendment that it makes to the tables of version 1.
+"""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from s2s_host._laws import v1
+from s2s_host._laws.v2 import axes, emg, heartbeat, lead, limb, measure, wiring
+from s2s_host._laws.v2.amendment import amended
+
+PARTS = (axes, emg, wiring, limb, lead, heartbeat)
+_AMENDMENTS = [part.AMENDMENT for part in PARTS]
+_ALLOWANCES = {name: pair for amendment in _AMENDMENTS for name, pair in amendment.allowances.items()}
+
+
+def _allowance(name: str, values: Mapping[str, float]) -> float:
+    if name not in _ALLOWANCES:
+        return v1.LAWS.allowance(name, values)
+    absolute, share = _ALLOWANCES[name]
+    return absolute + share * abs(values[name])
+
+
+LAWS = replace(
+    amended(v1.LAWS, _AMENDMENTS),
+    version=2,
+    measure=measure.measure,
+    estimates=measure.estimates,
+    allowance=_allowance,
+    limits_digests=("ba8065b05aaa53c138a6d02ffeecfab646b1509efc43d239fee44fac197bdd49",),
+)
