@@ -19,7 +19,8 @@ import numpy as np
 from s2s_host._core.signals import Floats
 from s2s_host._laws.lawset import Measured, holds
 from s2s_host._laws.maths import resample
-from s2s_host._laws.v1 import coupling, emg, heartbeat, integrity, lead, limits, motion, rigid, spectrum
+from s2s_host._laws.v1 import coupling, heartbeat, integrity, lead, limits, motion, rigid, spectrum
+from s2s_host._laws.v2 import emg
 from s2s_host._laws.window import POINTS, EvenSamples
 
 MEMORY_POINTS = limits.MEMORY_WINDOWS * POINTS
@@ -55,8 +56,10 @@ def measure(
     if holds(limits.MOVING, gates):
         values |= rigid.measure(points, window.point_hz, values["accel_rms_mm_s2"]) | coupling.measure(points)
     curves = None
-    if (block := window.emg) is not None:
-        values |= emg.measure(block)
+    if window.emg is not None:
+        channels, block = emg.measure(window.emg, signed)  # the block holds only the sound channels
+        values |= channels.values
+        choices |= channels.choices
         if block.values.size and block.edges is not None and window.points >= _LEAST_POINTS_FOR_LEAD:
             curves = lead.correlations(block, block.edges, points)
             values["emg_match_permille"], values["emg_lag_margin_permille"] = lead.match_and_margin(curves)
