@@ -26,6 +26,7 @@ ON_PICO = (
     "cpu",
     "portable-laws",
     "laws",
+    "profile",
     "portable-sign",
     "sign",
 )

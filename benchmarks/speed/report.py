@@ -12,10 +12,11 @@ TARGETS = {
     ("signing", "spread_cycles"): 0,
     ("portable_signing", "spread_cycles"): 0,
 }
+_LEAST_SHOWN_MS = 0.1  # of a function in the profile
 # A label, then where the figure lies for the shipped build, the portable one, and that with viper off.
 _ROWS = (
     ("Laws, score and tier, ms (`laws_ms`)", "laws_ms", "portable_laws.worst_ms", "viper_off_laws.worst_ms"),
-    ("The same with the heap locked, as in `main.py`", "laws.locked_ms", "portable_laws.locked_ms"),
+    ("The same with the heap locked throughout", "laws.locked_ms", "portable_laws.locked_ms"),
     ("Signature, ms (`ed25519_ms`)", "ed25519_ms", "portable_signing.worst_ms", "viper_off_signing.worst_ms"),
     ("Capture and the idle loop, ms a window", "busiest_period.capture_ms"),
     ("Hashing, framing and sending, ms a window", "rest_ms"),
@@ -59,12 +60,24 @@ def _capacity_row(row):
     return [label, f"{row['imu_rate_hz']} ({used})", "", ""]
 
 
+def _markdown(rows):
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    rows = [rows[0], ["-" * width for width in widths], *rows[1:]]
+    return [f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows]
+
+
+def _profile(functions):
+    rows = [
+        [row["function"], f"{row['calls']:.1f}", f"{row['own_ms']:.2f}", f"{row['whole_ms']:.2f}"]
+        for row in functions
+        if row["whole_ms"] >= _LEAST_SHOWN_MS
+    ]
+    return _markdown([["In a mean window", "Calls", "Own ms", "With callees"], *rows]) if rows else []
+
+
 def table(figures):
     rows = [[label, *(_cell(figures, at) for at in (*places, "", "")[:3])] for label, *places in _ROWS]
     rows = [row for row in rows if any(row[1:])] + [_capacity_row(row) for row in figures.get("capacity", ())]
     rows.insert(0, ["Emulated Pico at 125 MHz", "Shipped", "Portable", "Viper off"])
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    rows.insert(1, ["-" * width for width in widths])
-    lines = [f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows]
     limits = [f"With {_channels(r)}: {r['limit']}" for r in figures.get("capacity", ())]
-    return "\n".join([*lines, "", *limits])
+    return "\n".join([*_markdown(rows), "", *_profile(figures.get("profile", ())), *limits])

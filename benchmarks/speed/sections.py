@@ -47,6 +47,9 @@ class Bench:
         found = stages.laws(self._uf2, self._shipped, self.runs)
         return {"laws_ms": found["worst_ms"], "laws": found}
 
+    def profile(self):
+        return {"profile": stages.profile(self._uf2, self._shipped, next(iter(self.runs.values())))}
+
     def sign(self):
         found = stages.signing(self._uf2, self._shipped)
         return {"ed25519_ms": found["worst_ms"], "signing": found}

@@ -9,7 +9,7 @@ from itertools import product
 from nacl.signing import SigningKey
 
 from benchmarks.speed.movements import SETUP
-from benchmarks.speed.rig import CYCLES_PER_MS, BenchError, run_script
+from benchmarks.speed.rig import CYCLES_PER_MS, BenchError, run_script, script
 from s2s_host._core.signals import BoardVerdict
 from s2s_host._laws.agreement import Rejudge
 from s2s_host._laws.versions import CURRENT
@@ -17,12 +17,12 @@ from s2s_host._laws.versions import CURRENT
 _MESSAGE_BYTES = 45  # a window's label and digest
 
 
-def _judge(uf2, files, cases):
+def _judge(uf2, files, cases, name="judge"):
     data = json.dumps(asdict(SETUP)).encode() + b"\n"
     for _, number, window, locked in cases:
         data += struct.pack("<4i", number, locked, window.imu_rate_mhz, len(window.emg))
         data += window.imu.astype("<i2").tobytes() + window.emg.astype("<i2").tobytes()
-    return run_script(uf2, files | {"windows.bin": data}, "judge")
+    return run_script(uf2, files | {"windows.bin": data}, name)
 
 
 def laws(uf2, files, runs, lock_heap=True):
@@ -42,6 +42,21 @@ def laws(uf2, files, runs, lock_heap=True):
         (locked_ms if locked else times_ms[name]).append(answer["cycles"] / CYCLES_PER_MS)
     found = {"worst_ms": max(map(max, times_ms.values())), "windows_ms": times_ms}
     return found | {"locked_ms": max(locked_ms), "allocated_bytes": 0} if lock_heap else found
+
+
+def profile(uf2, files, run):
+    """Each function's calls and time in a mean window of one run, with the costliest first."""
+    cases = [(None, number, window, False) for number, window in enumerate(run)]
+    rows = _judge(uf2, files | {"lib/judge.py": script("judge")}, cases, "profile")[len(cases) :]
+    return [
+        {
+            "function": row["function"],
+            "calls": row["calls"] / len(run),
+            "own_ms": row["own"] / len(run) / CYCLES_PER_MS,
+            "whole_ms": row["whole"] / len(run) / CYCLES_PER_MS,
+        }
+        for row in sorted(rows, key=lambda row: -row["own"])
+    ]
 
 
 def signing(uf2, files, compare=True):

@@ -32,6 +32,33 @@ time.sleep_ms(100)
 print(cycles.between(busy, cycles.busy()), cycles.between(total, cycles.total()))
 """
 
+PROFILING = """
+import machine, profiler
+
+@micropython.asm_thumb
+def spin(r0):
+    label(AGAIN)
+    sub(r0, 1)
+    bne(AGAIN)
+
+def thrice_then_raise():
+    for _ in range(3):
+        spin(100_000)
+    raise ValueError
+
+watched = id(spin), id(thrice_then_raise)
+state = machine.disable_irq()
+for address in watched:
+    profiler.watch(address)
+try:
+    thrice_then_raise()
+except ValueError:
+    spin(100_000)
+machine.enable_irq(state)
+for address in watched:
+    print("{calls} {own} {whole}".format(**profiler.counts(address)))
+"""
+
 
 def test_the_fast_path_agrees_with_rp2040js():
     if not (TOOLS / "node_modules").is_dir():
@@ -50,6 +77,18 @@ def test_a_script_counts_exact_cycles(uf2, tmp_path):
     assert loop == 3000  # a subtraction takes one cycle, and a taken branch two
     assert elapsed == pytest.approx(12_500_000, rel=0.02)
     assert awake < elapsed / 10
+
+
+def test_the_profiler_parts_a_function_from_those_that_it_calls(uf2, tmp_path):
+    from pico.script import library, run_script
+
+    (script := tmp_path / "script.py").write_text(PROFILING)
+    done = run_script(uf2, script, library())
+    assert done.returncode == 0, done.stdout
+    inner, outer = ([int(word) for word in line.split()] for line in done.stdout.splitlines())
+    assert inner[0] == 4 and inner[1] == inner[2] == pytest.approx(4 * 300_000, abs=2000)
+    assert outer[0] == 1 and outer[2] - outer[1] == pytest.approx(3 * 300_000, abs=1500)
+    assert outer[1] < 50_000  # so the call after the exception was not counted as its own
 
 
 def test_a_script_that_raises_fails(uf2, tmp_path):

@@ -2,6 +2,7 @@
 import { RP2040, USBCDC } from 'rp2040js';
 import { installCounters } from './counters.js';
 import { answerForCore1, correctAdc, correctI2c } from './errata.js';
+import { Profiler } from './profiler.js';
 import { installRom } from './rom.js';
 import { createFastPath } from './thumb.js';
 import { FLASH_BASE } from './uf2.js';
@@ -27,7 +28,7 @@ export class Pico {
   /** Whether a program on the host has the port open, which the board sees as DTR. */
   portOpen = false;
 
-  #rom; #wire; #cdc; #runFast; #connected; #resetDue; #dtr; #settledNanos;
+  #rom; #wire; #cdc; #runFast; #profiler; #connected; #resetDue; #dtr; #settledNanos;
   #input = Buffer.alloc(0);
   #owedCycles = 0;
 
@@ -65,12 +66,20 @@ export class Pico {
       } else if (core.waiting) {
         this.idleCycles += cycles;
       } else {
-        cycles = this.#runFast(budget) || core.executeInstruction();
+        cycles = this.#profiler.watching ? this.#runWatched() : this.#runFast(budget) || core.executeInstruction();
         this.busyCycles += cycles;
       }
       clock.tick(cycles * NANOS_PER_CYCLE);
     }
     if (this.#resetDue) this.#reset();
+  }
+
+  /** One instruction, of which the profiler hears. */
+  #runWatched() {
+    const { core } = this.mcu, address = core.PC;
+    const cycles = this.#runFast(1) || core.executeInstruction();
+    this.#profiler.count(address, cycles, core.registers);
+    return cycles;
   }
 
   #feedSerial() {
@@ -110,6 +119,7 @@ export class Pico {
     mcu.i2c.forEach(correctI2c);
     answerForCore1(mcu.sio);
     installCounters(mcu, this);
+    this.#profiler = new Profiler(mcu);
     this.#connected = this.#resetDue = false;
     const watchdog = mcu.peripherals[WATCHDOG];
     watchdog.onWatchdogTrigger = () => {

@@ -13,12 +13,12 @@ UNCAPPED = 1000
 
 
 def library(source: Path | None = None, thumb: bool = True) -> dict[str, bytes]:
-    """The board's /lib: `cycles`, and the `s2s` package compiled from `source` or from firmware/."""
+    """The board's /lib: `cycles`, `profiler`, and the `s2s` package compiled from `source` or from firmware/."""
     folder = compile_firmware("armv6m", CACHE, source, thumb)
     files = {
         f"lib/{path.relative_to(folder).as_posix()}": path.read_bytes() for path in folder.rglob("*.mpy")
     }
-    return files | {"lib/cycles.py": (HERE / "board" / "cycles.py").read_bytes()}
+    return files | {f"lib/{path.name}": path.read_bytes() for path in (HERE / "board").glob("*.py")}
 
 
 def run_script(

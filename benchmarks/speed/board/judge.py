@@ -14,10 +14,11 @@ from s2s.window import Setup, Window  # noqa: E402
 gc.threshold(-1)
 
 
-def main():
+def main(before_judging=lambda: None):
     with open("windows.bin", "rb") as file:
         setup = Setup(**json.loads(file.readline()))
         laws, window = Laws(setup), Window(setup)
+        before_judging()
         while head := file.read(16):
             number, lock_heap, window.imu_rate_mhz, window.emg_count = struct.unpack("<4i", head)
             file.readinto(window.imu)
@@ -31,4 +32,5 @@ def main():
             print(json.dumps({"cycles": spent, "verdict": fields}))
 
 
-main()
+if __name__ == "__main__":
+    main()

@@ -8,10 +8,7 @@ import micropython
 
 
 def timed(call, lock_heap):
-    """With `lock_heap`, an allocation raises MemoryError.
-
-    Locking also moves large frames from the heap to the stack, which is faster than in real use.
-    """
+    """With `lock_heap`, an allocation raises MemoryError, and large frames go on the stack, not the heap."""
     time.sleep_ms(5)  # lets USB send what was printed
     if lock_heap:
         micropython.heap_lock()
