@@ -14,7 +14,6 @@ from s2s.app import App
 from s2s.boot import SetupError, load_json
 from s2s.laws import Laws
 from s2s.link import report
-from s2s.locked import LockedLaws
 from s2s.outputs import Outputs
 from s2s.sensors import SensorError
 from s2s.sensors.capture import Capture
@@ -79,7 +78,7 @@ def assemble(config: dict, link: Link, outputs: Outputs) -> tuple[App, Capture]:
     # A window's frame is made once the laws have finished with it, so the two share one buffer.
     arena = capture.setup.arena()
     frames = uctypes.bytearray_at(uctypes.addressof(arena), 4 * len(arena))  # `laws` keeps it alive
-    laws = LockedLaws(Laws(capture.setup, arena))
+    laws = Laws(capture.setup, arena)
     app = App(capture.setup, _describe(config, capture), laws, signer, capture, time, link, frames)
     app.on_tier = outputs.judged
     return app, capture

@@ -9,7 +9,7 @@ firmware/thumb/dsp.
 MicroPython allocates a tuple to assign four names at once, or to loop over variables, so no step does either.
 """
 
-from micropython import const
+from micropython import const, heap_lock, heap_unlock
 
 from s2s.dsp.gaps import fill_imu
 from s2s.dsp.scalar import muldiv
@@ -57,16 +57,37 @@ class Laws:
         self._resting = Conditions(RESTING, setup.segment)
         self._judge = Judge(setup.segment, setup.domain)
         self._memory = 0
+        self._poll: Callable[[], None] = let_callbacks_run
+        space.pause = self._pause  # bound once: doing so allocates
 
     def forget(self) -> None:
         """Call this when the next window does not follow the last one."""
         self._memory = 0
 
     def judge(self, window: Window, pause: Callable[[], None] | None = None) -> Verdict:
-        """The same Verdict is returned each time. `pause` is called every few ms, and must branch."""
+        """The same Verdict is returned each time. `pause` is called every few ms, and must branch.
+
+        MicroPython takes a frame of over 11 words from the heap if it can, and searching a heap full of holes
+        costs more than the call. So the heap is locked, which puts every frame on the stack.
+        """
+        self._poll = pause or let_callbacks_run
+        heap_lock()
+        try:
+            return self._judge_locked(window)
+        finally:
+            heap_unlock()
+
+    def _pause(self) -> None:
+        """Capture allocates when it has a fault to mend or report."""
+        heap_unlock()
+        try:
+            self._poll()
+        finally:
+            heap_lock()
+
+    def _judge_locked(self, window: Window) -> Verdict:
         space, verdict = self._space, self._verdict
         values = verdict.measurements
-        space.pause = pause or let_callbacks_run
         clear(values, 0, FIRST_CARRIED if self._memory else MEASUREMENT_COUNT, 1)
         self._load(window)
         self._integrity.measure()

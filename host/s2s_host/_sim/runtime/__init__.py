@@ -137,4 +137,6 @@ def _micropython() -> ModuleType:
     module = ModuleType("micropython")
     for name in ("const", "native", "viper"):
         setattr(module, name, lambda value: value)
+    for name in ("heap_lock", "heap_unlock"):
+        setattr(module, name, lambda: 0)
     return module
