@@ -57,12 +57,14 @@ class Measurement:
     emg_match_permille = 35
     emg_lag_margin_permille = 36
     emg_lead_ms = 37
-    pooled_windows = 38
-    pooled_match_permille = 39
-    pooled_lag_margin_permille = 40
-    rest_permille = 41
-    pulse_permille = 42
-    heart_rate_bpm = 43
+    pooled_match_permille = 38
+    pooled_lag_margin_permille = 39
+    pulse_permille = 40
+    heart_rate_bpm = 41
+    pooled_weight_permille = 42
+    pooled_permille_0 = 43
+    rest_permille = 73
+    echo_permille_0 = 74
 
 
 class Law:
@@ -109,15 +111,14 @@ class Status:
     noise = 8
 
 
-MEASUREMENT_COUNT = 44
-FIRST_CARRIED = 44  # these outlast a window
+MEASUREMENT_COUNT = 103
+FIRST_CARRIED = 42  # these outlast a window
 LAW_COUNT = 7
 DOMAINS = ('PRECISION', 'DAILY_LIVING', 'SOCIAL', 'POWER', 'LOCOMOTION', 'SPORT')
 SEGMENTS = ('finger', 'hand', 'forearm', 'upper_arm', 'head', 'torso', 'thigh', 'shank', 'foot')
 
 # --- Constants inside the measurements ---
 
-MEMORY_WINDOWS = 3
 GRAVITY_MM_S2 = 9807
 CLIP_RANGE_MM_S2 = 300
 CLIP_RANGE_MRAD_S = 100
@@ -140,7 +141,6 @@ LEAD_POINTS = 15
 LEAD_RISE_POINTS = 8
 LAG_FROM_POINTS = 2
 PULSE_RISE_POINTS = 10
-PULSE_POINTS = (17, 71)
 MOVING = (
     Condition(Measurement.gyro_ms, least=1800, most=ANY),
     Condition(Measurement.motion_permille, least=350, most=ANY),
@@ -148,6 +148,12 @@ MOVING = (
 RESTING = (
     Condition(Measurement.motion_permille, least=0, most=120),
 )
+RESTED = (
+    Condition(Measurement.rest_permille, least=657, most=ANY),
+)
+ECHO_POINTS = (16, 72)
+ECHO_STEP_POINTS = 2
+MARK_DOWN_POINTS = 256
 
 # --- From measurements to a verdict ---
 
@@ -275,7 +281,7 @@ CHECKS = (
     # emg_late_pooled
     Check(Law.newton_second_law, Measurement.pooled_lag_margin_permille, ideal=-200, limit=50, when=(
         Condition(Measurement.bounce_mm_s2, least=0, most=3000),
-        Condition(Measurement.pooled_windows, least=3, most=ANY),
+        Condition(Measurement.pooled_weight_permille, least=550, most=ANY),
         Condition(Measurement.pooled_match_permille, least=500, most=ANY),
     )),
 )
@@ -310,12 +316,12 @@ EVIDENCE = (
         Condition(Measurement.emg_lag_margin_permille, least=-ANY, most=-30),
     )),
     Evidence(Law.newton_second_law, when=(
-        Condition(Measurement.pooled_windows, least=3, most=ANY),
+        Condition(Measurement.pooled_weight_permille, least=550, most=ANY),
         Condition(Measurement.pooled_match_permille, least=400, most=ANY),
         Condition(Measurement.pooled_lag_margin_permille, least=-ANY, most=-30),
     )),
     Evidence(Law.ballistocardiography, when=(
-        Condition(Measurement.rest_permille, least=930, most=ANY),
+        Condition(Measurement.rest_permille, least=657, most=ANY),
         Condition(Measurement.pulse_permille, least=280, most=ANY),
     )),
 )

@@ -12,8 +12,7 @@ from s2s_host._core.verdict import SIGNED_TIERS
 from s2s_host._laws import grading
 from s2s_host._laws.agreement import Rejudge, as_signed
 from s2s_host._laws.lawset import limit_for
-from s2s_host._laws.v1 import limits, tolerances
-from s2s_host._laws.v1.measure import measure
+from s2s_host._laws.v1 import limits
 from s2s_host._laws.versions import CURRENT, UnknownLaws, laws_of
 from s2s_host._laws.window import from_board
 from s2s_host._sim import runtime
@@ -48,7 +47,7 @@ def tier_mismatches(run, verdicts):
     for sequence, (window, signed) in enumerate(zip(run.windows, verdicts, strict=True)):
         agreement = rejudge.check(sequence, window, signed)
         assert agreement.status == "verified", f"{run.name}, window {sequence}: {agreement.reason}"
-        measured, trace = measure(from_board(run.setup, window), traces[-limits.MEMORY_WINDOWS :])
+        measured, trace = CURRENT.measure(from_board(run.setup, window), traces[-1:], None)
         traces.append(trace)
         ours = grading.judge(CURRENT, CURRENT.rounded(measured), run.setup.segment, run.setup.domain)
         if ours.tier != SIGNED_TIERS[signed.tier]:
@@ -58,7 +57,7 @@ def tier_mismatches(run, verdicts):
 
 
 def near_a_limit(values, judged, setup):
-    conditions = [c for row in (*limits.CHECKS, *limits.EVIDENCE, *limits.DOMAIN_RULES) for c in row.when]
+    conditions = [c for row in (*CURRENT.checks, *CURRENT.evidence, *limits.DOMAIN_RULES) for c in row.when]
     edges = [(name, edge) for name, *ends in (*conditions, *limits.RESTING) for edge in ends]
     edges += [(reading.measurement, reading.limit) for reading in judged.checks()]
     edges.append(
@@ -67,9 +66,9 @@ def near_a_limit(values, judged, setup):
     scale = limits.BOUNCE_SCALE_PERCENT[SEGMENTS.index(setup.segment)] / 100
     edges = [(name, edge * scale if name == "bounce_mm_s2" else edge) for name, edge in edges if edge > 1]
     return any(
-        abs(values[name] - edge) <= tolerances.allowance(name, values) + 0.5
+        abs(values[name] - edge) <= CURRENT.allowance(name, values) + 0.5
         for name, edge in edges
-        if name in values and name not in ("pooled_windows", "rate_hz")
+        if name in values and name != "rate_hz"
     )
 
 
@@ -138,7 +137,7 @@ def test_measurements_bent_just_enough_to_pass_disagree(simulated_runs):
     tried = caught = 0
     for run in simulated_runs[1:22]:
         window, honest = first_window(run)
-        values = dict(zip(limits.MEASUREMENTS, honest.measurements, strict=True))
+        values = dict(zip(CURRENT.measurements, honest.measurements, strict=True))
         failed = [r for r in grading.judge(CURRENT, values, run.setup.segment).checks() if r.failed]
         if failed:
             values |= {reading.measurement: reading.limit for reading in failed}
@@ -148,23 +147,24 @@ def test_measurements_bent_just_enough_to_pass_disagree(simulated_runs):
     assert caught == tried >= 17
 
 
-@pytest.mark.parametrize("name", limits.MEASUREMENTS)
+@pytest.mark.parametrize("name", CURRENT.measurements)
 def test_each_measurement_is_compared(simulated_runs, name):
     run = simulated_runs[0]
     window, honest = first_window(run)
-    values = dict(zip(limits.MEASUREMENTS, honest.measurements, strict=True))
+    values = dict(zip(CURRENT.measurements, honest.measurements, strict=True))
     values[name] += 100 + abs(values[name]) // 4 if name != "line_dhz" else 1000
     forged = replace(honest, measurements=tuple(values.values()))
     reason = Rejudge(CURRENT, run.setup).check(0, window, forged).reason
-    assert reason.startswith(f"it signed {name} =")
+    # What follows from a forged state is compared before the state itself.
+    assert reason.startswith("it signed " if name in CURRENT.carried else f"it signed {name} =")
 
 
-def test_a_late_join_is_unchecked_until_memory_is_refilled(simulated_runs):
+def test_a_late_join_has_one_unchecked_window(simulated_runs):
     run = simulated_runs[0]
     verdicts = list(on_cpython(run, checked=False))
     rejudge = Rejudge(CURRENT, run.setup)
     states = [rejudge.check(n, run.windows[n], verdicts[n]).status for n in range(1, 6)]
-    assert states == ["unchecked", "unchecked", "unchecked", "verified", "verified"]
+    assert states == ["unchecked", "verified", "verified", "verified", "verified"]
 
 
 def test_unknown_laws_and_impossible_boards_are_refused():
@@ -180,7 +180,7 @@ def test_the_board_applies_its_calibration_and_the_host_holds_it_to_that(simulat
     plain = replace(run, windows=[weak])
     calibrated = replace(plain, setup=replace(run.setup, calibration=(1_100_000,) * 3 + (0,) * 6))
     (_, before), (_, after) = first_window(plain), first_window(calibrated)
-    at = limits.MEASUREMENTS.index("gravity_error_mm_s2")
+    at = CURRENT.measurements.index("gravity_error_mm_s2")
     assert after.measurements[at] < before.measurements[at] - 500
     assert (state_of(calibrated, weak, after), state_of(calibrated, weak, before)) == (
         "verified",

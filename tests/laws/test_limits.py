@@ -13,6 +13,7 @@ from s2s_host._laws import grading
 from s2s_host._laws.agreement import as_signed
 from s2s_host._laws.lawset import holds
 from s2s_host._laws.v1 import LAWS, limits
+from s2s_host._laws.versions import CURRENT
 from s2s_host._sim import runtime
 
 INTEGRITY, CONSISTENCY, RIGID = "signal_integrity", "imu_internal_consistency", "rigid_body_kinematics"
@@ -150,18 +151,18 @@ def firmware_judge(segment, domain):
 
 
 def signed_by_board(values):
-    return array("i", [values[name] for name in LAWS.measurements])
+    return array("i", [values.get(name, 0) for name in CURRENT.measurements])
 
 
 def judged(values, segment="forearm", domain=None):
-    """The reference's verdict, once the firmware has given the same."""
-    ours = grading.judge(LAWS, values, segment, domain)
-    board = runtime.load("s2s.window", True).Verdict(len(LAWS.laws), len(values))
+    """Version 1's verdict, once the firmware has given that of the version that it holds."""
+    ours = grading.judge(CURRENT, dict.fromkeys(CURRENT.measurements, 0) | values, segment, domain)
+    board = runtime.load("s2s.window", True).Verdict(len(LAWS.laws), len(CURRENT.measurements))
     board.measurements[:] = signed_by_board(values)
     firmware_judge(segment, domain).decide(board)
     assert (board.tier, board.score, board.domain, tuple(board.outcomes)) == as_signed(ours)
     assert board.measurements == signed_by_board(values)
-    return ours
+    return grading.judge(LAWS, values, segment, domain)
 
 
 def meeting(when, values=PLAIN):

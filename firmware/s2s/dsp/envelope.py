@@ -86,20 +86,3 @@ def excess(target: ptr32, activity: ptr32, usual: int, side: int):
     for i in range(_POINTS):
         distance = side * (activity[i] - usual)
         target[i] = (usual >> 5) + 16 + (distance if distance > 0 else 0)
-
-
-@micropython.viper
-def best_match(best: ptr32, curves: ptr32, lags: int, first: int, end: int):
-    """best[lag] = max(Σ linear[lag], Σ angular[lag]), over the windows from item `first` to `end`.
-
-    A correlation comes in units of UNIT² and is cut to millionths, 20 bits, so the sums fit.
-    """
-    for lag in range(lags):
-        linear = 0
-        angular = 0
-        at = first + lag
-        while at < end:
-            linear += curves[at] >> 10
-            angular += curves[at + lags] >> 10
-            at += 2 * lags
-        best[lag] = linear if linear > angular else angular

@@ -27,7 +27,6 @@ from s2s.limits import (
     FIRST_CARRIED,
     LAW_COUNT,
     MEASUREMENT_COUNT,
-    MEMORY_WINDOWS,
     MOVING,
     RESTING,
     Measurement,
@@ -100,12 +99,12 @@ class Laws:
             self._coupling.measure()
         if self._muscle:
             emg, lead = self._muscle
-            lead.measure(emg.measure(window), self._memory)
-        self._heartbeat.measure(self._resting.hold(values), self._memory)
+            lead.measure(emg.measure(window))
+        self._heartbeat.measure(self._resting.hold(values))
         space.pause()
         self._judge.decide(verdict)
         verdict.memory = self._memory
-        self._memory = min(self._memory + 1, MEMORY_WINDOWS)
+        self._memory = 1
         return verdict
 
     def _load(self, window: Window) -> None:

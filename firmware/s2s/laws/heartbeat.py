@@ -2,8 +2,9 @@
 
     shaking     Σ over both sensors of |detail| / (mean |detail| + a floor)
     envelope    the rise of the shaking, at the same power in each window, so that a twitch drowns no other
-    score(lag)  the autocorrelation of the last four envelopes, times 1 - lag / 256
-    pulse       the best score, and the heart rate is 60 / that lag in seconds
+    echo(lag)   the running mean of envelope[i] · envelope[i - lag], since the body last moved
+    score(lag)  echo(lag) · (1 - lag / 256)
+    pulse       the best score. The heart rate is 60 / that lag in seconds, placed between lags by a parabola
 
 Longer periods are marked down, or two beats could pass for one.
 """
@@ -27,6 +28,7 @@ from s2s.dsp.vector import (
     normalise,
     total,
 )
+from s2s.laws.running import LeakySums
 from s2s.laws.workspace import (
     ACCEL,
     DETAIL_FLOOR,
@@ -38,47 +40,61 @@ from s2s.laws.workspace import (
     fine_detail,
     rise,
 )
-from s2s.limits import MEMORY_WINDOWS, PULSE_POINTS, PULSE_RISE_POINTS, Measurement
+from s2s.limits import (
+    ECHO_POINTS,
+    ECHO_STEP_POINTS,
+    MARK_DOWN_POINTS,
+    PULSE_RISE_POINTS,
+    RESTED,
+    Measurement,
+)
+from s2s.verdict import Conditions
 from s2s.window import zeros
 
 _SENSORS = (ACCEL, GYRO)
-_WINDOWS = MEMORY_WINDOWS + 1
-_ROOT_WINDOWS = const(2)  # each envelope has length UNIT / this, so that all four together are normalised
+_SHORTEST, _LONGEST = ECHO_POINTS
+_LAGS = (_LONGEST - _SHORTEST) // ECHO_STEP_POINTS + 1
+_HEADROOM = const(2)  # an envelope has length UNIT / this, so that two together are still normalised
+_FINE = const(256)  # parts of a point, in a period
 _PAD = (PULSE_RISE_POINTS + SMOOTHINGS) // 2  # zeros at each end, for `rise` to take off
 _SHAKING_FLOOR = DETAIL_FLOOR * DETAIL_POINTS  # as the sum of a row
 _ENVELOPE_FLOOR = RISE_GAIN * SHARE_ONE // DETAIL_POINTS // 4  # a length of 1/4 of the mean shaking
-_MARK_DOWN_POINTS = const(256)
-_LAGS_AT_ONCE = const(14)  # between pauses
 
 # Rows of the scratch.
 _SHAKING_ROW = const(6)  # and the next. The fine detail fills those before
 _SCORES_ROW = const(0)
-_ENVELOPES_ROW = const(1)
+_JOINED_ROW = const(1)  # and the next
 
 
 class Heartbeat:
     def __init__(self, space: Workspace) -> None:
-        shortest, longest = PULSE_POINTS
         self._space = space
-        self._envelopes = zeros("i", _WINDOWS * ROW)  # oldest first
-        self._newest = memoryview(self._envelopes)[(_WINDOWS - 1) * ROW :]
+        self._tail = zeros("i", _LONGEST)  # the end of the last window's envelope
+        self._present = space.rows[_JOINED_ROW][_LONGEST:]  # this window's, which follows a copy of that
         self._shaking = space.rows[_SHAKING_ROW][_PAD:]
-        self._plans = [
-            dots_plan(_WINDOWS * ROW - lag, b_first=lag, b_rows=_LAGS_AT_ONCE, b_step=1, out_first=lag)
-            for lag in range(shortest, longest + 1, _LAGS_AT_ONCE)
-        ]
-        self._resting = 0  # windows in a row
+        self._plan = dots_plan(ROW, b_rows=_LAGS, b_step=ECHO_STEP_POINTS, out_first=_LAGS - 1, out_b_step=-1)
+        self._echoes = LeakySums(space, Measurement.rest_permille, _LAGS)
+        self._rested = Conditions(RESTED, space.setup.segment)
 
-    def measure(self, at_rest: bool, memory: int) -> None:
-        self._resting = min(self._resting, memory) + 1 if at_rest else 0
-        self._space.values[Measurement.rest_permille] = 1000 * self._resting // _WINDOWS
-        if at_rest:
-            self._envelope()
-        if self._resting == _WINDOWS:
+    def measure(self, at_rest: bool) -> None:
+        if not at_rest:
+            self._echoes.clear()
+            return
+        space = self._space
+        joined, latest = space.rows[_JOINED_ROW], space.rows[_SCORES_ROW]
+        self._envelope()
+        if not space.values[Measurement.rest_permille]:
+            clear(self._tail, 0, _LONGEST, 1)
+        copy(joined, self._tail, _LONGEST, 0)
+        copy(self._tail, joined, _LONGEST, ROW)
+        space.pause()
+        dots(self._present, joined, latest, self._plan)
+        self._echoes.update(latest, (UNIT // _HEADROOM) * (UNIT // _HEADROOM), 2)  # an echo is at most √2
+        if self._rested.hold(space.values):
             self._pulse()
 
     def _envelope(self) -> None:
-        """Add this window's, and drop the oldest."""
+        """Fill `_present`."""
         space, shaking = self._space, self._shaking
         padded = space.rows[_SHAKING_ROW]
         space.pause()
@@ -91,23 +107,21 @@ class Heartbeat:
             space.pause()
         centre(shaking, shaking, DETAIL_POINTS)
         rise(padded, DETAIL_POINTS + 2 * _PAD, PULSE_RISE_POINTS)
-        copy(self._envelopes, self._envelopes, (_WINDOWS - 1) * ROW, ROW)
         length = norm(padded, DETAIL_POINTS) + _ENVELOPE_FLOOR
-        normalise(self._newest, padded, DETAIL_POINTS, _ROOT_WINDOWS * length)
+        normalise(self._present, padded, DETAIL_POINTS, _HEADROOM * length)
+        clear(self._present, DETAIL_POINTS, ROW, 1)
 
     def _pulse(self) -> None:
-        space = self._space
-        shortest, longest = PULSE_POINTS
+        space, echoes = self._space, self._echoes.sums
         scores = space.rows[_SCORES_ROW]
-        envelopes = space.rows[_ENVELOPES_ROW]  # a copy, with zeros for the lags to run into
-        clear(envelopes, 0, ROW, _WINDOWS + 1)
-        copy(envelopes, self._envelopes, _WINDOWS * ROW, 0)
-        for plan in self._plans:
-            space.pause()
-            dots(envelopes, envelopes, scores, plan)
-        millionth = UNIT * UNIT // 1_000_000
-        for lag in range(shortest, longest + 1):
-            scores[lag] = scores[lag] // millionth * (_MARK_DOWN_POINTS - lag) // _MARK_DOWN_POINTS
-        period = largest(scores, shortest, longest + 1)
-        space.values[Measurement.pulse_permille] = (scores[period] + 500) // 1000
-        space.values[Measurement.heart_rate_bpm] = muldiv(60, space.rate_mhz, 1000 * space.block * period)
+        for at in range(_LAGS):
+            scores[at] = echoes[at] * (MARK_DOWN_POINTS - _SHORTEST - ECHO_STEP_POINTS * at)
+        best = largest(scores, 1, _LAGS - 1)
+        left, right = max(scores[best] - scores[best - 1], 0), max(scores[best] - scores[best + 1], 0)
+        steps = _FINE * best + _FINE // 2 * (left - right) // (left + right or 1)
+        period = _FINE * _SHORTEST + ECHO_STEP_POINTS * steps
+        pulse = self._echoes.mean(scores[best])
+        space.values[Measurement.pulse_permille] = (pulse + MARK_DOWN_POINTS // 2) // MARK_DOWN_POINTS
+        space.values[Measurement.heart_rate_bpm] = muldiv(
+            60 * _FINE, space.rate_mhz, 1000 * space.block * period
+        )

@@ -8,14 +8,14 @@
     match         the best of them at any lag, and the lead is that lag
     lag_margin    the best where the EMG is late, less the best where it is not
 
-The pooled match and margin are the same, from the mean correlations of the last few windows.
+The pooled match and margin are the same, from the running means of the correlations at even lags.
 """
 
 import math
 
 from micropython import const
 
-from s2s.dsp.envelope import ABOVE, BELOW, best_match, excess
+from s2s.dsp.envelope import ABOVE, BELOW, excess
 from s2s.dsp.scalar import muldiv
 from s2s.dsp.vector import (
     GAIN_ONE,
@@ -34,6 +34,7 @@ from s2s.dsp.vector import (
     subtract,
     total,
 )
+from s2s.laws.running import LeakySums
 from s2s.laws.workspace import (
     ACCEL_ONE,
     ACTIVITY_ONE,
@@ -47,15 +48,14 @@ from s2s.laws.workspace import (
     rise,
     slope,
 )
-from s2s.limits import LAG_FROM_POINTS, LEAD_POINTS, LEAD_RISE_POINTS, MEMORY_WINDOWS, Measurement
-from s2s.window import zeros
+from s2s.limits import LAG_FROM_POINTS, LEAD_POINTS, LEAD_RISE_POINTS, Measurement
 
 # A curve holds a correlation for each lag, from EMG latest to EMG earliest. A window has two.
 _LINEAR = const(0)
 _ANGULAR = const(1)
 _LAGS = 2 * LEAD_POINTS + 1
-_WINDOW_ITEMS = 2 * _LAGS
-_ITEMS = (MEMORY_WINDOWS + 1) * _WINDOW_ITEMS
+_EVEN_LAGS = LEAD_POINTS
+_PERMILLE = UNIT * UNIT // 1000  # of a correlation
 
 _SLOPE_DELAY = const(2)  # points that `slope` takes off each end. The other envelopes are cut to match
 _ONSET_POINTS = SLOPE_POINTS - SMOOTHINGS - LEAD_RISE_POINTS
@@ -74,21 +74,22 @@ _SIDE_SHARE = const(4096)  # which grows by this fraction of Σ |α|
 _QUIET_ROW = const(3)
 _SIZE_ROW = const(3)
 _BUSY_ROW = const(4)
+_CURVES_ROW = const(5)
 
 
 class Lead:
     def __init__(self, space: Workspace) -> None:
         self._space = space
-        self._curves = zeros("i", _ITEMS)  # oldest first. A window without EMG leaves zeros
-        self._present = 0  # a bit for each window that had EMG, newest lowest
-        # For each of the newest curves, its halves from lag 0: towards early EMG, and towards late.
+        self._curves = space.rows[_CURVES_ROW]
+        self._pool = LeakySums(space, Measurement.pooled_weight_permille, 2 * _EVEN_LAGS)
+        # For each curve, its halves from lag 0: towards early EMG, and towards late.
         self._plans = [
             [
                 dots_plan(
                     _ONSET_POINTS,
                     b_rows=LEAD_POINTS + 1,
                     b_step=1,
-                    out_first=_ITEMS - _WINDOW_ITEMS + curve * _LAGS + LEAD_POINTS,
+                    out_first=curve * _LAGS + LEAD_POINTS,
                     out_b_step=side,
                 )
                 for side in (1, -1)
@@ -96,40 +97,34 @@ class Lead:
             for curve in (_LINEAR, _ANGULAR)
         ]
 
-    def measure(self, has_emg: bool, memory: int) -> None:
-        space = self._space
-        self._present = (self._present << 1 | has_emg) & ((2 << memory) - 1)
-        copy(self._curves, self._curves, _ITEMS - _WINDOW_ITEMS, _WINDOW_ITEMS)
-        clear(self._curves, _ITEMS - _WINDOW_ITEMS, _ITEMS, 1)
-        if has_emg:
-            self._correlations()
-            lead = self._match_and_margin(
-                1, 1, Measurement.emg_match_permille, Measurement.emg_lag_margin_permille
-            )
-            lead_ms = muldiv(abs(lead), 1_000_000 * space.block, space.rate_mhz)
-            space.values[Measurement.emg_lead_ms] = lead_ms if lead > 0 else -lead_ms
-        present = 0
-        for age in range(memory + 1):
-            present += self._present >> age & 1
-        if present:
-            space.values[Measurement.pooled_windows] = present
-            self._match_and_margin(
-                memory + 1, present, Measurement.pooled_match_permille, Measurement.pooled_lag_margin_permille
-            )
-
-    def _match_and_margin(self, windows: int, present: int, match: int, margin: int) -> int:
-        """Take these two measurements from the newest windows. Return the lead, in points."""
-        best = self._space.scratch  # in millionths
-        best_match(best, self._curves, _LAGS, _ITEMS - windows * _WINDOW_ITEMS, _ITEMS)
-        peak = largest(best, 0, _LAGS)
-        late = best[largest(best, 0, LEAD_POINTS + 1 - LAG_FROM_POINTS)]
-        timely = best[largest(best, LEAD_POINTS, _LAGS)]
-        self._space.values[match] = (best[peak] // present + 500) // 1000
-        self._space.values[margin] = ((late - timely) // present + 500) // 1000
-        return int(peak) - LEAD_POINTS
+    def measure(self, has_emg: bool) -> None:
+        if not has_emg:
+            self._pool.clear()
+            return
+        space, curves, values = self._space, self._curves, self._space.values
+        self._correlations()
+        match = _best(curves, _LAGS, 0, _LAGS)
+        late = curves[_best(curves, _LAGS, 0, LEAD_POINTS + 1 - LAG_FROM_POINTS)]
+        timely = curves[_best(curves, _LAGS, LEAD_POINTS, _LAGS)]
+        values[Measurement.emg_match_permille] = (curves[match] + _PERMILLE // 2) // _PERMILLE
+        values[Measurement.emg_lag_margin_permille] = (late // 2 - timely // 2 + _PERMILLE // 4) // (
+            _PERMILLE // 2
+        )
+        lead = match % _LAGS - LEAD_POINTS
+        lead_ms = muldiv(abs(lead), 1_000_000 * space.block, space.rate_mhz)
+        values[Measurement.emg_lead_ms] = lead_ms if lead > 0 else -lead_ms
+        for at in range(_EVEN_LAGS):
+            space.scratch[at] = curves[2 * at + 1]
+            space.scratch[_EVEN_LAGS + at] = curves[_LAGS + 2 * at + 1]
+        self._pool.update(space.scratch, UNIT * UNIT)
+        means = self._pool.sums
+        late = means[_best(means, _EVEN_LAGS, 0, _EVEN_LAGS // 2)]
+        timely = means[_best(means, _EVEN_LAGS, _EVEN_LAGS // 2, _EVEN_LAGS)]
+        values[Measurement.pooled_match_permille] = self._pool.mean(max(late, timely))
+        values[Measurement.pooled_lag_margin_permille] = self._pool.mean(late - timely)
 
     def _correlations(self) -> None:
-        """Fill the newest window's two curves."""
+        """Fill the window's two curves."""
         space = self._space
         motion, muscle = space.scratch, space.activity
         quiet, busy = space.rows[_QUIET_ROW], space.rows[_BUSY_ROW]  # weights that add up to UNIT
@@ -187,6 +182,12 @@ class Lead:
         self._space.pause()
         dots(muscle, motion, self._curves, early)
         dots(motion, muscle, self._curves, late)
+
+
+def _best(curves: memoryview, lags: int, start: int, stop: int) -> int:
+    """The place of the highest correlation in either curve, among the lags from `start` to before `stop`."""
+    linear, angular = largest(curves, start, stop), largest(curves, lags + start, lags + stop)
+    return int(linear if curves[linear] >= curves[angular] else angular)
 
 
 def _onsets(envelope: memoryview, floor: int) -> None:

@@ -26,8 +26,9 @@ def _allowance(name: str, values: Mapping[str, float]) -> float:
 LAWS = replace(
     amended(v1.LAWS, _AMENDMENTS),
     version=2,
+    memory_windows=1,
     measure=measure.measure,
     estimates=measure.estimates,
     allowance=_allowance,
-    limits_digests=("ba8065b05aaa53c138a6d02ffeecfab646b1509efc43d239fee44fac197bdd49",),
+    limits_digests=("20c246c3495c95ad48a8151add91a1bc412d5e49f76bb97753e89fafe2ceb0d0",),
 )

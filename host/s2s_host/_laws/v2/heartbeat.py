@@ -1,5 +1,66 @@
-"""The heartbeat that shakes a resting body, gathered over windows."""
+"""The heartbeat that shakes a resting body, gathered over windows.
 
-from s2s_host._laws.v2.amendment import Amendment
+    envelope    of one window's fine vibration, as in version 1
+    echo(lag)   the running mean of envelope[i] · envelope[i - lag], since the body last moved. At the start
+                of a window, i - lag reaches into the window before it
+    score(lag)  echo(lag) · (1 - lag / 256)
+    pulse       the best score. The heart rate is 60 / that lag in seconds, placed between lags by a parabola
 
-AMENDMENT = Amendment()
+Papers: see `v1.heartbeat`.
+
+Departures from version 1: the autocorrelation is a signed state, so a host needs only one earlier window. It
+is kept at every second lag, since the envelope is smoothed and has little power above 12 Hz.
+
+On the board: `s2s/laws/heartbeat.py`.
+"""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from s2s_host._core.signals import Floats
+from s2s_host._laws.lawset import Condition, Evidence, holds
+from s2s_host._laws.maths import Values
+from s2s_host._laws.v1 import limits
+from s2s_host._laws.v2.amendment import Amendment, numbered
+from s2s_host._laws.v2.running import LeakySums
+
+ECHO_POINTS = (16, 72)  # the lags at each end only place a peak: periods of a heart at 42 to 176 bpm
+ECHO_STEP_POINTS = 2
+MARK_DOWN_POINTS = 256  # or two beats could pass for one
+RESTED = (Condition("rest_permille", least=657),)  # the weight of 9.5 s, as long as version 1 waits
+PULSE_PERMILLE = 280  # as in version 1
+
+_LAGS = np.arange(ECHO_POINTS[0], ECHO_POINTS[1] + 1, ECHO_STEP_POINTS)
+_ECHOES = LeakySums("rest_permille", numbered("echo_permille", len(_LAGS)))
+
+
+def measure(
+    envelopes: Sequence[Floats], point_hz: float, before: Mapping[str, int], signed: Mapping[str, int] | None
+) -> Values:
+    """`envelopes` are those at hand since the body last moved, and end with the present window's."""
+    present, longest = envelopes[-1], ECHO_POINTS[1]
+    joined = np.concatenate((np.zeros(longest), *envelopes))[-longest - len(present) :]
+    latest = np.correlate(joined, present)[longest - _LAGS] / len(present)
+    values = _ECHOES.updated(before, latest, len(present))
+    if holds(RESTED, signed or {"rest_permille": round(values["rest_permille"])}):
+        values |= _pulse(_ECHOES.means(signed or values), point_hz)
+    return values
+
+
+def _pulse(echoes: Floats, point_hz: float) -> Values:
+    scores = echoes * (1 - _LAGS / MARK_DOWN_POINTS)
+    best = 1 + int(scores[1:-1].argmax())
+    # The parabola through three points peaks (left - right) / (2 (left + right)) steps past the middle one,
+    # where left and right are the falls to each side.
+    left, right = np.maximum(scores[best] - scores[[best - 1, best + 1]], 0)
+    period = _LAGS[best] + ECHO_STEP_POINTS * (left - right) / (2 * (left + right) or 1)
+    return {"pulse_permille": float(scores[best]), "heart_rate_bpm": float(60 * point_hz / period)}
+
+
+AMENDMENT = Amendment(
+    carried=_ECHOES.names,
+    retired=("rest_permille",),  # which comes back as part of the state
+    evidence=(Evidence(limits.HEARTBEAT, (*RESTED, Condition("pulse_permille", least=PULSE_PERMILLE))),),
+    allowances={"rest_permille": (1, 0), "pulse_permille": (1, 0)} | dict.fromkeys(_ECHOES.sums, (30, 0)),
+)
