@@ -14,20 +14,27 @@ from s2s_host._core.recording import Recording
 from s2s_host._io import read_one
 from s2s_host._io.keywords import overrides_from
 from s2s_host._laws import sequence
-from s2s_host._laws.versions import CURRENT
+from s2s_host._laws.versions import laws_of
 
 if TYPE_CHECKING:
     from s2s_host._training.arrays import Dataset
 
 
 class PhysicsEngine:
-    """Judges one sensor's windows in order. The EMG lead and the heartbeat draw on the last 10 s.
+    """Judges one sensor's windows in order. The wiring, the EMG lead and the heartbeat draw on earlier ones.
 
-    It forgets when a window does not start where the one before it ended.
+    It forgets when a window does not start where the one before it ended. `laws_version` names the version
+    of the laws to judge by, and is the newest by default. An unknown one raises ValueError.
     """
 
-    def __init__(self) -> None:
-        self._sequence = sequence.Sequence(CURRENT)
+    def __init__(self, *, laws_version: int | None = None) -> None:
+        self._laws = laws_of(laws_version)
+        self._sequences: dict[int, sequence.Sequence] = {}  # each version has a memory of its own
+
+    @property
+    def laws_version(self) -> int:
+        """The version that judges, unless a call names another."""
+        return self._laws.version
 
     def certify(
         self,
@@ -36,14 +43,17 @@ class PhysicsEngine:
         segment: str = "forearm",
         *,
         domain: str | None = None,
+        laws_version: int | None = None,
     ) -> dict[str, Any]:
         """Like `s2s_host.certify`, with memory of earlier windows."""
+        laws = self._laws if laws_version is None else laws_of(laws_version)
         segment = segment_name(segment)
         domain = None if domain is None else domain_name(domain)
         signals, origin_ns = raw.read(imu_raw, emg_raw)
         if imu_raw is None:
             raise ValueError("imu_raw must be a dictionary: `audit` judges EMG alone")
-        return self._sequence.judge(signals, segment, domain, origin_ns / 1e9).to_dict()
+        memory = self._sequences.setdefault(laws.version, sequence.Sequence(laws))
+        return memory.judge(signals, segment, domain, origin_ns / 1e9).to_dict()
 
 
 def certify(
@@ -52,16 +62,18 @@ def certify(
     segment: str = "forearm",
     *,
     domain: str | None = None,
+    laws_version: int | None = None,
 ) -> dict[str, Any]:
     """Judge one window, best about 2.56 s long, at any rate from 25 Hz.
 
     `imu_raw` holds "timestamps_ns", "accel" in m/s² with gravity, and optionally "gyro" in rad/s, as rows
     of x, y and z. `emg_raw` holds "timestamps_ns", "channels" as one list per channel in any unit, and
     optionally "kind", "raw" or "envelope". `domain` names the motion's domain in the classifier's place.
+    `laws_version=1` gives the verdicts of that version of the laws, in place of the newest.
 
     Bad values give the tier REJECTED and the reason. A call of the wrong shape raises ValueError.
     """
-    return PhysicsEngine().certify(imu_raw, emg_raw, segment, domain=domain)
+    return PhysicsEngine(laws_version=laws_version).certify(imu_raw, emg_raw, segment, domain=domain)
 
 
 def load(*paths: str | os.PathLike[str], segment: str | None = None, **overrides: Any) -> Recording:
@@ -99,6 +111,7 @@ def audit(
     segment: str | None = None,
     domain: str | None = None,
     contract: str | os.PathLike[str] | None = None,
+    laws_version: int | None = None,
     **overrides: Any,
 ) -> Result:
     """Audit files, folders or loaded recordings, as `s2s-host check` does. `overrides` are as for `load`.
@@ -118,6 +131,7 @@ def audit(
         None if segment is None else segment_name(segment),
         None if domain is None else domain_name(domain),
         None if contract is None else read_contract(Path(contract)),
+        laws_version,
     )
     results = pipeline.run(sources_of(paths, options.overrides), options, lambda whole: whole.windows)
     return Result(
@@ -141,6 +155,7 @@ def dataset(
     include_quarantined: bool = False,
     segment: str | None = None,
     domain: str | None = None,
+    laws_version: int | None = None,
     **overrides: Any,
 ) -> "Dataset":
     """Cut usable, labelled windows from files, folders or recordings, as `s2s-host dataset` does.
@@ -176,7 +191,9 @@ def dataset(
         policy=Policy(tier, include_unverified, include_quarantined),
     )
     reading = overrides_from(overrides, "dataset")
-    options = Options(reading, segment and segment_name(segment), domain and domain_name(domain))
+    options = Options(
+        reading, segment and segment_name(segment), domain and domain_name(domain), None, laws_version
+    )
     with tempfile.TemporaryDirectory(prefix="s2s-") as scratch:
         planned = plan(sources_of(paths, reading), options, settings, Path(scratch))
         card = card_of(planned)
@@ -195,6 +212,7 @@ def fix(
     force: bool = False,
     segment: str | None = None,
     domain: str | None = None,
+    laws_version: int | None = None,
     **overrides: Any,
 ) -> Result:
     """Write mended copies in the folder `out`, as `s2s-host fix` does. `overrides` are as for `load`.
@@ -210,7 +228,9 @@ def fix(
     if not paths:
         raise ValueError("name at least one file or folder")
     reading = overrides_from(overrides, "fix")
-    options = Options(reading, segment and segment_name(segment), domain and domain_name(domain))
+    options = Options(
+        reading, segment and segment_name(segment), domain and domain_name(domain), None, laws_version
+    )
     inputs, reference = sources_of(paths, reading), None if like is None else Reference(like, reading)
     fixed = output.fix(inputs, options, Path(out), reference, force)
     return Result(not fixed.mending.failed, fixed.to_dict)

@@ -16,6 +16,7 @@ from s2s_host._audit.windows import cut, judge
 from s2s_host._core.provenance import Status
 from s2s_host._core.recording import Annotation
 from s2s_host._core.signals import Emg, Signals
+from s2s_host._laws.versions import CURRENT
 from s2s_host._sim.body import simulate
 from s2s_host._sim.lasting_faults import LASTING_EMG
 from support.armband import band, recording, save
@@ -201,8 +202,8 @@ def test_real_sound_emg_has_no_fault(name):
 def test_a_signed_window_keeps_its_authenticity():
     signals = with_emg(arm(), 0, 0.0)
     statuses = [Status.VERIFIED, Status.ALTERED] * 3
-    judged = judge(signals, signals, cut(signals.t), "forearm", None)
+    judged = judge(CURRENT, signals, signals, cut(signals.t), "forearm", None)
     signed = [replace(one, status=status) for one, status in zip(judged, statuses, strict=True)]
-    windows = examine(signals, signals, signed, None).windows
+    windows = examine(CURRENT, signals, signals, signed, None).windows
     assert [one.status for one in windows] == statuses
     assert list(map(is_usable, windows)) == [True, False] * 3

@@ -128,9 +128,9 @@ def python_names():
     }
 
 
-def corpus_verdicts(path):
+def corpus_verdicts(path, **laws):
     """The tier's initial and the score of each of a recording's first windows, like "G93 R12"."""
-    recording, engine, verdicts = s2s_host.load(path), s2s_host.PhysicsEngine(), []
+    recording, engine, verdicts = s2s_host.load(path), s2s_host.PhysicsEngine(**laws), []
     imu, emg = recording.imu_raw, recording.emg_raw
     size = round(2.56 * recording.rate_hz)
     for start in range(0, len(imu["accel"]) - size + 1, size)[:CORPUS_WINDOWS]:

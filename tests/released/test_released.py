@@ -35,9 +35,9 @@ def test_functions_keep_their_parameters_in_order(function):
     assert all("=" in parameter for parameter in now if parameter not in then)
 
 
-def test_the_corpus_keeps_its_verdicts():
+def test_the_corpus_keeps_its_verdicts_under_version_1_of_the_laws():
     """A score may move by a point, since a measurement can lie on the edge between two whole numbers."""
     for name, verdicts in RELEASED["corpus"].items():
-        now = answers.corpus_verdicts(corpus_dir() / name).split()
+        now = answers.corpus_verdicts(corpus_dir() / name, laws_version=1).split()
         for before, after in zip(verdicts.split(), now, strict=True):
             assert after[0] == before[0] and abs(int(after[1:]) - int(before[1:])) <= 1, name

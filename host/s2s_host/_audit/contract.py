@@ -1,9 +1,9 @@
 """A team's own bar for its data, from a TOML file."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from s2s_host._audit.recording import READY_SHARE, is_usable, with_findings
 from s2s_host._audit.result import Audit
@@ -12,11 +12,16 @@ from s2s_host._core.schema import Bool, MustBe, Then, load_toml, one_of
 from s2s_host._core.verdict import USABLE_TIERS
 from s2s_host._core.words import counted
 from s2s_host._laws.v1 import limits
+from s2s_host._laws.versions import laws_of
 
 VERSION = 1
 _RATE_SLACK = 0.99  # no clock keeps its nominal rate exactly
 
 _RateHz = Annotated[float, MustBe("a number of samples a second", ge=0, allow_inf_nan=False)]
+
+
+def _released(version: int) -> int:
+    return laws_of(version).version
 
 
 @dataclass(frozen=True)
@@ -27,6 +32,12 @@ class Contract:
     min_imu_rate_hz: _RateHz = 0.0
     min_emg_rate_hz: _RateHz = 0.0
     signed: Bool = False
+    # Judges the windows, whichever version a board signed with. A take still verifies under its own.
+    laws_version: Annotated[int, MustBe("a whole number"), Then(_released)] | None = None
+
+    def terms(self) -> dict[str, Any]:
+        """For a certificate, which names the version of the laws itself."""
+        return {name: term for name, term in asdict(self).items() if name != "laws_version"}
 
     def accepts(self, window: Window) -> bool:
         passed = window.verdict.laws_that("passed")

@@ -19,6 +19,7 @@ from s2s_host._audit.stretches import spread, stretches
 from s2s_host._audit.windows import judge
 from s2s_host._core.recording import Finding, Window, merged, overlap_s
 from s2s_host._core.signals import Signals
+from s2s_host._laws import v1
 
 # The checks of the laws that fail when accelerometer and gyro do not tell of one motion.
 MOTION_CHECKS = frozenset(
@@ -95,8 +96,9 @@ def _breaks_motion(window: Window) -> bool:
 
 
 def _failing(signals: Signals, windows: Sequence[Window]) -> list[Window]:
+    """By version 1, which judges each window's motion alone: no window answers for an earlier one's fault."""
     imu = replace(signals, emg=None)
-    again = judge(imu, imu, ((one.start_s, one.stop_s) for one in windows), _LENIENT_SEGMENT, None)
+    again = judge(v1.LAWS, imu, imu, ((one.start_s, one.stop_s) for one in windows), _LENIENT_SEGMENT, None)
     return [window for window, new in zip(windows, again, strict=True) if _breaks_motion(new)]
 
 

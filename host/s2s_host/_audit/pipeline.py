@@ -25,6 +25,7 @@ from s2s_host._audit.totals import Totals, totals
 from s2s_host._audit.workers import in_parallel
 from s2s_host._core.recording import Recording, Span, State, at_most
 from s2s_host._io import Overrides, Source, Unused, discovery, read
+from s2s_host._laws.versions import laws_of
 
 T = TypeVar("T")
 Body = list[Source | Recording]  # sensors worn together. One job, since the chain laws need all their samples
@@ -36,6 +37,14 @@ class Options:
     segment: str | None = None
     domain: str | None = None
     contract: Contract | None = None
+    laws_version: int | None = None  # by default the contract's, or else as `recording.audit` chooses
+
+    def __post_init__(self) -> None:
+        """Raises ValueError for a version of the laws that is unknown, or is not the contract's."""
+        asked, pinned = self.laws_version, self.contract and self.contract.laws_version
+        if asked is not None and laws_of(asked).version != (pinned or asked):
+            raise ValueError(f"the contract pins version {pinned} of the laws, not version {asked}")
+        object.__setattr__(self, "laws_version", pinned or asked)
 
 
 @dataclass(frozen=True)
@@ -136,7 +145,9 @@ def audit_each(
 
 def audit_one(recording: Recording, options: Options) -> Audit:
     """With nothing to compare it to, so no evidence is taken. Raises ValueError if it cannot be audited."""
-    result = _guarded(recording.name, partial(audit, recording, options.segment, options.domain))
+    result = _guarded(
+        recording.name, partial(audit, recording, options.segment, options.domain, options.laws_version)
+    )
     if isinstance(result, Failure):
         raise ValueError(result.message)
     return options.contract.apply(result) if options.contract else result
@@ -162,13 +173,14 @@ def summarise(audit: Audit) -> AuditSummary:
         annotations=recording.annotations,
         take=take_of(audit),
         emg_channels=audit.emg_channels,
+        laws_version=audit.laws_version,
     )
 
 
 def _audit_body(body: Body, options: Options, keep: Callable[[Audit], T]) -> list[Audited[T] | Failure]:
     def alone(source: Source | Recording) -> Audit:
         recording = read(source, options.overrides) if isinstance(source, Source) else source
-        return audit(recording, options.segment, options.domain)
+        return audit(recording, options.segment, options.domain, options.laws_version)
 
     def finished(source: Source | Recording, result: Audit) -> Audited[T]:
         result = options.contract.apply(result) if options.contract else result

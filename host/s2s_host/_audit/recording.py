@@ -31,7 +31,9 @@ from s2s_host._core.recording import (
 from s2s_host._core.signals import IMU_CHANNELS, Signals
 from s2s_host._core.verdict import at_least
 from s2s_host._core.words import counted, duration, moments
+from s2s_host._laws.lawset import LawSet
 from s2s_host._laws.sequence import WINDOW_S
+from s2s_host._laws.versions import laws_of
 from s2s_host._laws.wording import FAILURES
 
 READY_SHARE, QUARANTINE_SHARE = 0.8, 0.5
@@ -74,9 +76,15 @@ _EXPLAINS = _WIRING_FAULTS | {
 }
 
 
-def audit(recording: Recording, segment: str | None = None, domain: str | None = None) -> Audit:
-    """Raises ValueError for an unknown segment or domain.
+def audit(
+    recording: Recording,
+    segment: str | None = None,
+    domain: str | None = None,
+    laws_version: int | None = None,
+) -> Audit:
+    """Raises ValueError for an unknown segment, domain or version of the laws.
 
+    Unless a version is named, a signed take is judged by its board's, and all else by the newest.
     The result's signals are on a clock that never steps back, so that its spans can be found in them.
     """
     named = segment or recording.segment
@@ -85,17 +93,21 @@ def audit(recording: Recording, segment: str | None = None, domain: str | None =
     domain = domain_name(domain) if domain else None
     steady = steadied(recording.signals)
     windows, causes = authenticity(recording)
+    if laws_version is None:
+        genuine = [one for one in windows if not is_forged(one)] or windows
+        laws_version = max((one.verdict.laws_version for one in genuine), default=None)
+    laws = laws_of(laws_version)
     windows, held = marked(windows)
     causes += held
-    windows = _judged(recording, steady, windows, segment, domain)
-    emg = examine(recording.signals, steady, windows, domain)
+    windows = _judged(laws, recording, steady, windows, segment, domain)
+    emg = examine(laws, recording.signals, steady, windows, domain)
     windows = emg.windows
     causes += diagnose(emg.sound, [one for one in windows if not is_forged(one)] or windows, segment, domain)
     causes += [one for one in recording.known_faults if one not in causes]
     windows, causes = _spoilt(windows, causes)
     causes += clock_findings(recording.signals, steady)
     miswired = is_miswired(causes)
-    if not (named or miswired) and (legs := _judged_as_a_leg(recording, steady, windows, domain)):
+    if not (named or miswired) and (legs := _judged_as_a_leg(laws, recording, steady, windows, domain)):
         segment, (windows, doubt) = _LEG, legs
         causes.append(doubt)
     if not miswired:  # a miswired gyro's bias is meaningless
@@ -107,7 +119,7 @@ def audit(recording: Recording, segment: str | None = None, domain: str | None =
         recording = replace(recording, signals=steady, reading=replace(recording.reading, notes=notes))
     worn = None if miswired else mounting.measure(recording, windows, segment)
     findings += mounting.within(worn)
-    whole = Audit(recording, segment, "ready", [], windows, 0.0, [], worn, emg_channels=emg.channels)
+    whole = Audit(recording, segment, "ready", [], windows, 0.0, [], worn, None, emg.channels, laws.version)
     return with_findings(whole, findings)
 
 
@@ -136,14 +148,22 @@ def with_findings(audit: Audit, more: list[Finding], usable: Callable[[Window], 
 
 
 def _judged(
-    recording: Recording, steady: Signals, windows: list[Window], segment: str, domain: str | None
+    laws: LawSet,
+    recording: Recording,
+    steady: Signals,
+    windows: list[Window],
+    segment: str,
+    domain: str | None,
 ) -> list[Window]:
     """`windows` are those that were signed, or judged before. If there are none, they are cut here."""
     if not windows:
-        return judge(recording.signals, steady, cut(steady.clock), segment, domain)
-    if domain == recording.domain and all(window.verdict.segment == segment for window in windows):
+        return judge(laws, recording.signals, steady, cut(steady.clock), segment, domain)
+    judged_as = {(window.verdict.segment, window.verdict.laws_version) for window in windows}
+    if domain == recording.domain and judged_as == {(segment, laws.version)}:
         return windows
-    again = judge(recording.signals, steady, [(one.start_s, one.stop_s) for one in windows], segment, domain)
+    again = judge(
+        laws, recording.signals, steady, [(one.start_s, one.stop_s) for one in windows], segment, domain
+    )
     return [replace(window, verdict=new.verdict) for window, new in zip(windows, again, strict=True)]
 
 
@@ -169,7 +189,7 @@ def _spoilt(windows: list[Window], causes: list[Finding]) -> tuple[list[Window],
 
 
 def _judged_as_a_leg(
-    recording: Recording, steady: Signals, windows: list[Window], domain: str | None
+    laws: LawSet, recording: Recording, steady: Signals, windows: list[Window], domain: str | None
 ) -> tuple[list[Window], Finding] | None:
     """For a recording that was only assumed to be a forearm's, if it fails as that and passes as a leg's.
 
@@ -179,8 +199,8 @@ def _judged_as_a_leg(
     failing = sum(not {"negated", "jerk"}.isdisjoint(window.verdict.failed_codes()) for window in windows)
     if failing < 2 or _state(1 - failing / len(windows)) == "ready":
         return None
-    again = _judged(recording, steady, windows, _LEG, domain)
-    again = examine(recording.signals, steady, again, domain).windows
+    again = _judged(laws, recording, steady, windows, _LEG, domain)
+    again = examine(laws, recording.signals, steady, again, domain).windows
     if _state(sum(map(is_usable, again)) / len(again)) != "ready":
         return None
     message = (
@@ -250,8 +270,8 @@ def _shortfalls(windows: list[Window], findings: list[Finding]) -> Iterator[Find
 def _why_unusable(window: Window) -> str:
     if window.faults:
         return f"it has the fault {window.faults[0]}"
-    if codes := window.verdict.failed_codes():
-        return FAILURES[codes[0]][0]
+    if cause := window.verdict.cause:
+        return FAILURES[cause.code][0]
     if is_forged(window):
         return f"the window is {window.status}"
     return window.verdict.laws["signal_integrity"].reason

@@ -19,6 +19,7 @@ from s2s_host._core.recording import (
     ranked,
 )
 from s2s_host._core.verdict import TIERS
+from s2s_host._laws.versions import CURRENT
 
 if TYPE_CHECKING:
     from s2s_host._audit.chain import Chain
@@ -39,6 +40,7 @@ class Audit:
     mounting: "Mounting | None" = None
     chain: "Chain | None" = None  # if other sensors were on the same body
     emg_channels: "tuple[ChannelQuality, ...]" = ()
+    laws_version: int = CURRENT.version  # that judged the windows
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,7 @@ class AuditSummary:
     annotations: tuple[Annotation, ...]
     take: "Take | None"  # what shows a gyro's drift from one take to the next
     emg_channels: "tuple[ChannelQuality, ...]" = ()
+    laws_version: int = CURRENT.version  # that judged the windows
 
     @property
     def seconds(self) -> float:
@@ -86,6 +89,7 @@ class AuditSummary:
             "state": self.state,
             "verified": self.verified,
             "segment": self.segment,
+            "laws_version": self.laws_version,
             "metadata": dict(self.metadata),
             "minutes": round(self.seconds / 60, 4),
             "usable_minutes": round(self.usable_s / 60, 4),

@@ -13,6 +13,7 @@ from s2s_host._audit.windows import cut, judge
 from s2s_host._core.recording import Finding
 from s2s_host._core.signals import Signals
 from s2s_host._laws.sequence import WINDOW_S
+from s2s_host._laws.versions import laws_of
 
 _LONGEST_S = 3 * WINDOW_S  # with more, a recording has evidence enough of its own
 _LEAST_TRIALS = 3
@@ -42,7 +43,7 @@ def together(
         for place, trial in members:
             wearings[_wearing(summaries[place])].append((place, trial))
         for own in wearings.values():
-            found = _diagnosed([trial for _, trial in own], summaries[own[0][0]].segment)
+            found = _diagnosed([trial for _, trial in own], summaries[own[0][0]])
             for place, _ in own:
                 known = {finding.code for finding in summaries[place].findings}
                 yield place, [finding for finding in found if finding.code not in known]
@@ -59,7 +60,7 @@ def _wearing(summary: AuditSummary) -> Hashable:
     return subject, session, sensor, folder, summary.segment
 
 
-def _diagnosed(trials: list[Signals], segment: str) -> list[Finding]:
+def _diagnosed(trials: list[Signals], first: AuditSummary) -> list[Finding]:
     count, trials = len(trials), spread([trial for trial in trials if len(trial.t)], _MOST_JOINED)
     if len(trials) < _LEAST_TRIALS:
         return []
@@ -67,5 +68,6 @@ def _diagnosed(trials: list[Signals], segment: str) -> list[Finding]:
     gyros = [trial.gyro for trial in trials if trial.gyro is not None]
     accel = np.concatenate([trial.accel for trial in trials])
     joined = Signals(np.concatenate(times), accel, np.concatenate(gyros) if gyros else None)
-    found = diagnose(joined, judge(joined, joined, cut(joined.t), segment, None), segment, None)
+    windows = judge(laws_of(first.laws_version), joined, joined, cut(joined.t), first.segment, None)
+    found = diagnose(joined, windows, first.segment, None)
     return [replace(one, message=f"{one.message} (over {count} short trials)", spans=()) for one in found]

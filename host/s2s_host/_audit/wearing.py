@@ -7,9 +7,8 @@ import numpy as np
 from s2s_host._audit.stretches import Stretch
 from s2s_host._core.names import DOMAINS
 from s2s_host._core.recording import Finding, Window
-from s2s_host._laws import grading
+from s2s_host._laws import grading, v1
 from s2s_host._laws.maths import centred, resample, rms
-from s2s_host._laws.versions import CURRENT
 
 _LEAST_WINDOWS = 3
 # What a recording with each label shows at least a tenth of the time, and what it does not mostly show.
@@ -54,7 +53,7 @@ def contradicted_label(stretches: list[Stretch], segment: str, named: str) -> li
     if len(stretches) < _LEAST_WINDOWS:
         return []
     values = ({name: round(value) for name, value in stretch.values.items()} for stretch in stretches)
-    seen = Counter(grading.classify(CURRENT, each, segment) for each in values)
+    seen = Counter(grading.classify(v1.LAWS, each, segment) for each in values)
     expected = sum(seen[name] for name in _EXPECTED.get(named, DOMAINS)) / len(stretches)
     unexpected = sum(seen[name] for name in _UNEXPECTED.get(named, ())) / len(stretches)
     if expected >= 0.1 and unexpected <= 0.5:

@@ -10,8 +10,8 @@ from s2s_host._core.clock import period_s, rows_before
 from s2s_host._core.recording import Window
 from s2s_host._core.signals import Floats, Signals
 from s2s_host._laws import emg_alone
+from s2s_host._laws.lawset import LawSet
 from s2s_host._laws.sequence import WINDOW_S, Sequence
-from s2s_host._laws.versions import CURRENT
 
 _ROUNDING_S = 1e-6  # keeps a sample on a window's edge in the later window
 
@@ -43,16 +43,21 @@ def _starts(run: Floats, last: int) -> Iterator[float]:
 
 
 def judge(
-    signals: Signals, steady: Signals, edges: Iterable[tuple[float, float]], segment: str, domain: str | None
+    laws: LawSet,
+    signals: Signals,
+    steady: Signals,
+    edges: Iterable[tuple[float, float]],
+    segment: str,
+    domain: str | None,
 ) -> list[Window]:
     """Rows are found on the steady clocks and judged on their own, so a step back rejects its window."""
-    sequence, windows = Sequence(CURRENT), []
+    sequence, windows = Sequence(laws), []
     for start_s, stop_s in edges:
         rows = _rows(steady.t, start_s, stop_s)
         emg_rows = range(0) if steady.emg is None else _rows(steady.emg.t, start_s, stop_s)
         part = signals.at(rows, emg_rows)
         if part.emg is not None and not signals.has_imu:
-            verdict = emg_alone.judge(CURRENT, part.emg, segment)
+            verdict = emg_alone.judge(laws, part.emg, segment)
         else:
             verdict = sequence.judge(part, segment, domain)
         windows.append(Window(start_s, stop_s, verdict, rows, emg_rows))

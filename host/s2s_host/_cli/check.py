@@ -15,7 +15,7 @@ from s2s_host._audit.contract import read_contract
 from s2s_host._audit.result import Audit, window_json
 from s2s_host._audit.sources import sources_of
 from s2s_host._cli.check_text import grouped, lines, total_lines
-from s2s_host._cli.options import reading_options
+from s2s_host._cli.options import laws_option, reading_options
 from s2s_host._cli.output import FAILED, OK, UNUSABLE, json_option, note, progress, refusing, say
 from s2s_host._core import files
 from s2s_host._core.blocks import chunks
@@ -24,7 +24,6 @@ from s2s_host._core.names import domain_name, segment_name
 from s2s_host._core.recording import State
 from s2s_host._io import Overrides, Source
 from s2s_host._io.archives import is_packed
-from s2s_host._laws.versions import CURRENT
 from s2s_host._report.junit import write_junit
 from s2s_host._trust import certificate
 from s2s_host._trust.store import Entry, KeyStore
@@ -72,6 +71,7 @@ def _named(name_of: Callable[[str], str]) -> Callable[[click.Context, click.Para
     type=click.Path(path_type=Path),
     help="Quarantine whatever falls short of this bar.",
 )
+@laws_option
 @click.option("--sign", is_flag=True, help="Write a certificate, signed by this host, beside each recording.")
 @click.option("--sign-key", metavar="NAME", help="The key to sign with, if you have several. Implies --sign.")
 @click.option(
@@ -90,6 +90,7 @@ def check(
     segment: str | None,
     domain: str | None,
     contract_path: Path | None,
+    laws_version: int | None,
     sign: bool,
     sign_key: str | None,
     fail_on: State,
@@ -105,12 +106,12 @@ def check(
     """
     with refusing(ValueError, OSError):
         contract = read_contract(contract_path) if contract_path else None
+        options = pipeline.Options(overrides, segment, domain, contract, laws_version)
         key = certificate.signing_key(KeyStore(), sign_key) if sign or sign_key is not None else None
         inputs = sources_of(paths, overrides)
         if junit:
             _check_junit(junit)
     stamps = {source.name: _stamps(source.paths) for source in inputs.sources} if key else {}
-    options = pipeline.Options(overrides, segment, domain, contract)
     keep = partial(_details, windows=as_json and not summary, sign=key is not None)
     results = pipeline.run(inputs, options, keep, parallel=True, progress=progress)
     certificates: dict[str, Path] = {}
@@ -196,9 +197,9 @@ def _certify(one: pipeline.Audited[_Details], options: pipeline.Options, stamps:
     if stamps != _stamps(source.paths):  # the digests would be of other bytes than the verdicts
         raise certificate.CertificateError(f"{source.name} changed while it was checked, so it is not signed")
     verdicts = {
-        "laws_version": CURRENT.version,
+        "laws_version": summary.laws_version,
         "domain": options.domain or one.kept.domain,
-        "contract": asdict(options.contract) if options.contract else None,
+        "contract": options.contract.terms() if options.contract else None,
         "chain": asdict(summary.chain) if summary.chain else None,  # which sensors it was judged against
         # The name depends on which folder was checked, and `files` has the names that count.
         **{

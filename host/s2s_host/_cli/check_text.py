@@ -115,7 +115,8 @@ def _rows(
             yield "", f"-> {finding.advice}"
     if summary.redo:
         yield "Redo", "all of it" if summary.redo == [summary.whole] else _spans(summary.redo)
-    yield "Windows", f"{listed({tier: summary.tiers[tier] for tier in TIERS})}, judged as {summary.segment}"
+    tiers = listed({tier: summary.tiers[tier] for tier in TIERS})
+    yield "Windows", f"{tiers}, judged as {summary.segment} by version {summary.laws_version} of the laws"
     if worn := mounting.as_json(summary.mounting):
         yield "Mounting", mounting.line(worn)
     if summary.chain:

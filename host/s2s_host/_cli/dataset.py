@@ -8,7 +8,7 @@ import click
 from s2s_host._audit.pipeline import Options
 from s2s_host._audit.policy import Policy
 from s2s_host._audit.sources import sources_of
-from s2s_host._cli.options import domain_option, reading_options, segment_option
+from s2s_host._cli.options import domain_option, laws_option, reading_options, segment_option
 from s2s_host._cli.output import FAILED, OK, json_option, note, progress, refusing, say, say_json
 from s2s_host._core.names import domain_name, segment_name
 from s2s_host._core.verdict import USABLE_TIERS
@@ -54,6 +54,7 @@ _MOST_LISTED = 12  # the card's file lists all
 @click.option("--force", is_flag=True, help="Replace an existing dataset. An input is never replaced.")
 @segment_option
 @domain_option
+@laws_option
 @json_option
 @reading_options
 def dataset(
@@ -67,6 +68,7 @@ def dataset(
     force: bool,
     segment: str | None,
     domain: str | None,
+    laws_version: int | None,
     as_json: bool,
     overrides: Overrides,
     **asked: Any,
@@ -85,7 +87,9 @@ def dataset(
             whole_frames=form == "lerobot",
             **asked,
         )
-        options = Options(overrides, segment and segment_name(segment), domain and domain_name(domain))
+        options = Options(
+            overrides, segment and segment_name(segment), domain and domain_name(domain), None, laws_version
+        )
         output.check_output(out, form, paths, force)
         inputs = sources_of(paths, overrides)
         output.check_output(out, form, [path for source in inputs.sources for path in source.paths], force)

@@ -10,7 +10,7 @@ from s2s_host._audit.policy import Policy, spoiling
 from s2s_host._audit.result import Audit
 from s2s_host._audit.sources import Inputs, sources_of
 from s2s_host._cli.check_text import grouped, unused_lines
-from s2s_host._cli.options import reading_options
+from s2s_host._cli.options import laws_option, reading_options
 from s2s_host._cli.output import FAILED, OK, UNUSABLE, note, refusing, say
 from s2s_host._core.verdict import USABLE_TIERS
 from s2s_host._core.words import counted
@@ -48,6 +48,7 @@ from s2s_host._training.selection import Selection, select
 @click.option(
     "--segment", metavar="NAME", help="Where the sensor was worn.  [default: the file's, or forearm]"
 )
+@laws_option
 @reading_options
 def export(
     files: tuple[Path, ...],
@@ -58,6 +59,7 @@ def export(
     include_quarantined: bool,
     force: bool,
     segment: str | None,
+    laws_version: int | None,
     overrides: Overrides,
 ) -> int:
     """Write recordings in SI units, with their labels, each window's verdict, and their lineage.
@@ -65,7 +67,8 @@ def export(
     PATH... is one of our recordings, another tool's files for one sensor, or folders. Several recordings get
     a file each: inside --out if that is a folder, and beside it, under its name, if it has a format's ending.
     """
-    options, policy = Options(overrides, segment), Policy(min_tier, include_unverified, include_quarantined)
+    options = Options(overrides, segment, laws_version=laws_version)
+    policy = Policy(min_tier, include_unverified, include_quarantined)
     with refusing(ValueError, OSError):
         inputs = sources_of(files, overrides) if any(map(is_folder, files)) else None
         if inputs and (len(inputs.sources) > 1 or out.suffix.lower() not in FORMATS):

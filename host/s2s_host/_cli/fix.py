@@ -9,7 +9,7 @@ import click
 from s2s_host._audit.pipeline import Options
 from s2s_host._audit.sources import sources_of
 from s2s_host._cli.check_text import grouped, unused_lines
-from s2s_host._cli.options import domain_option, reading_options, segment_option
+from s2s_host._cli.options import domain_option, laws_option, reading_options, segment_option
 from s2s_host._cli.output import FAILED, OK, json_option, note, progress, refusing, say, say_json
 from s2s_host._core.names import domain_name, segment_name
 from s2s_host._core.recording import STATES
@@ -42,6 +42,7 @@ _PATH = click.Path(path_type=Path)
 @click.option("--force", is_flag=True, help="Replace existing copies. An input is never replaced.")
 @segment_option
 @domain_option
+@laws_option
 @json_option
 @reading_options
 def fix(
@@ -52,6 +53,7 @@ def fix(
     force: bool,
     segment: str | None,
     domain: str | None,
+    laws_version: int | None,
     as_json: bool,
     overrides: Overrides,
 ) -> int:
@@ -60,11 +62,13 @@ def fix(
     The exit status is 1 if a recording is unreadable, gets no copy, or is still quarantined.
     """
     if copy:
-        if like or segment or domain or overrides != Overrides(keys=overrides.keys):
+        if like or segment or domain or laws_version or overrides != Overrides(keys=overrides.keys):
             raise click.UsageError("--repeat does what the copy's record says, so it takes no reading flags")
         return _repeat(copy, paths, out, overrides.keys, force, as_json)
     with refusing(ValueError, OSError):
-        options = Options(overrides, segment and segment_name(segment), domain and domain_name(domain))
+        options = Options(
+            overrides, segment and segment_name(segment), domain and domain_name(domain), None, laws_version
+        )
         inputs, reference = sources_of(paths, overrides), Reference(like, overrides) if like else None
         fixed = output.fix(inputs, options, out, reference, force, parallel=True, progress=progress)
     if as_json:

@@ -50,6 +50,24 @@ domain_option = click.option(
 )
 
 
+def _known_laws(ctx: click.Context, param: click.Parameter, version: int | None) -> int | None:
+    from s2s_host._laws.versions import UnknownLaws, laws_of  # slow, and `--help` has no need of it
+
+    try:
+        return None if version is None else laws_of(version).version
+    except UnknownLaws as error:
+        raise click.BadParameter(str(error)) from None
+
+
+laws_option = click.option(
+    "--laws-version",
+    type=int,
+    metavar="N",
+    callback=_known_laws,
+    help="Judge by this version of the laws.  [default: the newest, or the one that a board signed with]",
+)
+
+
 def positive_seconds(ctx: click.Context, param: click.Parameter, seconds: float | None) -> float | None:
     if seconds is not None and not 0 < seconds < math.inf:
         raise click.BadParameter("it must be a number above 0")

@@ -3,6 +3,7 @@
 from s2s_host._cli.output import FAILED, OK, say, say_json
 from s2s_host._core.provenance import Summary
 from s2s_host._core.words import counted, listed
+from s2s_host._laws.wording import FAILURES
 from s2s_host._stream.events import StreamStarted
 from s2s_host._stream.verification import SharedTake
 from s2s_host._trust.keys import ED25519
@@ -79,6 +80,15 @@ def _headline(summary: Summary) -> str:
 def _rows(summary: Summary, signers: Signers) -> list[tuple[str, str]]:
     rows = [("Key", describe_key(stream)) for stream in signers.streams.values()]
     rows += [("Windows", listed(summary.windows)), ("Tiers", listed(summary.tiers))]
+    if summary.laws_versions:
+        rows.append(("Laws", f"version {' and '.join(map(str, summary.laws_versions))}"))
+    if summary.causes:
+        code, count = next(iter(summary.causes.items()))
+        (what, advice), rejected = FAILURES[code], counted(summary.tiers["REJECTED"], "rejected window")
+        rows += [("Cause", f"{what}: {count} of {rejected}"), ("", f"-> {advice}")]
+    for name, statuses in summary.bad_channels.items():
+        spells = (f"{status} in {counted(count, 'window')}" for status, count in statuses.items())
+        rows.append(("Channel", f"{name}: {', '.join(spells)}"))
     if summary.windows["unchecked"]:
         rows.append(("Note", "an unchecked window agrees, except for a law that used windows not received"))
     if summary.ok and summary.tiers["REJECTED"]:

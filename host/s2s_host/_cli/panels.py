@@ -18,10 +18,19 @@ from rich.table import Table
 from rich.text import Text
 
 from s2s_host._cli.output import discard, printable
-from s2s_host._cli.views import PlainView, Update, View, describe, describe_setup, sample_losses
+from s2s_host._cli.views import (
+    PlainView,
+    Update,
+    View,
+    describe,
+    describe_bad_channels,
+    describe_setup,
+    sample_losses,
+)
 from s2s_host._core.provenance import Code, Status, Summary
 from s2s_host._core.verdict import Verdict
 from s2s_host._core.words import counted, listed
+from s2s_host._laws.wording import FAILURES, failure
 from s2s_host._stream.events import Notice, StreamStarted, WindowChecked
 from s2s_host._stream.listen import LinkNews, News
 
@@ -211,16 +220,19 @@ class DetailView(PanelView):
         table.add_column(no_wrap=True)
         table.add_column(no_wrap=True)
         table.add_column(overflow="fold")
+        failures = verdict.failures()
         for law, details in verdict.laws.items():
             word, style = _OUTCOMES[details.outcome]
-            failed = details.outcome == "failed"
-            if not failed and detail is not _Detail.EVERYTHING:
+            check = failures.get(law)
+            if not check and detail is not _Detail.EVERYTHING:
                 continue
-            reason = self._text(details.reason, "red" if failed else "dim")
-            if not failed or detail is _Detail.ONE_LINE_EACH:  # so that the panel holds still
+            reason = self._text(failure(check), "red") if check else self._text(details.reason, "dim")
+            if not check and details.outcome == "failed":
+                reason, style = Text("not to be trusted until the fault in red is mended", "dim"), "dim"
+            if not check or detail is _Detail.ONE_LINE_EACH:  # so that the panel holds still
                 reason.no_wrap, reason.overflow = True, "ellipsis" if self._unicode else "crop"
-            elif details.advice and detail >= _Detail.FAILURES_WITH_ADVICE:
-                reason = Text("\n").join([reason, self._text(details.advice, "default")])
+            elif detail >= _Detail.FAILURES_WITH_ADVICE:
+                reason = Text("\n").join([reason, self._text(FAILURES[check.code][1], "default")])
             table.add_row(Text(word, style), self._text(law), reason)
         return table
 
@@ -231,6 +243,8 @@ class DetailView(PanelView):
         table.add_row("Signature", self._signature(event))
         if event.header:
             table.add_row("Sensors", self._text(describe_setup(event.header.setup)))
+        if event.verdict and event.verdict.channels:
+            table.add_row("Channels", _channels(event.verdict))
         table.add_row("Windows", self._text(listed(summary.windows)))
         losses = [f"{count} {what}" for what, count in self._boards[0].losses.items() if count]
         if summary.windows["missing"]:
@@ -270,8 +284,8 @@ class RowsView(PanelView):
                 self._text("" if board.bound_s is None else f"±{1000 * board.bound_s:.1f} ms"),
                 board.history(_ROW_HISTORY),
             )
-            failed = board.window.verdict.laws_that("failed") if board.window and board.window.verdict else []
-            if remark := board.trouble or (failed and f"failed {', '.join(failed)}"):
+            verdict = board.window.verdict if board.window else None
+            if remark := board.trouble or (verdict and _faults(verdict)):
                 remarks.append(self._text(f"[{number}] {remark}", "yellow" if board.trouble else "red"))
         return self._framed(Group(table, *remarks), elapsed_s, "dim")
 
@@ -283,6 +297,21 @@ class RowsView(PanelView):
             return Text(event.status.value.upper(), "bold red")
         tier, score = event.verdict.tier, event.verdict.score
         return Text(f"{tier:8} {score:3}", f"bold {TIER_COLOURS.get(tier, 'dim')}")
+
+
+def _channels(verdict: Verdict) -> Text:
+    """The bad ones by name, and then those that are sound."""
+    parts = [Text(words, "bold red") for words in describe_bad_channels(verdict)]
+    if sound := [name for name, status in verdict.channels.items() if status == "sound"]:
+        parts.append(Text(f"{' '.join(sound)}: sound", "green"))
+    return Text("; ").join(parts)
+
+
+def _faults(verdict: Verdict) -> str:
+    """In a few words, which are none if nothing is wrong."""
+    failed = ", ".join(verdict.failures())
+    cause = [f"failed {failed}: {FAILURES[verdict.cause.code][0]}"] if verdict.cause else []
+    return "; ".join(cause + describe_bad_channels(verdict))
 
 
 def _style_of(news: News) -> str:

@@ -9,7 +9,7 @@ import click
 from s2s_host._audit import pipeline
 from s2s_host._audit.sources import sources_of
 from s2s_host._cli.check_text import grouped, unused_lines
-from s2s_host._cli.options import domain_option, reading_options, segment_option
+from s2s_host._cli.options import domain_option, laws_option, reading_options, segment_option
 from s2s_host._cli.output import FAILED, OK, note, progress, refusing, say
 from s2s_host._core.names import domain_name, segment_name
 from s2s_host._core.words import counted, listed
@@ -29,9 +29,15 @@ from s2s_host._report.section import compared, section
 )
 @segment_option
 @domain_option
+@laws_option
 @reading_options
 def report(
-    paths: tuple[Path, ...], out: Path, segment: str | None, domain: str | None, overrides: Overrides
+    paths: tuple[Path, ...],
+    out: Path,
+    segment: str | None,
+    domain: str | None,
+    laws_version: int | None,
+    overrides: Overrides,
 ) -> int:
     """Audit files or folders as `check` does, and write one HTML page that works offline."""
     with refusing(ValueError, OSError):
@@ -39,7 +45,8 @@ def report(
         domain = None if domain is None else domain_name(domain)
         check_target(out, paths)
         inputs = sources_of(paths, overrides)
-    options, keep = pipeline.Options(overrides, segment, domain), partial(section, among=len(inputs.sources))
+    options = pipeline.Options(overrides, segment, domain, laws_version=laws_version)
+    keep = partial(section, among=len(inputs.sources))
     results = pipeline.run(inputs, options, keep, parallel=True, progress=progress)
     sections, failures = list(map(compared, results.recordings)), results.unreadable
     for failure in grouped(failures):

@@ -78,6 +78,7 @@ def _rows(checked: certificate.Checked) -> Iterator[tuple[str, str]]:
         yield "Files", ", ".join(file["path"] for file in body["files"])
         if summary.ok:
             yield "Audit", f"{body['state']}: {listed(summary.tiers)}"
+            yield "Laws", f"version {body.get('laws_version', 'unknown')}"
     for problem in summary.problems:
         yield "Problem", f"{problem.code}: {problem.message}"
     if body and not checked.key_name:

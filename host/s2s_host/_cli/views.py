@@ -14,6 +14,7 @@ from s2s_host._cli.output import note, say
 from s2s_host._core.provenance import Summary
 from s2s_host._core.signals import BoardSetup, BoardWindow
 from s2s_host._core.verdict import Verdict
+from s2s_host._laws.wording import failure
 from s2s_host._stream.events import StreamStarted, WindowChecked
 from s2s_host._stream.listen import LinkNews, News
 
@@ -127,11 +128,12 @@ def _describe_window(event: WindowChecked) -> str:
     remarks = [event.reason.replace(f"window {event.sequence} ", "it ", 1)] if event.reason else []
     if event.verdict:
         line += f" {event.verdict.tier:10} {event.verdict.score:3}"
-        remarks += _failures(event.verdict)
+        remarks += [f"{law} failed: {failure(check)}" for law, check in event.verdict.failures().items()]
+        remarks += describe_bad_channels(event.verdict)
     if event.window:
         remarks += [f"{count} {what}" for what, count in sample_losses(event.window).items() if count]
     return f"{line}  {'; '.join(remarks)}".rstrip()
 
 
-def _failures(verdict: Verdict) -> list[str]:
-    return [f"{law} failed: {verdict.laws[law].reason}" for law in verdict.laws_that("failed")]
+def describe_bad_channels(verdict: Verdict) -> list[str]:
+    return [f"{name}: {status}" for name, status in verdict.bad_channels().items()]

@@ -1,6 +1,6 @@
 """Where signed data came from, and what verifying it showed."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from typing import Any
 
@@ -84,6 +84,10 @@ class Summary:
     skipped_bytes: int
     damaged_frames: int
     problems: list[Problem]
+    # These are of the verified and unchecked windows.
+    laws_versions: list[int] = field(default_factory=list)
+    causes: dict[str, int] = field(default_factory=dict)  # of rejection: windows by check, commonest first
+    bad_channels: dict[str, dict[str, int]] = field(default_factory=dict)  # windows by channel and status
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)

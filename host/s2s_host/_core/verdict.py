@@ -84,6 +84,23 @@ class Verdict:
     laws: Mapping[str, LawResult]
     # The status of each channel that is there, `ax` to `gz` and `emg0` on. Version 1 of the laws gives none.
     channels: Mapping[str, str] = field(default_factory=dict)
+    laws_version: int = 1
+    # A failed check that names a bad axis, or draws on earlier windows. Other failures are then its symptoms.
+    lasting_cause: CheckResult | None = None
+
+    @property
+    def cause(self) -> CheckResult | None:
+        """The failed check that best explains a rejection."""
+        return self.lasting_cause or next((check for check in self.checks() if check.failed), None)
+
+    def failures(self) -> dict[str, CheckResult]:
+        """What to tell people, by law: the lasting cause alone, or else the first failure of each law."""
+        if lasting := self.lasting_cause:
+            return {name: lasting for name, law in self.laws.items() if lasting in law.checks}
+        return {name: self.laws[name].checks[0] for name in self.laws_that("failed")}
+
+    def bad_channels(self) -> dict[str, str]:
+        return {name: status for name, status in self.channels.items() if status != "sound"}
 
     def laws_that(self, outcome: Outcome) -> list[str]:
         return [name for name, law in self.laws.items() if law.outcome == outcome]

@@ -19,6 +19,7 @@ from s2s_host._fix import copies
 from s2s_host._fix.proposal import Round, after, is_proven, may_be_mended, propose
 from s2s_host._fix.reference import Reference
 from s2s_host._io import Source, Unused, discovery, read
+from s2s_host._laws.versions import laws_of
 
 Progress = Callable[[Iterable[Any], int], Iterable[Any]]
 
@@ -97,6 +98,8 @@ def mend(
     progress: Progress = lambda items, total: items,
 ) -> Mending:
     """Writes the copies below `folder`. Without `copy_sound`, a body that needs no mending gets none."""
+    # A copy is unsigned, and must be measured by the same laws as its original.
+    options = replace(options, laws_version=laws_of(options.laws_version).version)
     job = _Job(inputs, options, folder, reference, parallel, progress)
     changed = job.propose()
     job.try_out(changed, set(job.mended) if copy_sound else changed)
@@ -190,7 +193,9 @@ class _Job:
             before = after(self._original(one), one.rounds[:-1])
             for finding in filter(is_proven, last.mended):
                 others = [own for own in (*last.mended, *last.masked) if own is not finding]
-                without = audit(after(before, [propose(before, others, ())]))
+                without = audit(
+                    after(before, [propose(before, others, ())]), laws_version=now.alone.laws_version
+                )
                 if _facts(without).usable > now.kept.usable + 1:
                     return [finding]
         return (last.mended or last.masked) if self._is_worse(place, earlier) else []

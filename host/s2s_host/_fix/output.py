@@ -47,6 +47,7 @@ def account(one: Mended) -> dict[str, Any]:
         "taken_back": list(dict.fromkeys(own.code for own in one.taken_back)),
         "not_mended": list(dict.fromkeys(own.code for own in one.after.findings if own.state != "ready")),
         "not_written": one.refusal,
+        "laws_version": one.after.laws_version,
         "steps": one.steps,
         "before": _audit(one.before),
         "after": _audit(one.after),

@@ -57,11 +57,16 @@ class Rejudge:
             return Agreement(Status.DISAGREEING, problem, grading.unverified(laws, problem, setup.segment))
 
         values = dict(zip(laws.measurements, signed.measurements, strict=True))
-        remembers = signed.memory <= len(self._traces)
-        earlier = list(self._traces)[len(self._traces) - signed.memory :] if remembers else []
+        held = len(self._traces)
+        # A board that could drop its state at will could shed the evidence against its own sensor.
+        memory = max(signed.memory, held) if laws.carried else signed.memory
+        remembers = memory <= held
+        earlier = list(self._traces)[held - memory :] if remembers else []
         measured, trace = laws.measure(from_board(setup, window), earlier, values)
         self._traces.append(trace)
 
+        if memory != signed.memory:
+            return self._disagree("it dropped the state that it signed with the window before", measured)
         for name, distance, allowed in differences(laws, values, measured):
             if not distance <= allowed and (remembers or name not in laws.remembered):
                 ours = laws.rounded(measured)[name]

@@ -70,7 +70,7 @@ def unverified(laws: LawSet, reason: str, segment: str) -> Verdict:
     results = {
         law: LawResult("skipped", reason, estimates=laws.estimates(law, False, nothing)) for law in laws.laws
     }
-    return Verdict("UNVERIFIED", 0, None, segment, results)
+    return Verdict("UNVERIFIED", 0, None, segment, results, {}, laws.version)
 
 
 def unusable(laws: LawSet, code: str, count: int, segment: str) -> Verdict:
@@ -79,7 +79,7 @@ def unusable(laws: LawSet, code: str, count: int, segment: str) -> Verdict:
     failed = CheckResult(code, check.measurement, count, 0, True, 0, True)
     results = dict(unverified(laws, "the samples cannot be measured", segment).laws)
     results[check.law] = _law_result(laws, check.law, [failed], False, {})
-    return Verdict("REJECTED", 0, None, segment, results)
+    return Verdict("REJECTED", 0, None, segment, results, {}, laws.version)
 
 
 @cache
@@ -150,11 +150,23 @@ def _graded(
     """The outcomes earn the tier, and the worst strain sets the place in that tier's band of scores."""
     if any(result.outcome == "failed" for result in results.values()):
         score = laws.score_bands["REJECTED"][1] * 1000 // max(strain, 1000)
-        return Verdict("REJECTED", score, domain, segment, results, channels)
+        cause = _lasting_cause(laws, results, channels)
+        return Verdict("REJECTED", score, domain, segment, results, channels, laws.version, cause)
     tier = "BRONZE"
     if all(results[law].outcome == "passed" for law in laws.gold_needs_all):
         tier = "GOLD"
     elif any(results[law].outcome == "passed" for law in laws.silver_needs_any):
         tier = "SILVER"
     bottom, top = laws.score_bands[tier]
-    return Verdict(tier, top - (top - bottom) * strain // 1000, domain, segment, results, channels)
+    score = top - (top - bottom) * strain // 1000
+    return Verdict(tier, score, domain, segment, results, channels, laws.version)
+
+
+def _lasting_cause(
+    laws: LawSet, results: Mapping[str, LawResult], channels: Mapping[str, str]
+) -> CheckResult | None:
+    """A bad axis, whose check leads the table, comes before remembered evidence: it spoils every fit."""
+    failed = [check for result in results.values() for check in result.checks if check.failed]
+    if any(channels.get(axis, "sound") != "sound" for axis in IMU_CHANNELS):
+        return failed[0]
+    return next((check for check in failed if check.measurement in laws.remembered), None)

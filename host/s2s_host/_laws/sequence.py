@@ -58,7 +58,7 @@ def _parts(signals: Signals, count: int) -> Iterator[Signals]:
 
 
 class Sequence:
-    """Remembers the last 8 s, for as long as each window starts where the one before it ended."""
+    """Remembers what the laws need, for as long as each window starts where the one before it ended."""
 
     def __init__(self, laws: LawSet) -> None:
         self._laws = laws

@@ -50,6 +50,7 @@ class Section:
     signers: list[Signer]
     chain: Chain | None
     emg_channels: tuple[ChannelQuality, ...]
+    laws_version: int
     take: Take | None = None
 
 
@@ -75,6 +76,7 @@ def section(audit: Audit, among: int = 1) -> Section:
         signers=signers(recording.provenance) if recording.provenance else [],
         chain=audit.chain,
         emg_channels=audit.emg_channels,
+        laws_version=audit.laws_version,
     )
 
 

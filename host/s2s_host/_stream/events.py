@@ -1,5 +1,6 @@
 """What the verifier tells its consumers."""
 
+from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 
 from s2s_host._core.provenance import WINDOW_COUNTS, Code, Header, Problem, Status, Summary
@@ -63,6 +64,9 @@ class Tally:
         self._windows = dict.fromkeys(WINDOW_COUNTS, 0)
         self._tiers = dict.fromkeys(TIERS, 0)
         self._problems: dict[str, Problem] = {}
+        self._laws_versions: set[int] = set()
+        self._causes: Counter[str] = Counter()
+        self._bad_channels: dict[str, Counter[str]] = defaultdict(Counter)
         self._streams = self._skipped_bytes = self._damaged_frames = 0
 
     @property
@@ -94,14 +98,22 @@ class Tally:
             skipped_bytes=self._skipped_bytes,
             damaged_frames=self._damaged_frames,
             problems=list(self._problems.values()),
+            laws_versions=sorted(self._laws_versions),
+            causes=dict(self._causes.most_common()),
+            bad_channels={name: dict(own.most_common()) for name, own in sorted(self._bad_channels.items())},
         )
 
     def _add_window(self, event: WindowChecked) -> None:
         self._windows[_COUNTED_AS.get(event.status, event.status.value)] += 1
         if not event.status.accepted:
             self._add_problem(event.status.value, event.reason, 1)
-        elif event.verdict is not None:
-            self._tiers[event.verdict.tier] += 1
+        elif verdict := event.verdict:
+            self._tiers[verdict.tier] += 1
+            self._laws_versions.add(verdict.laws_version)
+            if cause := verdict.cause:
+                self._causes[cause.code] += 1
+            for name, status in verdict.bad_channels().items():
+                self._bad_channels[name][status] += 1
 
     def _add_notice(self, notice: Notice) -> None:
         if notice.code in (Code.SKIPPED, Code.LINE_DAMAGE):

@@ -153,7 +153,8 @@ class OneCertificate:
     def to_json(self) -> dict[str, Any]:
         body = self.checked.body or {}
         claims = {name: body.get(name) for name in ("public_key", "issued_at", "state", "files")}
-        return self.checked.summary.to_json() | {"signed_by": "host"} | claims
+        versions = [body["laws_version"]] if "laws_version" in body else []
+        return self.checked.summary.to_json() | {"laws_versions": versions, "signed_by": "host"} | claims
 
 
 Verified = OneRecording | OneCertificate | SharedTake

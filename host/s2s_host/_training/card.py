@@ -11,7 +11,6 @@ import numpy as np
 from s2s_host._core.words import counted, duration, natural_order
 from s2s_host._fix.mending import Mending
 from s2s_host._fix.output import account
-from s2s_host._laws.versions import CURRENT
 from s2s_host._training.placing import REASONS
 from s2s_host._training.plan import Plan
 from s2s_host._training.takes import IMU, Take
@@ -40,11 +39,12 @@ def card_of(plan: Plan) -> Card:
         by_label[label] += count
         by_subject[subject] += count
         by_split[plan.splits.get(subject, "")] += count
+    versions = (one.summary.laws_version for one in plan.results.recordings)
     return {
         "format": FORMAT,
         "version": VERSION,
         "s2s_host": version("s2s-host"),
-        "laws_version": CURRENT.version,
+        "laws_version": max(versions, default=None),  # each sensor names its own, should they differ
         "ok": not plan.failed,
         "windows": plan.count,
         "window_s": shape.samples / shape.rate_hz,
@@ -124,6 +124,7 @@ def _recordings(plan: Plan) -> Iterator[dict[str, Any]]:
                     "state": one.summary.state,
                     "verified": one.summary.verified,
                     "segment": one.summary.segment,
+                    "laws_version": one.summary.laws_version,
                     "rates_hz": {kind: round(own.rate_hz, 4) for kind, own in one.kept.streams.items()},
                     "findings": [{"code": own.code, "message": own.message} for own in one.summary.findings],
                     "masked_channels": {

@@ -76,6 +76,7 @@ class WindowDataset(Dataset[dict[str, Any]]):
         include_quarantined: bool = False,
         segment: str | None = None,
         domain: str | None = None,
+        laws_version: int | None = None,
         **overrides: Any,
     ) -> None:
         policy = Policy(
@@ -91,7 +92,9 @@ class WindowDataset(Dataset[dict[str, Any]]):
         domain = None if domain is None else domain_name(domain)
         grid = np.arange(round(WINDOW_S * resample_hz)) / resample_hz
 
-        options = pipeline.Options(overrides_from(overrides, "WindowDataset"), segment, domain)
+        options = pipeline.Options(
+            overrides_from(overrides, "WindowDataset"), segment, domain, None, laws_version
+        )
         keep = partial(_cut, grid=grid, emg_channels=emg_channels)
         results = pipeline.run(sources_of(sources, options.overrides), options, keep)
         if results.unreadable:

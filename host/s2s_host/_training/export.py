@@ -16,7 +16,7 @@ from s2s_host._core.files import digest
 from s2s_host._core.provenance import Header
 from s2s_host._io import ros
 from s2s_host._io import writers as tables
-from s2s_host._laws.versions import CURRENT
+from s2s_host._laws.versions import laws_of
 from s2s_host._stream.recording import read_member
 from s2s_host._training.selection import Selection
 
@@ -120,6 +120,7 @@ _FROM_HEADER = (
 
 def describe(selection: Selection) -> dict[str, Any]:
     audit, recording = selection.audit, selection.audit.recording
+    laws = laws_of(audit.laws_version)
     headers = {h.stream_id: h for number in selection.kept if (h := audit.windows[number].header)}
     units = {"t": "s"} | ({"accel": "m/s^2"} if recording.signals.has_imu else {})
     if recording.signals.gyro is not None:
@@ -134,7 +135,7 @@ def describe(selection: Selection) -> dict[str, Any]:
         "signed": recording.provenance is not None,
         "verification": recording.provenance.summary.to_json() if recording.provenance else None,
         "streams": [_stream(header) for header in headers.values()],
-        "host": {"laws_version": CURRENT.version, "limits_sha256": CURRENT.limits_digests[-1]},
+        "host": {"laws_version": laws.version, "limits_sha256": laws.limits_digests[-1]},
         "reading": asdict(recording.reading),
         "origin_ns": recording.origin_ns,
         "units": units,

@@ -285,6 +285,8 @@ def _warnings(takes: list[Take], model: Take, placed: list[Placed], labelled: bo
         yield f"No window is left for these labels: {named(sorted(lost))}."
     used = {one.take.name for one in placed}
     yield from _held_back([take for take in takes if take.name not in used])
+    if len({own.summary.laws_version for one in placed for own in one.take.sensors}) > 1:
+        yield "Several versions of the laws judged these recordings. Name one with --laws-version."
     worn = {one.take.parts[0].sensor.summary.segment for one in placed if len(one.take.sensors) == 1}
     if len(worn) > 1:
         yield f"Sensors worn in different places share the same channels: {named(sorted(worn))}."

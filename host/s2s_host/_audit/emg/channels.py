@@ -1,7 +1,7 @@
 """Names each EMG channel's faults, and judges the windows without the channels that have them.
 
-The laws report the worst channel, so one dead electrode rejects a window. Here it costs only its channel,
-unless no other is left.
+A fault costs only its channel, unless no other is left. Version 2 of the laws sees to that for the faults
+that one window shows. Those that need a whole recording are added here, as are all under version 1.
 """
 
 from collections.abc import Iterator, Sequence
@@ -12,15 +12,14 @@ import numpy as np
 from s2s_host._audit.emg import faults, hum
 from s2s_host._audit.emg.faults import Flags
 from s2s_host._audit.emg.measures import MAINS_HZ, ChannelQuality, Measures, measure, table
+from s2s_host._audit.emg.rejudging import without_channels
 from s2s_host._audit.stretches import spread
 from s2s_host._core.blocks import chunks, from_blocks
 from s2s_host._core.clock import period_s
 from s2s_host._core.recording import Finding, Span, State, Window, is_forged, merged
 from s2s_host._core.signals import Emg, Signals
 from s2s_host._core.words import when
-from s2s_host._laws import emg_alone, grading
-from s2s_host._laws import sequence as laws
-from s2s_host._laws.versions import CURRENT
+from s2s_host._laws.lawset import LawSet
 from s2s_host._laws.wording import FAILURES
 
 MASKED = "emg-masked"
@@ -58,28 +57,29 @@ class Examined:
         return [one for one in self.findings if one.code != MASKED or not explained.issuperset(one.channels)]
 
 
-def examine(recorded: Signals, steady: Signals, windows: list[Window], domain: str | None) -> Examined:
+def examine(
+    laws: LawSet, recorded: Signals, steady: Signals, windows: list[Window], domain: str | None
+) -> Examined:
     """`windows` were judged with all the channels. `steady` is `recorded` with its clock mended."""
     emg = steady.emg
     places = [at for at, window in enumerate(windows) if window.emg_rows and not is_forged(window)]
     if emg is None or not places or not (width := emg.channels.shape[1]):
         return Examined(windows, [], (), steady)
     own = [windows[at] for at in places]
-    flags, measures = _flags(emg, own)
+    flags, measures = _flags(laws, emg, own)
     bad = np.any(list(flags.values()), axis=0)
     # A channel that was masked on purpose takes nothing else with it.
     spoilt = bad.all(1) & ~(flags[MASKED].all(1) & steady.has_imu)
-    findings = list(_findings(emg, own, flags, measures, spoilt))
-    judged, sequence = list(windows), laws.Sequence(CURRENT)
+    findings = list(_findings(laws, emg, own, flags, measures, spoilt))
+    judged, left_out = list(windows), {}
     for row in np.flatnonzero(bad.any(1)):
         window = replace(own[row], bad_emg=tuple(np.flatnonzero(bad[row] & ~flags[MASKED][row]).tolist()))
         if spoilt[row]:
             new = (code for code in flags if flags[code][row].any() and code not in window.faults)
             window = replace(window, faults=(*window.faults, *new))
-        left_out = flags[MASKED][row] if spoilt[row] else bad[row]
-        if left_out.any():
-            window = _judged_with(recorded, window, np.flatnonzero(~left_out).tolist(), sequence, domain)
+        left_out[places[row]] = np.flatnonzero(flags[MASKED][row] if spoilt[row] else bad[row]).tolist()
         judged[places[row]] = window
+    judged = without_channels(laws, recorded, judged, left_out, domain)
     codes = [tuple(code for code in flags if flags[code][:, number].any()) for number in range(width)]
     often = (bad.mean(0) > _REVIEW_SHARE) | flags[MASKED].any(0)
     sound = _with_channels(steady, np.flatnonzero(~often).tolist()) if often.any() else steady
@@ -102,22 +102,20 @@ def _part(emg: Emg, window: Window) -> Emg:
     return Emg(emg.t[rows], emg.channels[rows], emg.kind)
 
 
-def _flags(emg: Emg, windows: list[Window]) -> tuple[dict[str, Flags], list[Measures | None]]:
+def _flags(laws: LawSet, emg: Emg, windows: list[Window]) -> tuple[dict[str, Flags], list[Measures | None]]:
     flags = {code: np.zeros((len(windows), emg.channels.shape[1]), bool) for code in _WORDING}
     measures = []
     for row, window in enumerate(windows):
         part = _part(emg, window)
         measures.append(measure(part))
         flags[MASKED][row] = np.isnan(part.channels).any(0)
-        if not {"bad_values", *faults.LAW_CHECKS}.isdisjoint(window.verdict.failed_codes()):
-            for number in range(part.channels.shape[1]):
-                for check in faults.failed_checks(part, number):
-                    flags[check.replace("_", "-")][row, number] = True
+        for number, code in faults.by_the_laws(laws, part, window.verdict):
+            flags[code][row, number] = True
     if known := [one for one in measures if one]:
         rows = [one is not None for one in measures]
-        flags["copied"][rows] = faults.copies(known, emg.kind)
-        flags["emg-artefact"][rows] = faults.artefacts(known)
-        flags["emg-noise"][rows] = faults.noise(known, emg.kind)
+        flags["copied"][rows] |= faults.copies(known, emg.kind)
+        flags["emg-artefact"][rows] |= faults.artefacts(known)
+        flags["emg-noise"][rows] |= faults.noise(known, emg.kind)
     named = np.zeros_like(flags[MASKED])
     for own in flags.values():
         own &= ~named
@@ -126,10 +124,15 @@ def _flags(emg: Emg, windows: list[Window]) -> tuple[dict[str, Flags], list[Meas
 
 
 def _findings(
-    emg: Emg, windows: list[Window], flags: dict[str, Flags], measures: list[Measures | None], spoilt: Flags
+    laws: LawSet,
+    emg: Emg,
+    windows: list[Window],
+    flags: dict[str, Flags],
+    measures: list[Measures | None],
+    spoilt: Flags,
 ) -> Iterator[Finding]:
     """Channels share a finding only if they share its spans, so that masking it takes no sound sample."""
-    cures = _hum_cures(emg, windows, flags, measures)
+    cures = _hum_cures(laws, emg, windows, flags, measures)
     for code, flagged in flags.items():
         groups: dict[tuple[tuple[Span, ...], bool, int], list[int]] = {}
         for number in np.flatnonzero(flagged.any(0)).tolist():
@@ -170,13 +173,14 @@ def _empty_spans(emg: Emg, windows: list[Window], number: int) -> Iterator[tuple
 def _first_twin(measures: list[Measures | None], rows: Flags, number: int) -> int:
     """The lowest of a channel and those that it is identical to."""
     known = (one for one, hit in zip(measures, rows, strict=True) if one and hit)
-    closest = max(known, key=lambda one: one.likeness[number])
+    if not (closest := max(known, key=lambda one: one.likeness[number], default=None)):
+        return number
     twin = int(closest.twin[number])
     return min(number, twin, int(closest.twin[twin]))
 
 
 def _hum_cures(
-    emg: Emg, windows: list[Window], flags: dict[str, Flags], measures: list[Measures | None]
+    laws: LawSet, emg: Emg, windows: list[Window], flags: dict[str, Flags], measures: list[Measures | None]
 ) -> dict[str, int]:
     """The mains frequency, for each channel that has hum and is sound without it."""
     known = [one for one in measures if one]
@@ -192,10 +196,10 @@ def _hum_cures(
         part = _part(emg, window)
         part = replace(part, channels=part.channels.copy())
         for number in humming:
-            before = set(faults.failed_checks(part, number)) - {"emg_hum"}
+            before = set(faults.alone(laws, part, number)) - {"emg-hum", "emg-noise"}
             part.channels[:, number] = hum.cleaned(part.t, part.channels[:, number], MAINS_HZ[mains])
             # Taking a tone from a flat or clipped channel would only hide that it is.
-            passes[number] &= not before and not faults.failed_checks(part, number)
+            passes[number] &= not before and set(faults.alone(laws, part, number)) <= {"emg-noise"}
         after += filter(None, [measure(part)])
     if after:  # a lifted electrode picks up hum, and has no muscle under it
         passes &= faults.noise(after, emg.kind).mean(0) < 0.5
@@ -209,17 +213,3 @@ def _with_channels(signals: Signals, numbers: list[int]) -> Signals:
     lengths = (part.stop - part.start for part in parts)
     channels = from_blocks(lengths, (len(numbers),), lambda at: emg.channels[parts[at]][:, numbers])
     return replace(signals, emg=replace(emg, channels=channels))
-
-
-def _judged_with(
-    signals: Signals, window: Window, numbers: list[int], sequence: laws.Sequence, domain: str | None
-) -> Window:
-    part, segment = signals.at(window.rows, window.emg_rows), window.verdict.segment
-    emg = replace(part.emg, channels=part.emg.channels[:, numbers]) if part.emg and numbers else None
-    if signals.has_imu:
-        verdict = sequence.judge(replace(part, emg=emg), segment, domain)
-    elif emg:
-        verdict = emg_alone.judge(CURRENT, emg, segment)
-    else:
-        verdict = grading.unverified(CURRENT, "every EMG channel is masked", segment)
-    return replace(window, verdict=verdict)

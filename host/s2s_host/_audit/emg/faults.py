@@ -1,18 +1,29 @@
 """Decides which EMG channels have which fault, window by window."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from s2s_host._audit.emg.measures import Measures, noise_floor, quantile
 from s2s_host._core.signals import Emg, EmgKind, Floats
+from s2s_host._core.verdict import Verdict
 from s2s_host._laws import emg_alone
-from s2s_host._laws.versions import CURRENT
+from s2s_host._laws.lawset import LawSet
 
 Flags = NDArray[np.bool_]  # (windows, channels)
 
-LAW_CHECKS = ("emg_flat", "emg_saturated", "emg_hum")
+LAW_CHECKS = ("emg_flat", "emg_saturated", "emg_hum")  # of version 1, which gives no channel a status
+# The finding's code for each bad status that the laws can give a channel.
+CODES = {
+    "flat": "emg-flat",
+    "stuck": "emg-flat",
+    "saturated": "emg-saturated",
+    "wrapped": "emg-saturated",
+    "hum": "emg-hum",
+    "copied": "copied",
+    "noise": "emg-noise",
+}
 
 # Neighbours on a sound armband reach 0.98. Smooth envelopes of one effort come closer still.
 _LEAST_LIKENESS = {"raw": 0.995, "envelope": 0.9999}
@@ -28,11 +39,23 @@ _LEAST_SLOW_SHARE = 0.8
 _LEAST_ARTEFACT = 3  # its RMS, over that of the channel's usual muscle
 
 
-def failed_checks(emg: Emg, number: int) -> list[str]:
-    """Those of `LAW_CHECKS` that one channel of a window fails by itself."""
-    alone = Emg(emg.t, emg.channels[:, number : number + 1], emg.kind)
-    failed = emg_alone.judge(CURRENT, alone, "forearm").failed_codes()
-    return [code for code in LAW_CHECKS if code in failed]
+def alone(laws: LawSet, emg: Emg, number: int) -> list[str]:
+    """The codes of the faults that the laws find in one channel of a window, judged by itself."""
+    verdict = emg_alone.judge(laws, Emg(emg.t, emg.channels[:, number : number + 1], emg.kind), "forearm")
+    if verdict.channels:
+        return [CODES[status] for status in verdict.bad_channels().values()]
+    return [code.replace("_", "-") for code in LAW_CHECKS if code in verdict.failed_codes()]
+
+
+def by_the_laws(laws: LawSet, emg: Emg, verdict: Verdict) -> Iterator[tuple[int, str]]:
+    """Each channel that the laws call bad in a window with this verdict, and the code of its fault."""
+    has_statuses = "emg0" in verdict.channels
+    is_in_doubt = has_statuses or not {"bad_values", *LAW_CHECKS}.isdisjoint(verdict.failed_codes())
+    for number in range(emg.channels.shape[1]):
+        if status := verdict.channels.get(f"emg{number}"):
+            yield from [(number, CODES[status])] if status in CODES else []
+        elif is_in_doubt:
+            yield from ((number, code) for code in alone(laws, emg, number))
 
 
 def copies(measures: Sequence[Measures], kind: EmgKind) -> Flags:
