@@ -30,7 +30,7 @@ class Setup:
         imu_rate_mhz: int = 100_000,  # nominal, 48 Hz to 1 kHz
         accel_scale: int = 4_788_403,  # nm/s² per count, for a range of 2 to 32 g
         gyro_scale: int = 1_064_225,  # nrad/s per count, for 125 to 2300 °/s; 0 without a gyro
-        emg_channels: int = 0,  # 0 to 3
+        emg_channels: int = 0,  # 0 to 8
         emg_rate_hz: int = 1000,  # 100 to 2000
         emg_kind: str = "raw",  # or "envelope"
         segment: str = "forearm",
@@ -60,8 +60,8 @@ class Setup:
             raise ValueError("the accelerometer's range must be 2 to 32 g")
         if self.gyro_scale and not 60_000 <= self.gyro_scale <= 1_230_000:
             raise ValueError("the gyro's range must be 125 to 2300 deg/s")
-        if not 0 <= self.emg_channels <= 3 or self.emg_kind not in ("raw", "envelope"):
-            raise ValueError("EMG must have 0 to 3 channels, raw or envelope")
+        if not 0 <= self.emg_channels <= 8 or self.emg_kind not in ("raw", "envelope"):
+            raise ValueError("EMG must have 0 to 8 channels, raw or envelope")
         if self.emg_channels and (self.emg_rate_hz % 10 or not 100 <= self.emg_rate_hz <= 2000):
             raise ValueError("the EMG rate must be 100 to 2000 Hz, in steps of 10")
         if self.segment not in SEGMENTS:
@@ -91,7 +91,7 @@ class Window:
 
     def __init__(self, setup: Setup) -> None:
         self.imu = zeros("h", _AXES * setup.imu_samples)  # rows of ax, ay, az, gx, gy, gz; or of LOST
-        self.emg = zeros("h", setup.emg_channels * setup.emg_capacity)  # rows of 0..4095; or of LOST
+        self.emg = zeros("h", setup.emg_channels * setup.emg_capacity)  # rows of signed counts; or of LOST
         self.emg_count = 0  # rows of `emg` in use: those that fall in the span of the IMU rows
         self.emg_offset_us = 0  # from the first IMU row to the first EMG row
         self.start_s = 0  # device time of the first IMU row, since boot

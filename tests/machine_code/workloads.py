@@ -46,6 +46,12 @@ def _resting(count):
     )
 
 
+def _two_muscles():
+    """Only several EMG channels are compared with each other."""
+    setup = replace(_SETUP, emg_channels=2, emg_rate_hz=200)
+    return windows.Run("two", setup, list(board_windows(simulate(3, 0, emg_channels=2), setup)))
+
+
 def _damaged():
     """Lost rows, a spike and a jump, which each have kernels of their own."""
     run = _moving(1, seed=1)
@@ -106,7 +112,7 @@ def _count_lost(firmware):
 
 def standard(firmware):
     """Reaches every kernel. The budget counts this, so a change here needs a new budget."""
-    for run in (_moving(1), _resting(4), _damaged()):
+    for run in (_moving(1), _resting(4), _damaged(), _two_muscles()):
         _judge(firmware, run)
     _sign(firmware, 0, [64])
     _frame(firmware, bytes(range(256)) * 4 + bytes(9) + b"\xff" * 600)

@@ -125,12 +125,15 @@ def extreme_run(seed, fastest=False):
     setup = random_setup(rng)
     if fastest:
         setup = replace(setup, imu_rate_mhz=1_000_000, emg_channels=min(setup.emg_channels, 1))
+    elif seed % 4 == 1 and setup.emg_rate_hz <= 500:
+        setup = replace(setup, emg_channels=4 + seed % 5)
     quiet, windows = rng.uniform() < 0.25, []
     for _ in range(5):
         rate_mhz = round(setup.imu_rate_mhz * rng.choice([0.9, 1.1, rng.uniform(0.9, 1.1)]))
         imu = np.hstack([_channels(rng, setup.imu_samples, 3, 12 if quiet else 32767) for _ in range(2)])
         rows = setup.imu_samples * 1000 * setup.emg_rate_hz // rate_mhz if rng.uniform() < 0.97 else 5
-        emg = _channels(rng, rows, setup.emg_channels, 2047) + np.int16(rng.choice([2047, 2048]))
+        top, middle = [(2047, 2047), (2047, 2048), (32767, 0), (32767, 0)][rng.integers(4)]
+        emg = _channels(rng, rows, setup.emg_channels, top) + np.int16(middle)
         emg = np.ascontiguousarray(emg if setup.emg_channels else emg[:0])
         lost = {"imu_lost": _lose(rng, imu), "emg_lost": _lose(rng, emg) if len(emg) else 0}
         windows.append(BoardWindow(imu, emg, rate_mhz, clock_steps=int(rng.uniform() < 0.03), **lost))

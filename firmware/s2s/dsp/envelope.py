@@ -32,10 +32,13 @@ def add_share(target: ptr32, source: ptr32, count: int, whole: int):
 
 
 @micropython.viper
-def bin_means(sums: ptr32, count: int):
-    """Divide each of `rectify`'s sums, which have 26 bits, by its share of the `count` samples."""
+def bin_means(sums: ptr32, count: int, shift: int):
+    """Divide each of `rectify`'s sums, which have 30 bits, by 2^shift and its share of the `count` samples.
+
+    `shift` must bring the means down to 20 bits.
+    """
     for point in range(_POINTS):
-        size = (((point + 1) * count) >> 7) - ((point * count) >> 7)
+        size = ((((point + 1) * count) >> 7) - ((point * count) >> 7)) << shift
         sums[point] = (sums[point] + (size >> 1)) // size
 
 
@@ -43,11 +46,11 @@ def bin_means(sums: ptr32, count: int):
 def fold(target: ptr32, source: ptr16, period: int, blocks: int, step: int) -> int:
     """Add up the four periods of each block into a centred row, in Q4. The rows lie `step` apart.
 
-        folded = a + b + c + d,  spread = 4 (a² + b² + c² + d²) - folded²
+        folded = a + b + c + d,  spread = (a + b - c - d)² + (a - b + c - d)² + (a - b - c + d)²
 
-    for the four 12-bit samples at one phase. Σ spread is the energy that differs between periods. Each
-    term is at most 2^26, and is summed in two 16-bit halves. The sum is returned in floating form, as
-    top << CUT_BITS | cut, where Σ spread = top · 4^cut and top has 24 bits.
+    for the four 16-bit samples at one phase. Σ spread is the energy that differs between periods. It is
+    summed in two parts, above and below 2^16, and terms that pass 14 bits lose three before they are squared.
+    The sum is returned as top << CUT_BITS | cut, where Σ spread = top · 4^cut and top has 24 bits.
     """
     high = 0
     low = 0
@@ -61,20 +64,32 @@ def fold(target: ptr32, source: ptr16, period: int, blocks: int, step: int) -> i
             c = source[at + 2 * period]
             d = source[at + 3 * period]
             at += 1
-            folded = a + b + c + d
-            spread = PERIODS * (a * a + b * b + c * c + d * d) - folded * folded
-            high += spread >> 16
-            low += spread & 0xFFFF
-            target[i] = folded << 4
-            mean += folded << 4
+            folded = (a + b + c + d) << 4
+            target[i] = folded
+            mean += folded
+            u = a + b - c - d
+            v = a - b + c - d
+            w = a - b - c + d
+            if ((u + (1 << 14)) | (v + (1 << 14)) | (w + (1 << 14))) >> 15:
+                u = (u + 4) >> 3
+                v = (v + 4) >> 3
+                w = (w + 4) >> 3
+                high += (u * u + v * v + w * w) >> 10
+            else:
+                spread = u * u + v * v + w * w
+                high += spread >> 16
+                low += spread & 0xFFFF
         mean //= period
         for i in range(first, first + step):
             target[i] = target[i] - mean if i < first + period else 0
     high += low >> 16
+    low &= 0xFFFF
     cut = 0
-    while high >> (2 * cut) >= 256:
+    while high >= 256:
+        low = (low >> 2) + ((high & 3) << 14)
+        high >>= 2
         cut += 1
-    return (((high << (16 - 2 * cut)) + ((low & 0xFFFF) >> (2 * cut))) << CUT_BITS) + cut
+    return (((high << 16) + low) << CUT_BITS) + cut
 
 
 @micropython.viper

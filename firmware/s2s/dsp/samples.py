@@ -1,6 +1,6 @@
 """Kernels over 16-bit samples at the sensor's own rate.
 
-IMU samples are held as counts plus 32768, so that an unsigned load needs no sign extension.
+Samples are held as counts plus 32768, so that an unsigned load needs no sign extension.
 """
 # mypy: allow-untyped-defs, allow-incomplete-defs
 
@@ -12,9 +12,8 @@ from micropython import const
 AXES = const(6)  # counts in a row of the IMU's samples: ax, ay, az, gx, gy, gz
 _ZERO = const(32768)
 _LOST = const(32768)  # -32768, as an unsigned load gives it
-_EMG_TOP = const(4095)
 _POINTS = const(128)  # in a window
-CHANNEL_BITS = const(2)  # of a layout for `fill_emg`
+CHANNEL_BITS = const(3)  # of a layout for `fill_emg`
 
 # The fields of a plan for `gather`. The assembly twin reads them in this order.
 _STEP = const(0)
@@ -47,7 +46,7 @@ def gather_plan(scale: int, one: int, step_rows: int, block: int, count: int) ->
 
 @micropython.viper
 def fill_emg(target: ptr16, source: ptr16, rows: int, layout: int) -> int:
-    """Copy one channel, held to 0..4095 and constant across lost rows, and return how many were lost.
+    """Copy one channel, plus 32768 and constant across lost rows, and return how many were lost.
 
     `layout` is channels << CHANNEL_BITS | channel, since an assembly twin takes only four arguments.
     """
@@ -60,9 +59,7 @@ def fill_emg(target: ptr16, source: ptr16, rows: int, layout: int) -> int:
         if source[at] == _LOST:
             lost += 1
         else:
-            value = source[at + channel]
-            if value > _EMG_TOP:
-                value = _EMG_TOP if value < _ZERO else 0
+            value = source[at + channel] ^ _ZERO
             if lost == i:
                 for earlier in range(i):
                     target[earlier] = value
@@ -166,7 +163,7 @@ def flat_samples(source: ptr16, count: int, resting: int) -> int:
 def rectify(target: ptr32, source: ptr16, count: int, level: int):
     """target[point] = Σ |source[i] - level| over each 128th of the samples, in Q8 like `level`.
 
-    A point adds fewer than 2^6 distances of 20 bits.
+    A point adds fewer than 2^6 distances of 24 bits.
     """
     start = 0
     for point in range(_POINTS):

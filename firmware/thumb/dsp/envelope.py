@@ -64,19 +64,19 @@ def add_share(r0, r1, r2, r3):
 
 
 @micropython.asm_thumb
-def bin_means(r0, r1):
+def bin_means(r0, r1, r2):
     # Twin: s2s.dsp.envelope.bin_means
-    # Does: sums[point] /= its number of samples, to the nearest, which keeps it in Q8
-    # In:   r0 sums, r1 count
-    # Uses: r2 point · count, r3 size, r4 dividend and then quotient, r5 remainder, r6 bits left, r7 128 ·
-    #       count
+    # Does: sums[point] /= its number of samples · 2^shift, to the nearest
+    # In:   r0 sums, r1 count, r2 shift
+    # Uses: r2 point · count, r3 size, r4 dividend and then quotient, r5 remainder, r6 bits left, r7 shift
+    mov(r7, r2)
     mov(r2, 0)  # point * count
-    lsl(r7, r1, 7)
     label(loop)
     lsr(r4, r2, 7)
     add(r2, r2, r1)
     lsr(r3, r2, 7)
     sub(r3, r3, r4)  # the size
+    lsl(r3, r7)
     ldr(r4, [r0, 0])
     lsr(r5, r3, 1)
     add(r4, r4, r5)
@@ -96,7 +96,8 @@ def bin_means(r0, r1):
     bne(divide)
     str(r4, [r0, 0])
     add(r0, 4)
-    cmp(r2, r7)
+    lsl(r4, r1, 7)
+    cmp(r2, r4)
     blt(loop)
 
 

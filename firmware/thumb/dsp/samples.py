@@ -10,7 +10,7 @@ import micropython
 @micropython.asm_thumb
 def fill_emg(r0, r1, r2, r3):
     # Twin: s2s.dsp.samples.fill_emg
-    # Does: copies one channel of 12-bit counts, and holds its value across lost rows
+    # Does: copies one channel, plus 32768, and holds its value across lost rows
     # In:   r0 target, r1 source, r2 rows, r3 layout
     # Uses: r2 end of the target, r3 bytes in a row, r4 scratch, r5 value, r6 twice lost, r7 the channel in
     #       bytes, r12 the first target that was not lost. The target's start waits on the stack
@@ -18,8 +18,8 @@ def fill_emg(r0, r1, r2, r3):
     lsl(r2, r2, 1)
     add(r2, r2, r0)
     push({r0})
-    lsl(r7, r3, 30)  # the channel, in bytes
-    lsr(r7, r7, 29)
+    lsl(r7, r3, 29)  # the channel, in bytes
+    lsr(r7, r7, 28)
     lsr(r3, r3, CHANNEL_BITS)  # a row, in bytes
     lsl(r3, r3, 1)
     mov(r5, 0)  # the value
@@ -45,11 +45,6 @@ def fill_emg(r0, r1, r2, r3):
     label(lost)
     add(r6, 2)
     b(store)
-    label(beyond)  # 0 if the value is negative, and otherwise _EMG_TOP
-    lsr(r4, r5, 15)
-    sub(r4, 1)
-    lsr(r5, r4, 20)
-    b(store)
     label(first)
     mov(r12, r0)
     label(loop)
@@ -59,8 +54,9 @@ def fill_emg(r0, r1, r2, r3):
     bvs(lost)
     add(r4, r1, r7)
     ldrh(r5, [r4, 0])
-    lsr(r4, r5, 12)
-    bne(beyond)
+    mov(r4, 1)
+    lsl(r4, r4, 15)
+    eor(r5, r4)
     label(store)
     strh(r5, [r0, 0])
     add(r0, 2)
@@ -257,7 +253,7 @@ def extremes(r0, r1, r2, r3):
 @micropython.asm_thumb
 def flat_samples(r0, r1, r2):
     # Twin: s2s.dsp.samples.flat_samples
-    # Does: counts the longest run of 12-bit counts that repeat the one before, other than `resting`
+    # Does: counts the longest run of samples that repeat the one before, other than `resting`
     # In:   r0 source, r1 count, r2 resting
     # Uses: r1 end of the source, r4 this sample, r5 the run's value, r6 run, r7 longest
     # Out:  r0 longest

@@ -8,8 +8,9 @@ import numpy as np
 from s2s_host._core.signals import Emg
 from s2s_host._core.verdict import Verdict
 from s2s_host._laws import grading
-from s2s_host._laws.lawset import LawSet
-from s2s_host._laws.v1 import emg as emg_law
+from s2s_host._laws.lawset import LawSet, Measured
+from s2s_host._laws.v1 import emg as worst_channel
+from s2s_host._laws.v2 import emg as each_channel
 from s2s_host._laws.window import EmgBlock, even_slots
 
 _LEAST_SAMPLES = 16
@@ -26,5 +27,5 @@ def judge(laws: LawSet, emg: Emg, segment: str) -> Verdict:
         return grading.unusable(laws, "clock", count, segment)
     slots, lost = even_slots(t)
     block = EmgBlock(np.ascontiguousarray(emg.channels.T), slots[-1] / (t[-1] - t[0]), emg.kind, lost, None)
-    values = {name: round(value) for name, value in emg_law.measure(block).items()}
-    return grading.judge_in_part(laws, values, "it needs an IMU", segment)
+    measured = Measured(worst_channel.measure(block)) if laws.version == 1 else each_channel.measure(block)[0]
+    return grading.judge_in_part(laws, measured.rounded(), "it needs an IMU", segment)

@@ -18,6 +18,7 @@ class EmgBlock:
     kind: EmgKind
     lost: float  # share of the samples
     edges: Floats | None  # where each point starts and the last ends, in samples; None if they do not overlap
+    signed_counts: Floats | None = None  # a board's, in all 16 bits. Its `values` are held to 0..4095
 
 
 @dataclass(frozen=True)
@@ -110,9 +111,9 @@ def _hold(counts: Counts) -> tuple[Floats, float]:
     """Give each lost EMG row the value before it, or the first there is."""
     kept = counts[:, 0] != LOST
     if kept.all() or not kept.any():
-        return np.array(counts.T.clip(0, 4095), float, order="C"), float(not kept.any())
+        return np.array(counts.T, float, order="C"), float(not kept.any())
     source = np.maximum.accumulate(np.where(kept, np.arange(len(kept)), kept.argmax()))
-    return np.array(counts[source].T.clip(0, 4095), float, order="C"), float(1 - kept.mean())
+    return np.array(counts[source].T, float, order="C"), float(1 - kept.mean())
 
 
 def from_board(setup: BoardSetup, window: BoardWindow) -> EvenSamples:
@@ -126,7 +127,8 @@ def from_board(setup: BoardSetup, window: BoardWindow) -> EvenSamples:
     if setup.emg_channels:
         values, lost = _hold(window.emg) if len(window.emg) >= POINTS else (np.zeros((0, 0)), 1.0)
         edges = (np.arange(POINTS + 1) * len(window.emg) // POINTS).astype(float)
-        emg = EmgBlock(values[: 0 if lost == 1 else None], setup.emg_rate_hz, setup.emg_kind, lost, edges)
+        values = values[: 0 if lost == 1 else None]
+        emg = EmgBlock(values.clip(0, 4095), setup.emg_rate_hz, setup.emg_kind, lost, edges, values)
     imu = np.multiply(rows, setup.si_per_count[:, None], order="C")
     lost = 1 - len(kept) / count
     slack = setup.imu_rate_mhz // 10

@@ -63,6 +63,14 @@ FAILURES = {
         "mains hum swamps an EMG channel",
         "Run the host on its battery, and renew the reference electrode.",
     ),
+    "emg_copied": (
+        "EMG channels are identical, and no sound one is left",
+        "Dry the skin between the electrodes, and check that each channel is read from its own pin.",
+    ),
+    "emg_noise": (
+        "the EMG is noise in place of muscle",
+        "Check that the electrodes touch the skin, and their leads.",
+    ),
     "force": (
         "the acceleration does not hold 1 g of gravity",
         "Give acceleration in m/s² with gravity included, and calibrate the sensor.",

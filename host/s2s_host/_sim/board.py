@@ -13,7 +13,7 @@ from s2s_host._sim.resampling import Track
 
 _IMU_TOP = 32767
 _EMG_TOP = 4095
-_EMG_CHANNELS = 3
+_EMG_CHANNELS = 8
 _MARGIN_S = 1.0  # of samples that resampling may need on each side of a window
 _FEWEST_TO_FAULT = 16  # samples; a window with fewer is broken already
 

@@ -133,7 +133,7 @@ def _parse_setup(body: dict[str, Any], calibration: object) -> BoardSetup:
         calibration=None if calibration is None else _terms(calibration),
     )
     # Anyone can send a header, and these numbers size the buffers that judge its windows.
-    if not 25_000 < setup.imu_rate_mhz <= 2_000_000 or setup.emg_channels > 3 or setup.emg_rate_hz > 10_000:
+    if not 25_000 < setup.imu_rate_mhz <= 2_000_000 or setup.emg_channels > 8 or setup.emg_rate_hz > 10_000:
         raise Malformed("its rates or channel count are beyond any board")
     return setup
 

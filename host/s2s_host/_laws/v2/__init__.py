@@ -30,5 +30,6 @@ LAWS = replace(
     measure=measure.measure,
     estimates=measure.estimates,
     allowance=_allowance,
-    limits_digests=("20c246c3495c95ad48a8151add91a1bc412d5e49f76bb97753e89fafe2ceb0d0",),
+    check_setup=emg.check_setup,
+    limits_digests=("0000000000000000000000000000000000000000000000000000000000000000",),
 )
