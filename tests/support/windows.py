@@ -125,7 +125,7 @@ def extreme_run(seed, fastest=False):
     setup = random_setup(rng)
     if fastest:
         setup = replace(setup, imu_rate_mhz=1_000_000, emg_channels=min(setup.emg_channels, 1))
-    elif seed % 4 == 1 and setup.emg_rate_hz <= 500:
+    elif seed % 2 and setup.emg_rate_hz <= 200:
         setup = replace(setup, emg_channels=4 + seed % 5)
     quiet, windows = rng.uniform() < 0.25, []
     for _ in range(5):
