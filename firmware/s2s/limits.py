@@ -61,10 +61,13 @@ class Measurement:
     pooled_lag_margin_permille = 39
     pulse_permille = 40
     heart_rate_bpm = 41
-    pooled_weight_permille = 42
-    pooled_permille_0 = 43
-    rest_permille = 73
-    echo_permille_0 = 74
+    emg_status_0 = 42
+    emg_copied_permille = 50
+    emg_noise_permille = 51
+    pooled_weight_permille = 52
+    pooled_permille_0 = 53
+    rest_permille = 83
+    echo_permille_0 = 84
 
 
 class Law:
@@ -111,8 +114,8 @@ class Status:
     noise = 8
 
 
-MEASUREMENT_COUNT = 103
-FIRST_CARRIED = 42  # these outlast a window
+MEASUREMENT_COUNT = 113
+FIRST_CARRIED = 52  # these outlast a window
 LAW_COUNT = 7
 DOMAINS = ('PRECISION', 'DAILY_LIVING', 'SOCIAL', 'POWER', 'LOCOMOTION', 'SPORT')
 SEGMENTS = ('finger', 'hand', 'forearm', 'upper_arm', 'head', 'torso', 'thigh', 'shank', 'foot')
@@ -151,6 +154,21 @@ RESTING = (
 RESTED = (
     Condition(Measurement.rest_permille, least=657, most=ANY),
 )
+EMG_FLAT_PERMILLE = 500
+EMG_CLIPPED_PERMILLE = 50
+EMG_HUM_PERMILLE = 400
+COPY_RAW_PPM = 5000
+COPY_ENVELOPE_PPM = 100
+COPY_LEAST_MOVES = 16
+NOISE_MODULATION_PERCENT = 145
+NOISE_COLOUR_TENTHS = 200
+NOISE_APART_PPM = 650000
+NOISE_LAGS = 4
+NOISE_EXCERPT = 512
+NOISE_LEAST_SAMPLES = 250
+NOISE_RAW_TENTHS = 25
+NOISE_ENVELOPE_TENTHS = 320
+GAUSSIAN_SPREAD_PERMILLE = 571
 ECHO_POINTS = (16, 72)
 ECHO_STEP_POINTS = 2
 MARK_DOWN_POINTS = 256
@@ -178,6 +196,10 @@ DOMAIN_RULES = (
     DomainRule('DAILY_LIVING', when=()),
 )
 CHECKS = (
+    # emg_copied
+    Check(Law.signal_integrity, Measurement.emg_copied_permille, ideal=0, limit=100, when=()),
+    # emg_noise
+    Check(Law.signal_integrity, Measurement.emg_noise_permille, ideal=0, limit=100, when=()),
     # bad_values
     Check(Law.signal_integrity, Measurement.bad_values, ideal=-1, limit=0, when=(
         Condition(Measurement.bad_values, least=1, most=ANY),

@@ -31,5 +31,5 @@ LAWS = replace(
     estimates=measure.estimates,
     allowance=_allowance,
     check_setup=emg.check_setup,
-    limits_digests=("0000000000000000000000000000000000000000000000000000000000000000",),
+    limits_digests=("816144f08a43421a3c5c27eeca76c773359abfeceac9a7c2c656d08f5e14ef74",),
 )
