@@ -31,6 +31,7 @@ from collections import namedtuple
 Condition = namedtuple("Condition", ("measurement", "least", "most"))
 Check = namedtuple("Check", ("law", "measurement", "ideal", "limit", "when"))
 Evidence = namedtuple("Evidence", ("law", "when"))
+Sign = namedtuple("Sign", ("number", "when"))
 DomainRule = namedtuple("DomainRule", ("domain", "when"))
 Varying = namedtuple("Varying", ("by_domain", "by_segment"))
 
@@ -89,7 +90,12 @@ def _verdict(laws: LawSet) -> Iterator[str]:
             name, least = evidence.floor
             conditions.append(f"Condition(Measurement.{name}, least={_limit(least, 2)}, most=ANY)")
         yield _row(f"Evidence(Law.{evidence.law}", conditions)
-    yield ")"
+    yield ")\nSIGNS = ("
+    codes = list(dict.fromkeys(sign.code for sign in laws.signs))
+    for sign in laws.signs:
+        yield f"    # {sign.code}"
+        yield _row(f"Sign({codes.index(sign.code)}", map(_condition, sign.when))
+    yield f")\nSIGN_COUNT = {len(codes)}"
     yield _table("GOLD_NEEDS_ALL", (f"Law.{law}" for law in laws.gold_needs_all))
     yield _table("SILVER_NEEDS_ANY", (f"Law.{law}" for law in laws.silver_needs_any))
     yield f"SCORE_BANDS = {tuple(laws.score_bands[tier] for tier in SIGNED_TIERS)}  # by tier"

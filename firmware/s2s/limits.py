@@ -9,6 +9,7 @@ from collections import namedtuple
 Condition = namedtuple("Condition", ("measurement", "least", "most"))
 Check = namedtuple("Check", ("law", "measurement", "ideal", "limit", "when"))
 Evidence = namedtuple("Evidence", ("law", "when"))
+Sign = namedtuple("Sign", ("number", "when"))
 DomainRule = namedtuple("DomainRule", ("domain", "when"))
 Varying = namedtuple("Varying", ("by_domain", "by_segment"))
 
@@ -64,10 +65,15 @@ class Measurement:
     emg_status_0 = 42
     emg_copied_permille = 50
     emg_noise_permille = 51
-    pooled_weight_permille = 52
-    pooled_permille_0 = 53
-    rest_permille = 83
-    echo_permille_0 = 84
+    tilt_mrad_s = 52
+    sideways_mm_s2 = 53
+    vibration_percent = 54
+    off_axis_permille = 55
+    speed_change_permille = 56
+    pooled_weight_permille = 57
+    pooled_permille_0 = 58
+    rest_permille = 88
+    echo_permille_0 = 89
 
 
 class Law:
@@ -114,8 +120,8 @@ class Status:
     noise = 8
 
 
-MEASUREMENT_COUNT = 113
-FIRST_CARRIED = 52  # these outlast a window
+MEASUREMENT_COUNT = 118
+FIRST_CARRIED = 57  # these outlast a window
 LAW_COUNT = 7
 DOMAINS = ('PRECISION', 'DAILY_LIVING', 'SOCIAL', 'POWER', 'LOCOMOTION', 'SPORT')
 SEGMENTS = ('finger', 'hand', 'forearm', 'upper_arm', 'head', 'torso', 'thigh', 'shank', 'foot')
@@ -169,6 +175,12 @@ NOISE_LEAST_SAMPLES = 250
 NOISE_RAW_TENTHS = 25
 NOISE_ENVELOPE_TENTHS = 320
 GAUSSIAN_SPREAD_PERMILLE = 571
+SLOW_TAPS = (1, 2, 3, 4, 4, 3, 2, 1)
+SLOW_STRIDE = 4
+LEAST_UP_MM_S2 = 1000
+TURN_FLOOR_MRAD_S = 4
+SIDEWAYS_FLOOR_MM_S2 = 50
+SIDEWAYS_LEAK_SHARE = 32
 ECHO_POINTS = (16, 72)
 ECHO_STEP_POINTS = 2
 MARK_DOWN_POINTS = 256
@@ -347,6 +359,33 @@ EVIDENCE = (
         Condition(Measurement.pulse_permille, least=280, most=ANY),
     )),
 )
+SIGNS = (
+    # tilt
+    Sign(0, when=(
+        Condition(Measurement.tilt_mrad_s, least=172, most=ANY),
+    )),
+    # sideways
+    Sign(1, when=(
+        Condition(Measurement.sideways_mm_s2, least=608, most=ANY),
+    )),
+    # off_axis
+    Sign(2, when=(
+        Condition(Measurement.off_axis_permille, least=72, most=ANY),
+    )),
+    # speed_change
+    Sign(3, when=(
+        Condition(Measurement.speed_change_permille, least=607, most=ANY),
+    )),
+    # quiet
+    Sign(4, when=(
+        Condition(Measurement.vibration_percent, least=0, most=106),
+    )),
+    # quiet
+    Sign(4, when=(
+        Condition(Measurement.tremor_permille, least=700, most=ANY),
+    )),
+)
+SIGN_COUNT = 5
 GOLD_NEEDS_ALL = (
     Law.imu_internal_consistency,
     Law.rigid_body_kinematics,

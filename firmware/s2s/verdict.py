@@ -133,12 +133,17 @@ class Judge:
             self._laws.add(evidence.law, evidence.when)
         for check in limits.CHECKS:
             self._laws.add(check.law, check.when, check.measurement, check.ideal, check.limit)
+        self._signs = _Table(segment)
+        self._sign_marks = bytearray(limits.SIGN_COUNT)
+        for sign in limits.SIGNS:
+            self._signs.add(sign.number, sign.when)
 
     def decide(self, verdict: Verdict) -> None:
         verdict.domain = self._domain(verdict.measurements)
         self._laws.set_domain(verdict.domain)
         strain = self._laws.apply(verdict.measurements, verdict.outcomes)
-        verdict.tier = _tier(verdict.outcomes)
+        self._signs.apply(verdict.measurements, self._sign_marks)
+        verdict.tier = _tier(verdict.outcomes, self._sign_marks)
         verdict.score = _score(verdict.tier, strain)
 
     def _domain(self, values: array) -> int:
@@ -153,13 +158,16 @@ class Judge:
         return self._domains[place]
 
 
-def _tier(outcomes: bytearray) -> int:
+def _tier(outcomes: bytearray, signs: bytearray) -> int:
     for outcome in outcomes:
         if outcome == _FAILED:
             return Tier.REJECTED
     tier = Tier.GOLD
     for law in limits.GOLD_NEEDS_ALL:
         if outcomes[law] != _PASSED:
+            tier = Tier.BRONZE
+    for sign in signs:
+        if sign != _PASSED:
             tier = Tier.BRONZE
     for law in limits.SILVER_NEEDS_ANY:
         if outcomes[law] == _PASSED:

@@ -58,6 +58,7 @@ def tier_mismatches(run, verdicts):
 
 def near_a_limit(values, judged, setup):
     conditions = [c for row in (*CURRENT.checks, *CURRENT.evidence, *limits.DOMAIN_RULES) for c in row.when]
+    conditions += [c for sign in CURRENT.signs for c in sign.when]
     edges = [(name, edge) for name, *ends in (*conditions, *limits.RESTING) for edge in ends]
     edges += [(reading.measurement, reading.limit) for reading in judged.checks()]
     edges.append(

@@ -35,7 +35,7 @@ def test_the_tables_have_not_moved():
     assert (
         tables.pop("limits_digests")[0] == "ea45557c812319824282b7d9fd7aa3f8d93cfbbc270d9b35facda5bea91f941c"
     )
-    assert tables.pop("carried") == ()
+    assert tables.pop("carried") == tables.pop("signs") == ()
     assert (
         digest({name: table for name, table in tables.items() if not callable(table)}) == "f277bfca1a2a8c14"
     )

@@ -20,6 +20,7 @@ from s2s.laws.emg import Emg
 from s2s.laws.heartbeat import Heartbeat
 from s2s.laws.integrity import Integrity
 from s2s.laws.lead import Lead
+from s2s.laws.limb import Limb
 from s2s.laws.rigid import RigidBody
 from s2s.laws.spectrum import Spectrum
 from s2s.laws.workspace import Workspace, let_callbacks_run
@@ -50,6 +51,7 @@ class Laws:
         self._spectrum = Spectrum(space)
         self._rigid = RigidBody(space)
         self._coupling = Coupling(space)
+        self._limb = Limb(space)
         self._muscle = (Emg(space), Lead(space)) if setup.emg_channels else None
         self._heartbeat = Heartbeat(space)
         self._moving = Conditions(MOVING, setup.segment)
@@ -97,6 +99,7 @@ class Laws:
         if self._moving.hold(values):
             self._rigid.measure()
             self._coupling.measure()
+            self._limb.measure()
         if self._muscle:
             emg, lead = self._muscle
             lead.measure(emg.measure(window))

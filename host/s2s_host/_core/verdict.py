@@ -67,12 +67,14 @@ class LawResult:
     checks: tuple[CheckResult, ...] = ()  # failures first, then the nearest to its limit
     # What the law found out besides, such as "tremor_hz". None where the evidence is too weak for a figure.
     estimates: Mapping[str, float | None] = field(default_factory=dict)
+    lacks: tuple[str, ...] = ()  # it passed, but without these signs, which GOLD needs
 
     def to_dict(self) -> dict[str, Any]:
         checks = [check.to_dict() for check in self.checks]
         worst = {key: checks[0][key] for key in ("measurement", "value", "limit", "unit")} if checks else {}
         words = {"outcome": self.outcome, "reason": self.reason, "advice": self.advice}
-        return {**words, **worst, **self.estimates, "checks": checks}
+        lacks = {"lacks": list(self.lacks)} if self.lacks else {}
+        return {**words, **worst, **lacks, **self.estimates, "checks": checks}
 
 
 @dataclass(frozen=True, slots=True)

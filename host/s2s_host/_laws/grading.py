@@ -50,10 +50,7 @@ def merged(laws: LawSet, parts: Sequence[Verdict]) -> Verdict:
     """One verdict for the parts of a window. A failure in any part counts, and otherwise a pass in any."""
     if len(parts) == 1:
         return parts[0]
-    results = {
-        law: max((part.laws[law] for part in reversed(parts)), key=lambda one: OUTCOMES.index(one.outcome))
-        for law in laws.laws
-    }
+    results = {law: _merged_result([part.laws[law] for part in reversed(parts)]) for law in laws.laws}
     domains = [part.domain for part in parts]
     strain = max(_worst_strain(part.laws) for part in parts)
     channels: dict[str, str] = {}
@@ -62,6 +59,14 @@ def merged(laws: LawSet, parts: Sequence[Verdict]) -> Verdict:
             name: status for name, status in part.channels.items() if channels.get(name, "sound") == "sound"
         }
     return _graded(laws, results, strain, max(domains, key=domains.count), parts[0].segment, channels)
+
+
+def _merged_result(results: Sequence[LawResult]) -> LawResult:
+    """GOLD's signs must show in half of the parts that pass, or any machine would show them in time."""
+    outcome = max((one.outcome for one in results), key=OUTCOMES.index)
+    alike = [one for one in results if one.outcome == outcome]
+    lacking = 2 * sum(bool(one.lacks) for one in alike) > len(alike)
+    return next(one for one in alike if bool(one.lacks) == lacking)
 
 
 def unverified(laws: LawSet, reason: str, segment: str) -> Verdict:
@@ -120,9 +125,18 @@ def _law_result(
         )
     passed_because, skipped_because = wording.OTHERWISE[law]
     estimates = laws.estimates(law, has_evidence, values)
+    if has_evidence and (lacks := _lacking(laws, law, values)):
+        reason = f"{passed_because}, but {wording.lacking(lacks)}"
+        return LawResult("passed", reason, wording.LACKING_ADVICE, checks, estimates, lacks)
     if has_evidence:
         return LawResult("passed", passed_because, "", checks, estimates)
     return LawResult("skipped", skipped_because, "", checks, estimates)
+
+
+def _lacking(laws: LawSet, law: str, values: Mapping[str, int]) -> tuple[str, ...]:
+    rows = [sign for sign in laws.signs if sign.law == law]
+    shown = {sign.code for sign in rows if holds(sign.when, values)}
+    return tuple(dict.fromkeys(sign.code for sign in rows if sign.code not in shown))
 
 
 def _channels(values: Mapping[str, int]) -> dict[str, str]:
@@ -153,7 +167,7 @@ def _graded(
         cause = _lasting_cause(laws, results, channels)
         return Verdict("REJECTED", score, domain, segment, results, channels, laws.version, cause)
     tier = "BRONZE"
-    if all(results[law].outcome == "passed" for law in laws.gold_needs_all):
+    if all(results[law].outcome == "passed" and not results[law].lacks for law in laws.gold_needs_all):
         tier = "GOLD"
     elif any(results[law].outcome == "passed" for law in laws.silver_needs_any):
         tier = "SILVER"

@@ -63,6 +63,14 @@ class Evidence(NamedTuple):
     floor: tuple[str, Varying] | None = None  # a further measurement, and the least that it must reach
 
 
+class Sign(NamedTuple):
+    """GOLD needs each sign. Rows with one code are alternatives: the sign shows if any of them holds."""
+
+    code: str
+    law: str  # whose result names the sign when it is lacking. GOLD must need this law too
+    when: tuple[Condition, ...]
+
+
 class DomainRule(NamedTuple):
     domain: str
     when: tuple[Condition, ...] = ()
@@ -108,6 +116,7 @@ class LawSet:
     domain_rules: tuple[DomainRule, ...]  # the first that holds names the domain
     bounce_percent: tuple[int, ...]  # by segment: scales `bounce_mm_s2` down before the rules read it
     gold_needs_all: tuple[str, ...]
+    signs: tuple[Sign, ...] = ()
     silver_needs_any: tuple[str, ...]
     score_bands: Mapping[str, tuple[int, int]]  # by tier
 

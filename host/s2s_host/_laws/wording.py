@@ -128,6 +128,21 @@ OTHERWISE = {
 }
 
 
+# sign: what a window that lacks it does
+LACKING = {
+    "tilt": "it hardly tilts",
+    "sideways": "it feels little force from the side",
+    "off_axis": "it turns about one fixed axis",
+    "speed_change": "it turns at steady speeds",
+    "quiet": "it vibrates more than it moves",
+}
+LACKING_ADVICE = "A machine moves so, and at times a person who moves gently. The window can still be used."
+
+
+def lacking(signs: tuple[str, ...]) -> str:
+    return "GOLD needs signs of a limb: " + ", and ".join(LACKING[sign] for sign in signs)
+
+
 def failure(check: CheckResult) -> str:
     """What is wrong, with the measurement that shows it."""
     shown = check.to_dict()

@@ -31,5 +31,5 @@ LAWS = replace(
     estimates=measure.estimates,
     allowance=_allowance,
     check_setup=emg.check_setup,
-    limits_digests=("816144f08a43421a3c5c27eeca76c773359abfeceac9a7c2c656d08f5e14ef74",),
+    limits_digests=("68e325c35d3f6c31891303b4ac37789d000f7ec308a9a595d3d735b4d886fce9",),
 )

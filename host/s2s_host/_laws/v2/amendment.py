@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from s2s_host._laws.lawset import Check, Evidence, LawSet
+from s2s_host._laws.lawset import Check, Evidence, LawSet, Sign
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,6 +15,7 @@ class Amendment:
 
     checks: tuple[Check, ...] = ()  # one with the code of an earlier check takes its place
     evidence: tuple[Evidence, ...] = ()  # a law that has rows here loses its earlier ones
+    signs: tuple[Sign, ...] = ()  # that GOLD needs
     retired: tuple[str, ...] = ()  # earlier measurements that are no longer taken
     retired_checks: tuple[str, ...] = ()
 
@@ -52,5 +53,6 @@ def _amended(laws: LawSet, change: Amendment) -> LawSet:
         carried=carried,
         checks=(*changed.values(), *old),
         evidence=tuple(row for row in laws.evidence if row.law not in renewed) + change.evidence,
+        signs=laws.signs + change.signs,
         choice_allowances={**laws.choice_allowances, **change.choice_allowances},
     )

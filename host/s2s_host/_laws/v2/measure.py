@@ -5,6 +5,7 @@ The samples are averaged down to points near 50 Hz. Each module opens with the e
     integrity, spectrum  always, from the samples
     motion               always, from the points
     rigid, coupling      if the window is moving
+    limb                 likewise
     emg, lead            if it has EMG. The lead's curves join their running means
     heartbeat            if the body is resting
 
@@ -19,7 +20,7 @@ from s2s_host._laws.lawset import Measured, holds
 from s2s_host._laws.maths import resample
 from s2s_host._laws.v1 import coupling, integrity, limits, motion, rigid, spectrum
 from s2s_host._laws.v1.heartbeat import envelope as vibration_envelope
-from s2s_host._laws.v2 import emg, heartbeat, lead
+from s2s_host._laws.v2 import emg, heartbeat, lead, limb
 from s2s_host._laws.window import EvenSamples
 
 
@@ -50,6 +51,7 @@ def measure(
     values |= spectral
     if holds(limits.MOVING, gates):
         values |= rigid.measure(points, window.point_hz, values["accel_rms_mm_s2"]) | coupling.measure(points)
+        values |= limb.measure(points)
     if window.emg is not None:
         channels, block = emg.measure(window.emg, signed)  # the block holds only the sound channels
         values |= channels.values
