@@ -62,18 +62,25 @@ class Measurement:
     pooled_lag_margin_permille = 39
     pulse_permille = 40
     heart_rate_bpm = 41
-    emg_status_0 = 42
-    emg_copied_permille = 50
-    emg_noise_permille = 51
-    tilt_mrad_s = 52
-    sideways_mm_s2 = 53
-    vibration_percent = 54
-    off_axis_permille = 55
-    speed_change_permille = 56
-    pooled_weight_permille = 57
-    pooled_permille_0 = 58
-    rest_permille = 88
-    echo_permille_0 = 89
+    accel_step_mm_s2 = 42
+    gyro_step_mrad_s = 43
+    resolved_accel_mm_s2 = 44
+    stuck_permille = 45
+    copied_permille = 46
+    wraps = 47
+    imu_status_0 = 48
+    emg_status_0 = 54
+    emg_copied_permille = 62
+    emg_noise_permille = 63
+    tilt_mrad_s = 64
+    sideways_mm_s2 = 65
+    vibration_percent = 66
+    off_axis_permille = 67
+    speed_change_permille = 68
+    pooled_weight_permille = 69
+    pooled_permille_0 = 70
+    rest_permille = 100
+    echo_permille_0 = 101
 
 
 class Law:
@@ -120,8 +127,8 @@ class Status:
     noise = 8
 
 
-MEASUREMENT_COUNT = 118
-FIRST_CARRIED = 57  # these outlast a window
+MEASUREMENT_COUNT = 130
+FIRST_CARRIED = 69  # these outlast a window
 LAW_COUNT = 7
 DOMAINS = ('PRECISION', 'DAILY_LIVING', 'SOCIAL', 'POWER', 'LOCOMOTION', 'SPORT')
 SEGMENTS = ('finger', 'hand', 'forearm', 'upper_arm', 'head', 'torso', 'thigh', 'shank', 'foot')
@@ -159,6 +166,34 @@ RESTING = (
 )
 RESTED = (
     Condition(Measurement.rest_permille, least=657, most=ANY),
+)
+FINEST_STEP = (20, 5)
+COARSEST_STEP = (1300, 280)
+LEAST_STEP = (100, 50)
+LEAST_WRAPPED_SPAN = (10000, 1000)
+DEAD_BAND_MRAD_S = 100
+RUN_PERMILLE = 250
+STUCK_STEPS = 8
+COPIED_CHANGES = 12
+CLIPPED_PERMILLE = 130
+MOVING_HALF_STEPS = 5
+MOVING_LAG_PARTS = 16
+TILT_M_S = 5
+ACCEL_FROZEN = (
+    Condition(Measurement.frozen_permille, least=251, most=ANY),
+)
+GYRO_FROZEN = (
+    Condition(Measurement.gyro_frozen_permille, least=251, most=ANY),
+    Condition(Measurement.accel_rms_mm_s2, least=250, most=ANY),
+)
+GYRO_FLAT = (
+    Condition(Measurement.gyro_ms, least=1, most=ANY),
+    Condition(Measurement.resolved_accel_mm_s2, least=250, most=ANY),
+    Condition(Measurement.gyro_rms_mrad_s, least=0, most=14),
+)
+IMU_NOISE = (
+    Condition(Measurement.roughness_permille, least=1251, most=ANY),
+    Condition(Measurement.synchrony_percent, least=0, most=199),
 )
 EMG_FLAT_PERMILLE = 500
 EMG_CLIPPED_PERMILLE = 50
@@ -212,6 +247,12 @@ CHECKS = (
     Check(Law.signal_integrity, Measurement.emg_copied_permille, ideal=0, limit=100, when=()),
     # emg_noise
     Check(Law.signal_integrity, Measurement.emg_noise_permille, ideal=0, limit=100, when=()),
+    # stuck
+    Check(Law.signal_integrity, Measurement.stuck_permille, ideal=0, limit=250, when=()),
+    # copied
+    Check(Law.signal_integrity, Measurement.copied_permille, ideal=0, limit=250, when=()),
+    # wrapped
+    Check(Law.signal_integrity, Measurement.wraps, ideal=0, limit=1, when=()),
     # bad_values
     Check(Law.signal_integrity, Measurement.bad_values, ideal=-1, limit=0, when=(
         Condition(Measurement.bad_values, least=1, most=ANY),
@@ -231,7 +272,7 @@ CHECKS = (
     # gyro_dead
     Check(Law.signal_integrity, Measurement.gyro_rms_mrad_s, ideal=100, limit=15, when=(
         Condition(Measurement.gyro_ms, least=1, most=ANY),
-        Condition(Measurement.accel_rms_mm_s2, least=250, most=ANY),
+        Condition(Measurement.resolved_accel_mm_s2, least=250, most=ANY),
     )),
     # gyro_range
     Check(Law.signal_integrity, Measurement.gyro_rms_mrad_s, ideal=8000, limit=20000, when=()),

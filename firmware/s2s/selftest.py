@@ -27,7 +27,7 @@ _HMAC = "0000000000000000000000000000000000000000000000000000000000000000"  # sa
 
 # CRC-32 of the results on CPython. The tests hold those results against the float64 reference.
 KERNELS_CRC = 0xDF049B76
-LAWS_CRC = 0x8B616BD0
+LAWS_CRC = 0x74889431
 
 _SIZE = const(256)
 

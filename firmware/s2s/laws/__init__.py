@@ -15,6 +15,7 @@ from s2s.dsp.gaps import fill_imu
 from s2s.dsp.scalar import muldiv
 from s2s.dsp.vector import clear
 from s2s.laws import motion
+from s2s.laws.axes import Axes
 from s2s.laws.coupling import Coupling
 from s2s.laws.emg import Emg
 from s2s.laws.heartbeat import Heartbeat
@@ -47,6 +48,7 @@ class Laws:
         setup.check()
         self._verdict = Verdict(LAW_COUNT, MEASUREMENT_COUNT)
         self._space = space = Workspace(setup, self._verdict.measurements, arena or setup.arena())
+        self._axes = Axes(space)
         self._integrity = Integrity(space)
         self._spectrum = Spectrum(space)
         self._rigid = RigidBody(space)
@@ -91,6 +93,7 @@ class Laws:
         values = verdict.measurements
         clear(values, 0, FIRST_CARRIED if self._memory else MEASUREMENT_COUNT, 1)
         self._load(window)
+        self._axes.measure()
         self._integrity.measure()
         space.pause()
         motion.measure(space)
@@ -105,6 +108,7 @@ class Laws:
             lead.measure(emg.measure(window))
         self._heartbeat.measure(self._resting.hold(values))
         space.pause()
+        self._axes.conclude()
         self._judge.decide(verdict)
         verdict.memory = self._memory
         self._memory = 1

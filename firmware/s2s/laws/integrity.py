@@ -1,18 +1,16 @@
 """Signs of a broken sensor or a cut signal, taken from the samples before they are averaged.
 
-    frozen     the longest run of samples that repeat the one before, as a share of the window
-    clipped    the largest pile-up of samples at an axis's highest or lowest value, likewise
     spike      the highest lone excursion of one axis, less the jolt that the other axes felt with it
     impurity   what the law of a sine, x[i - lag] + x[i + lag] = c · x[i] + d, leaves of the acceleration
     roughness  RMS(x[i + 1] - x[i]) / (RMS(x) + a floor), for the smoother of the two sensors
     step       the largest lasting jump of both sensors at once, in units of the six steps around it
 
-The first three read every sample. The others take every few, near 100 Hz: 128 to 384 of them.
+The first reads every sample. The others take every few, near 100 Hz: 128 to 384 of them.
+`axes` finds what is frozen or clipped, and must run first: the step needs its resolutions.
 """
 
 from micropython import const
 
-from s2s.dsp.gaps import frozen_rows
 from s2s.dsp.jumps import (
     HEIGHT,
     LEAST_HEIGHT,
@@ -23,18 +21,7 @@ from s2s.dsp.jumps import (
     next_spike,
     weigh_jumps,
 )
-from s2s.dsp.samples import (
-    AXES,
-    EXTREMES_FIELDS,
-    HIGH,
-    HIGH_PILE_UP,
-    LOW,
-    LOW_PILE_UP,
-    SAMPLE_STEP,
-    extremes,
-    gather,
-    gather_plan,
-)
+from s2s.dsp.samples import AXES, gather, gather_plan
 from s2s.dsp.scalar import muldiv, root
 from s2s.dsp.vector import (
     GAIN_ONE,
@@ -53,8 +40,6 @@ from s2s.dsp.vector import (
 )
 from s2s.laws.workspace import ACCEL, ACCEL_ONE, GYRO, GYRO_ONE, Workspace, row_length
 from s2s.limits import (
-    CLIP_RANGE_MM_S2,
-    CLIP_RANGE_MRAD_S,
     SPIKE_FLOOR_MM_S2,
     SPIKE_GYRO_M_S,
     STEP_FLOOR_MM_S2,
@@ -90,15 +75,16 @@ class _Sensor:
         first_axis: int,
         scale: int,
         one: int,
-        clip_range: int,
+        resolution: int,
         step_floor: int,
         roughness_floor: int,
     ) -> None:
         count = space.setup.imu_samples // space.stride
         self.first_axis = first_axis
         self.plan = gather_plan(scale, one, space.stride, 1, count)
-        self.clip_range = -(-clip_range * _NANO_PER_MILLI // scale) if scale else 1  # in counts, rounded up
-        self.step_floor = step_floor * one // 1000
+        self.one = one
+        self.resolution = resolution  # which measurement holds it
+        self.step_floor = step_floor
         self.roughness_floor = row_length(roughness_floor, one, count)
 
 
@@ -107,49 +93,38 @@ class Integrity:
         accel_scale, gyro_scale = space.setup.accel_scale, space.setup.gyro_scale
         self._space = space
         self._accel = _Sensor(
-            space, ACCEL, accel_scale, ACCEL_ONE, CLIP_RANGE_MM_S2, STEP_FLOOR_MM_S2, _ROUGHNESS_FLOOR_MM_S2
+            space,
+            ACCEL,
+            accel_scale,
+            ACCEL_ONE,
+            Measurement.accel_step_mm_s2,
+            STEP_FLOOR_MM_S2,
+            _ROUGHNESS_FLOOR_MM_S2,
         )
         self._gyro = _Sensor(
-            space, GYRO, gyro_scale, GYRO_ONE, CLIP_RANGE_MRAD_S, STEP_FLOOR_MRAD_S, _ROUGHNESS_FLOOR_MRAD_S
+            space,
+            GYRO,
+            gyro_scale,
+            GYRO_ONE,
+            Measurement.gyro_step_mrad_s,
+            STEP_FLOOR_MRAD_S,
+            _ROUGHNESS_FLOOR_MRAD_S,
         )
         self._end = AXES * space.setup.imu_samples  # of the samples
         self._count = count = space.setup.imu_samples // space.stride  # of those near 100 Hz
         self._lag = _IMPURITY_LAG_POINTS * count // ROW
         self._spike_floor = SPIKE_FLOOR_MM_S2 * _NANO_PER_MILLI // accel_scale
         self._impurity_floor = row_length(_IMPURITY_FLOOR_MM_S2, ACCEL_ONE, count - 2 * self._lag)
-        self._extremes = zeros("i", EXTREMES_FIELDS)
         self._spike_found = zeros("i", SPIKE_FIELDS)
         # A length for each axis: of its signal, and of the part that is being measured.
         self._wholes = zeros("i", 3)
         self._parts = zeros("i", 3)
 
     def measure(self) -> None:
-        space, values = self._space, self._space.values
-        values[Measurement.frozen_permille] = self._frozen(self._accel, zero_counts=True)
-        clipped = self._clipped(self._accel)
-        if space.setup.gyro_scale:
-            # Some gyros report rest as exactly zero.
-            values[Measurement.gyro_frozen_permille] = self._frozen(self._gyro, zero_counts=False)
-            clipped = max(clipped, self._clipped(self._gyro))
-        values[Measurement.clipped_permille] = clipped
-        space.pause()
+        values = self._space.values
         values[Measurement.spike_mm_s2] = self._spike()
         values[Measurement.impurity_permille] = self._impurity()
         self._roughness_and_step()
-
-    def _frozen(self, sensor: _Sensor, zero_counts: bool) -> int:
-        run = frozen_rows(self._space.samples, sensor.first_axis, self._end, int(zero_counts))
-        return int(muldiv(run, 1000, self._space.setup.imu_samples))
-
-    def _clipped(self, sensor: _Sensor) -> int:
-        space, found = self._space, self._extremes
-        found[SAMPLE_STEP] = AXES
-        pile_up = 0
-        for axis in range(3):
-            extremes(space.samples, sensor.first_axis + axis, self._end, found)
-            if found[HIGH] - found[LOW] >= sensor.clip_range:
-                pile_up = max(pile_up, found[HIGH_PILE_UP], found[LOW_PILE_UP])
-        return int(muldiv(pile_up, 1000, space.setup.imu_samples))
 
     def _spike(self) -> int:
         space, end = self._space, self._end
@@ -221,7 +196,8 @@ class Integrity:
             parts[axis] = norm(row, count - 1)
             add_jumps(row, count - 1, sizes, jumps)
             space.pause()
-        weigh_jumps(jumps, sizes, count - 1, sensor.step_floor)
+        floor = max(sensor.step_floor, space.values[sensor.resolution])
+        weigh_jumps(jumps, sizes, count - 1, floor * sensor.one // 1000)
         # 1000 √(count / (count - 1)), rounded up, since there is one step fewer than there are samples.
         permille = 1000 + 500 // count + 1
         return int(muldiv(norm(parts, 3), permille, norm(wholes, 3) + sensor.roughness_floor))

@@ -121,7 +121,11 @@ def _law_result(
     if checks and checks[0].failed:
         advice = wording.FAILURES[checks[0].code][1]
         return LawResult(
-            "failed", wording.failure(checks[0]), advice, checks, laws.estimates(law, False, values)
+            "failed",
+            wording.failure(checks[0], _channels(values)),
+            advice,
+            checks,
+            laws.estimates(law, False, values),
         )
     passed_because, skipped_because = wording.OTHERWISE[law]
     estimates = laws.estimates(law, has_evidence, values)

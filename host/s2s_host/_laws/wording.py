@@ -1,5 +1,8 @@
 """What each check means when it fails, and what to do about it."""
 
+from collections.abc import Mapping
+
+from s2s_host._core.signals import IMU_CHANNELS
 from s2s_host._core.verdict import CheckResult
 
 # code: (what is wrong, advice)
@@ -23,6 +26,18 @@ FAILURES = {
     "gyro_frozen": (
         "the gyro repeats one reading",
         "Check that the gyro is awake, and that the logger reads new data.",
+    ),
+    "stuck": (
+        "an axis is stuck at one value",
+        "Check that the driver reads this axis and that it is switched on, or replace the sensor.",
+    ),
+    "copied": (
+        "one axis is a copy of another",
+        "Check which register the driver reads, and which column the logger writes, for each axis.",
+    ),
+    "wrapped": (
+        "an axis overflows and wraps round",
+        "Choose a wider range or a wider integer, and decode the values as signed.",
     ),
     "gyro_dead": (
         "the sensor moves and the gyro does not",
@@ -143,11 +158,17 @@ def lacking(signs: tuple[str, ...]) -> str:
     return "GOLD needs signs of a limb: " + ", and ".join(LACKING[sign] for sign in signs)
 
 
-def failure(check: CheckResult) -> str:
-    """What is wrong, with the measurement that shows it."""
+# The checks that single out IMU axes, and the status that those axes have.
+_AXIS_STATUSES = {"stuck": "stuck", "copied": "copied", "wrapped": "wrapped", "clipped": "saturated"}
+
+
+def failure(check: CheckResult, channels: Mapping[str, str]) -> str:
+    """What is wrong, and on which axes, with the measurement that shows it."""
     shown = check.to_dict()
     value, limit = (f"{shown[key]:g} {shown['unit']}".strip() for key in ("value", "limit"))
     measurement = (
         "better by" if check.code in ("negated", "swapped") else shown["measurement"].replace("_", " ")
     )
-    return f"{FAILURES[check.code][0]} ({measurement} {value}; {shown['bound']} {limit})"
+    status = _AXIS_STATUSES.get(check.code)
+    axes = ", ".join(name for name in IMU_CHANNELS if status and channels.get(name) == status)
+    return f"{FAILURES[check.code][0]}{axes and ': '}{axes} ({measurement} {value}; {shown['bound']} {limit})"

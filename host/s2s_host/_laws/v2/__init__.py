@@ -31,5 +31,5 @@ LAWS = replace(
     estimates=measure.estimates,
     allowance=_allowance,
     check_setup=emg.check_setup,
-    limits_digests=("68e325c35d3f6c31891303b4ac37789d000f7ec308a9a595d3d735b4d886fce9",),
+    limits_digests=("2de12838f7edb214c7bbca20bec48a4819abc8bbbefd03da9f5bf32a618274ef",),
 )

@@ -2,7 +2,7 @@
 
 The samples are averaged down to points near 50 Hz. Each module opens with the equations of its part:
 
-    integrity, spectrum  always, from the samples
+    axes, spectrum       always, from the samples
     motion               always, from the points
     rigid, coupling      if the window is moving
     limb                 likewise
@@ -18,9 +18,9 @@ from dataclasses import dataclass
 from s2s_host._core.signals import Floats
 from s2s_host._laws.lawset import Measured, holds
 from s2s_host._laws.maths import resample
-from s2s_host._laws.v1 import coupling, integrity, limits, motion, rigid, spectrum
+from s2s_host._laws.v1 import coupling, limits, motion, rigid, spectrum
 from s2s_host._laws.v1.heartbeat import envelope as vibration_envelope
-from s2s_host._laws.v2 import emg, heartbeat, lead, limb
+from s2s_host._laws.v2 import axes, emg, heartbeat, lead, limb
 from s2s_host._laws.window import EvenSamples
 
 
@@ -45,13 +45,14 @@ def measure(
     points = resample(window.imu, window.points)
     if window.board and window.board.calibration:
         points = window.board.calibrated(points.T).T
-    values = integrity.measure(window) | motion.measure(points, window.point_hz)
+    values = axes.measure(window) | motion.measure(points, window.point_hz)
     gates = signed or {name: round(values[name]) for name in ("gyro_ms", "motion_permille")}
     spectral, choices = spectrum.measure(window, values["accel_rms_mm_s2"])
     values |= spectral
     if holds(limits.MOVING, gates):
         values |= rigid.measure(points, window.point_hz, values["accel_rms_mm_s2"]) | coupling.measure(points)
         values |= limb.measure(points)
+    axes.conclude(values, signed)
     if window.emg is not None:
         channels, block = emg.measure(window.emg, signed)  # the block holds only the sound channels
         values |= channels.values
