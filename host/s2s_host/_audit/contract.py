@@ -5,7 +5,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
-from s2s_host._audit.recording import READY_SHARE, is_usable, with_findings
+from s2s_host._audit.failures import READY_SHARE
+from s2s_host._audit.recording import is_usable, with_findings
 from s2s_host._audit.result import Audit
 from s2s_host._core.recording import Finding, Window
 from s2s_host._core.schema import Bool, MustBe, Then, load_toml, one_of

@@ -21,9 +21,11 @@ from s2s_host._core.recording import Finding, Window, merged, overlap_s
 from s2s_host._core.signals import Signals
 from s2s_host._laws import v1
 
+# The checks of the wiring, which draw on earlier windows.
+MISWIRED = ("miswired_negated", "miswired_swapped")
 # The checks of the laws that fail when accelerometer and gyro do not tell of one motion.
 MOTION_CHECKS = frozenset(
-    {"force", "gravity", "uncoupled", "uncoupled_slow", "negated", "swapped", "near_tone"}
+    {"force", "gravity", "uncoupled", "uncoupled_slow", "negated", "swapped", "near_tone", *MISWIRED}
 )
 # These spoil the windows in their spans, and account for whatever the IMU's checks find there.
 CHANNEL_FAULTS = ("byte-order", "overflow", "stuck", "copied", "invalid-samples", "fifo-slip")

@@ -7,10 +7,10 @@ from itertools import pairwise
 
 from s2s_host._audit import mounting
 from s2s_host._audit.clock import clock_findings, gaps
-from s2s_host._audit.diagnosis import CHANNEL_FAULTS, MOTION_CHECKS, diagnose
+from s2s_host._audit.diagnosis import CHANNEL_FAULTS, diagnose
 from s2s_host._audit.drift import drift_findings
 from s2s_host._audit.emg.channels import examine
-from s2s_host._audit.emg.faults import LAW_CHECKS
+from s2s_host._audit.failures import BRIDGE_S, WIRING_FAULTS, repeated_failures, state_for
 from s2s_host._audit.result import Audit
 from s2s_host._audit.trust import authenticity, marked
 from s2s_host._audit.windows import cut, judge
@@ -28,52 +28,19 @@ from s2s_host._core.recording import (
     overlap_s,
     ranked,
 )
-from s2s_host._core.signals import IMU_CHANNELS, Signals
+from s2s_host._core.signals import Signals
 from s2s_host._core.verdict import at_least
-from s2s_host._core.words import counted, duration, moments
+from s2s_host._core.words import counted, duration
 from s2s_host._laws.lawset import LawSet
 from s2s_host._laws.sequence import WINDOW_S
 from s2s_host._laws.versions import laws_of
 from s2s_host._laws.wording import FAILURES
 
-READY_SHARE, QUARANTINE_SHARE = 0.8, 0.5
-_BRIDGE_S = WINDOW_S / 10  # spans that lie closer count as one
 _MOST_SPOILT_SHARE = 2 / 3  # the rest is known to be sound, since the fault's span is known
 _LEG = "shank"
+_OF_A_LEG = {"negated", "miswired_negated", "jerk"}  # the checks that a leg may fail as a forearm
 
-_GYRO_FIT = MOTION_CHECKS - {"force"}  # which reads the accelerometer alone
-_GYRO_SIZE = MOTION_CHECKS | {"gyro_range", "gyro_dead", "splice", "spike", "jerk"}
-_ACCEL_SIZE = MOTION_CHECKS | {"splice", "spike", "jerk"}
-# These are wrong in every sample, even where a window is too still to show it. With each, what it explains.
-_WIRING_FAULTS = {
-    "gyro-axes-swapped": _GYRO_FIT,
-    "gyro-axes-negated": _GYRO_FIT,
-    "gyro-time-offset": _GYRO_FIT,
-    "gyro-mismatch": _GYRO_FIT,
-    "gyro-bias": _GYRO_FIT,
-    "gyro-scale": _GYRO_SIZE,
-    "gyro-units": _GYRO_SIZE,
-    "gravity-removed": MOTION_CHECKS,
-    "accel-units": _ACCEL_SIZE,
-    "accel-scale": _ACCEL_SIZE,
-}
-_SPOIL_ALL = {*_WIRING_FAULTS, "chain-copy"}
-_CHANNELS = {
-    "frozen": IMU_CHANNELS[:3],
-    **dict.fromkeys(("gyro_frozen", "gyro_dead", "gyro_range"), IMU_CHANNELS[3:]),
-}
-# The checks whose failures each cause accounts for.
-_EXPLAINS = _WIRING_FAULTS | {
-    "segment-doubtful": {"negated"},
-    "gyro-unrelated": _GYRO_FIT,
-    "emg-time-offset": {"emg_late", "emg_late_pooled"},
-    "not-worn": {"noise"},
-    "label-contradicted": {"jerk"},
-    "clock-steps-back": {"clock"},
-    "gaps": {"missing", "emg_missing"},
-    "dropped-samples": {"missing"},
-    "rate-changes": {"missing"},
-}
+_SPOIL_ALL = {*WIRING_FAULTS, "chain-copy"}
 
 
 def audit(
@@ -112,7 +79,7 @@ def audit(
         causes.append(doubt)
     if not miswired:  # a miswired gyro's bias is meaningless
         causes += drift_findings(steady, windows)
-    findings = [*causes, *emg.beyond(recording.known_faults), *_repeated_failures(windows, causes)]
+    findings = [*causes, *emg.beyond(recording.known_faults), *repeated_failures(windows, causes)]
     findings += _shortfalls(windows, findings)
     if steady is not recording.signals:
         notes = (*recording.reading.notes, "the clock was mended: times run on where it stepped back")
@@ -124,7 +91,7 @@ def audit(
 
 
 def is_miswired(findings: Iterable[Finding]) -> bool:
-    return any(finding.code in _WIRING_FAULTS or _is_imu_channel_fault(finding) for finding in findings)
+    return any(finding.code in WIRING_FAULTS or _is_imu_channel_fault(finding) for finding in findings)
 
 
 def _is_imu_channel_fault(finding: Finding) -> bool:
@@ -142,7 +109,7 @@ def with_findings(audit: Audit, more: list[Finding], usable: Callable[[Window], 
     state, findings = ranked([*more, *audit.findings])
     spoilt = any(one.code in _SPOIL_ALL and one.state == "quarantined" for one in findings)
     bad = [(window.start_s, window.stop_s) for window in audit.windows if spoilt or not usable(window)]
-    redo = merged([*bad, *gaps(audit.recording.signals.clock), *_holes(audit.windows)], _BRIDGE_S)
+    redo = merged([*bad, *gaps(audit.recording.signals.clock), *_holes(audit.windows)], BRIDGE_S)
     usable_s = 0.0 if state == "quarantined" else _usable_s(audit.windows, redo)
     return replace(audit, state=state, findings=findings, usable_s=usable_s, redo=redo)
 
@@ -196,12 +163,12 @@ def _judged_as_a_leg(
     A planted leg is an upside-down pendulum, which is how a hanging arm looks with its gyro negated. The fit
     over the whole recording tells the two apart, and has found the wiring sound.
     """
-    failing = sum(not {"negated", "jerk"}.isdisjoint(window.verdict.failed_codes()) for window in windows)
-    if failing < 2 or _state(1 - failing / len(windows)) == "ready":
+    failing = sum(not _OF_A_LEG.isdisjoint(window.verdict.failed_codes()) for window in windows)
+    if failing < 2 or state_for(1 - failing / len(windows)) == "ready":
         return None
     again = _judged(laws, recording, steady, windows, _LEG, domain)
     again = examine(laws, recording.signals, steady, again, domain).windows
-    if _state(sum(map(is_usable, again)) / len(again)) != "ready":
+    if state_for(sum(map(is_usable, again)) / len(again)) != "ready":
         return None
     message = (
         f"no segment was named, and the motion is not a forearm's: it was judged as a {_LEG}'s, and passes"
@@ -210,46 +177,11 @@ def _judged_as_a_leg(
     return again, Finding("segment-doubtful", message, advice, "review", {"segment": _LEG})
 
 
-def _repeated_failures(windows: list[Window], causes: list[Finding]) -> Iterator[Finding]:
-    explained = {code for cause in causes for code in _EXPLAINS.get(cause.code, ())}
-    failing: dict[str, list[Span]] = {}
-    for window in windows:
-        for code in window.verdict.failed_codes():
-            if code in LAW_CHECKS and window.bad_emg:
-                continue  # it has a finding that names the channel
-            if code.startswith("emg") or set(window.faults).isdisjoint(CHANNEL_FAULTS):
-                failing.setdefault(code, []).append(Span(window.start_s, window.stop_s))
-    # One failure is a stray, unless it alone keeps a short recording from being ready.
-    for code, spans in sorted(failing.items(), key=lambda item: -len(item[1])):
-        times_s = [span.start_s for span in spans]
-        if code in explained or (len(times_s) < 2 and _state(1 - 1 / len(windows)) == "ready"):
-            continue
-        what, advice = FAILURES[code]
-        where = "" if len(times_s) == len(windows) else f", at {moments(times_s)}"
-        message = f"{what}: {len(times_s)} of {counted(len(windows), 'window')}{where}"
-        state = _state(1 - len(times_s) / len(windows))
-        yield Finding(
-            code.replace("_", "-"),
-            message,
-            advice,
-            state,
-            channels=_CHANNELS.get(code, ()),
-            spans=tuple(merged(spans, _BRIDGE_S)),
-        )
-
-
-def _state(usable_share: float) -> State:
-    usable_share = round(usable_share, 9)
-    if usable_share < QUARANTINE_SHARE:
-        return "quarantined"
-    return "review" if usable_share < READY_SHARE else "ready"
-
-
 def _shortfalls(windows: list[Window], findings: list[Finding]) -> Iterator[Finding]:
     """What lowers the state and has no finding yet."""
     seconds = sum(window.stop_s - window.start_s for window in windows)
     usable = sum(map(is_usable, windows))
-    state = _state((usable + sum(bool(window.faults) for window in windows)) / max(len(windows), 1))
+    state = state_for((usable + sum(bool(window.faults) for window in windows)) / max(len(windows), 1))
     if seconds < 0.9 * WINDOW_S:  # a board's window is shorter at some rates
         message = f"it holds {duration(seconds)}, and a window is {WINDOW_S} s"
         yield Finding(
@@ -279,7 +211,7 @@ def _why_unusable(window: Window) -> str:
 
 def _holes(windows: list[Window]) -> Iterator[tuple[float, float]]:
     for before, after in pairwise(windows):
-        if after.start_s - before.stop_s > _BRIDGE_S:
+        if after.start_s - before.stop_s > BRIDGE_S:
             yield before.stop_s, after.start_s
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from s2s_host._audit.recording import READY_SHARE
+from s2s_host._audit.failures import READY_SHARE
 from s2s_host._audit.result import AuditSummary
 from s2s_host._core.recording import STATES
 from s2s_host._core.words import natural_order

@@ -183,8 +183,9 @@ def _graded(
 def _lasting_cause(
     laws: LawSet, results: Mapping[str, LawResult], channels: Mapping[str, str]
 ) -> CheckResult | None:
-    """A bad axis, whose check leads the table, comes before remembered evidence: it spoils every fit."""
+    """A broken axis spoils every fit, so it comes before remembered evidence. Clipping comes and goes."""
     failed = [check for result in results.values() for check in result.checks if check.failed]
-    if any(channels.get(axis, "sound") != "sound" for axis in IMU_CHANNELS):
-        return failed[0]
+    if any(channels.get(axis, "sound") not in ("sound", "saturated") for axis in IMU_CHANNELS):
+        # The table puts an axis's own check before those of its effects.
+        return next((check for check in failed if not check.code.startswith("emg")), None)
     return next((check for check in failed if check.measurement in laws.remembered), None)

@@ -14,6 +14,7 @@ from s2s_host._laws.lawset import LawSet
 Flags = NDArray[np.bool_]  # (windows, channels)
 
 LAW_CHECKS = ("emg_flat", "emg_saturated", "emg_hum")  # of version 1, which gives no channel a status
+CHANNEL_CHECKS = (*LAW_CHECKS, "emg_copied", "emg_noise")  # all that a bad channel can fail
 # The finding's code for each bad status that the laws can give a channel.
 CODES = {
     "flat": "emg-flat",
