@@ -13,7 +13,7 @@ UNCAPPED = 1000
 
 
 def library(source: Path | None = None, thumb: bool = True) -> dict[str, bytes]:
-    """The board's /lib: `cycles`, `profiler`, and the `s2s` package compiled from `source` or from firmware/."""
+    """The board's /lib: the modules in board/, and `s2s` compiled from `source` or from firmware/."""
     folder = compile_firmware("armv6m", CACHE, source, thumb)
     files = {
         f"lib/{path.relative_to(folder).as_posix()}": path.read_bytes() for path in folder.rglob("*.mpy")

@@ -8,13 +8,14 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
+from s2s_host._device import constants
 from s2s_host._sim.runtime import source_dir
 
 _OPTIMISE = "-O3"  # leaves out line numbers, which would sit on the heap
 
 
 class CompileError(Exception):
-    """mpy-cross refused a source file."""
+    """A source file does not compile."""
 
 
 def compile_firmware(arch: str, cache: Path, source: Path | None = None, thumb: bool = False) -> Path:
@@ -31,17 +32,21 @@ def compile_firmware(arch: str, cache: Path, source: Path | None = None, thumb: 
         for path in (source / "thumb").rglob("*.py"):
             name = f"s2s/{path.relative_to(source / 'thumb').as_posix()}"
             files[name] = overlaid(files[name].decode(), path.read_text(encoding="utf-8")).encode()
-    digest = hashlib.sha256(
-        repr((version("mpy-cross"), sorted(files.items()))).encode() + Path(__file__).read_bytes()
-    ).hexdigest()
+    tools = version("mpy-cross"), Path(__file__).read_bytes(), Path(constants.__file__).read_bytes()
+    digest = hashlib.sha256(repr((tools, sorted(files.items()))).encode()).hexdigest()
     target = cache / f"{arch}-{digest[:16]}"
     if target.is_dir():
         return target
     cache.mkdir(parents=True, exist_ok=True)
+    try:
+        texts = constants.inlined({_module(name): text.decode() for name, text in files.items()})
+    except SyntaxError as error:
+        name = next(name for name in files if _module(name) == error.filename)
+        raise CompileError(f"{name}, line {error.lineno}:\nSyntaxError: {error.msg}") from None
     scratch = Path(tempfile.mkdtemp(dir=cache, prefix="unfinished-"))
     try:
-        for name, text in files.items():
-            _compile(scratch, name, text, arch)
+        for name in files:
+            _compile(scratch, name, texts[_module(name)].encode(), arch)
         try:
             scratch.rename(target)
         except OSError:
@@ -52,6 +57,10 @@ def compile_firmware(arch: str, cache: Path, source: Path | None = None, thumb: 
     return target
 
 
+def _module(name: str) -> str:
+    return name.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+
+
 def _compile(folder: Path, name: str, text: bytes, arch: str) -> None:
     import mpy_cross
 
@@ -60,12 +69,11 @@ def _compile(folder: Path, name: str, text: bytes, arch: str) -> None:
     copy.parent.mkdir(parents=True, exist_ok=True)
     copy.write_bytes(text)
     # The heap holds the module's name already, so tracebacks give that in place of the file's.
-    module = name.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
     process = mpy_cross.run(
         f"-march={arch}",
         _OPTIMISE,
         "-s",
-        module,
+        _module(name),
         name,
         cwd=folder,
         stdout=subprocess.PIPE,
