@@ -7,11 +7,11 @@ from dataclasses import replace
 import numpy as np
 
 from s2s_host._audit import mounting
-from s2s_host._audit.diagnosis import CHANNEL_FAULTS, diagnose
+from s2s_host._audit.diagnosis import CHANNEL_FAULTS, MISWIRED, diagnose
 from s2s_host._audit.mounting import fit_lever, swings
 from s2s_host._core.recording import Window
 from s2s_host._core.signals import GRAVITY, LOST, BoardSetup, Counts, Emg, Floats, Signals
-from s2s_host._core.verdict import CheckResult
+from s2s_host._core.verdict import CheckResult, Verdict
 from s2s_host._device.trial import (
     REST_WINDOWS,
     Outcome,
@@ -36,10 +36,10 @@ _LEAST_EMG_RISE = 1.5
 _HELD_DEG, _TURNED_DEG = 20.0, 30.0
 
 # The laws' checks, grouped by the pre-flight check that reports them. `signal` takes all others.
-_CONTACT = ("emg_flat", "emg_saturated")
+_CONTACT = ("emg_flat", "emg_saturated", "emg_copied", "emg_noise")
 _HUM = ("emg_hum",)
 _LATE = ("emg_late", "emg_late_pooled")
-_AXES = ("negated", "swapped", "gravity", "uncoupled", "uncoupled_slow")
+_AXES = (*MISWIRED, "negated", "swapped", "gravity", "uncoupled", "uncoupled_slow")
 _CHECKED_ELSEWHERE = (*_CONTACT, *_HUM, *_LATE, *_AXES, "missing", "emg_missing", "clock", "force")
 _SIGNAL = tuple(code for code in FAILURES if code not in _CHECKED_ELSEWHERE)
 
@@ -54,6 +54,15 @@ _CHECK_THE_IMU = (
 def _rms(values: Floats) -> float:
     """About the mean, over all axes."""
     return float(np.sqrt(values.var(0).sum())) if len(values) else 0.0
+
+
+def _faults(verdict: Verdict) -> list[str]:
+    """The checks that fail, or that an EMG channel would fail by itself, less the symptoms of miswiring."""
+    of_emg = [f"emg_{status}" for name, status in verdict.bad_channels().items() if name.startswith("emg")]
+    failing = verdict.failed_codes()
+    if any(code in MISWIRED for code in failing):
+        failing = [code for code in failing if code in MISWIRED or code not in _AXES]
+    return list(dict.fromkeys(failing + of_emg))
 
 
 class SensorChecks:
@@ -189,8 +198,8 @@ class SensorChecks:
         return [check for one in self._judged for check in one.verdict.checks()]
 
     def _law_failure(self, codes: Collection[str]) -> Outcome | None:
-        """The commonest failure among these checks of the laws."""
-        counts = Counter(c.code for c in self._law_checks() if c.failed and c.code in codes)
+        """The commonest failure among these checks of the laws. One bad EMG channel among several counts."""
+        counts = Counter(code for one in self._judged for code in _faults(one.verdict) if code in codes)
         if not counts:
             return None
         code, count = counts.most_common(1)[0]
