@@ -26,14 +26,7 @@ host/s2s_host/_laws/v1 and v2 give the reason for each, and _laws/lawset.py expl
 """
 # fmt: off
 
-from collections import namedtuple
-
-Condition = namedtuple("Condition", ("measurement", "least", "most"))
-Check = namedtuple("Check", ("law", "measurement", "ideal", "limit", "when"))
-Evidence = namedtuple("Evidence", ("law", "when"))
-Sign = namedtuple("Sign", ("number", "when"))
-DomainRule = namedtuple("DomainRule", ("domain", "when"))
-Varying = namedtuple("Varying", ("by_domain", "by_segment"))
+from s2s.tables import VARIES, check, condition, rule, table
 
 LAWS_VERSION = {version}
 ANY = {any:_}'''
@@ -73,32 +66,47 @@ def _verdict(laws: LawSet) -> Iterator[str]:
     yield from _constants()
     yield "\n# --- From measurements to a verdict ---\n"
     yield f"BOUNCE_SCALE_PERCENT = {laws.bounce_percent}"
-    yield "DOMAIN_RULES = ("
-    for rule in laws.domain_rules:
-        yield _row(f"DomainRule({rule.domain!r}", map(_condition, rule.when))
-    yield ")\nCHECKS = ("
-    for check in laws.checks:
-        yield f"    # {check.code}"
-        start = f"Check(Law.{check.law}, Measurement.{check.measurement}"
-        yield _row(
-            f"{start}, ideal={check.ideal}, limit={_limit(check.limit, 1)}", map(_condition, check.when)
-        )
-    yield ")\nEVIDENCE = ("
+    yield from _tables(laws)
+    yield _tuple("GOLD_NEEDS_ALL", (f"Law.{law}" for law in laws.gold_needs_all))
+    yield _tuple("SILVER_NEEDS_ANY", (f"Law.{law}" for law in laws.silver_needs_any))
+    yield f"SCORE_BANDS = {tuple(laws.score_bands[tier] for tier in SIGNED_TIERS)}  # by tier"
+
+
+def _tables(laws: LawSet) -> Iterator[str]:
+    varying: list[Varying] = []
+
+    def bound(limit: int | Varying) -> str:
+        if isinstance(limit, int):
+            return _bound(limit)
+        varying.append(limit)
+        return f"VARIES + {len(varying) - 1}"
+
+    yield "DOMAIN_RULES = table("
+    for place, rule in enumerate(laws.domain_rules):
+        yield f"    # {rule.domain}"
+        yield _row(f"rule({place}", map(_condition, rule.when))
+    yield ")"
+    yield f"RULED_DOMAINS = {tuple(DOMAINS.index(rule.domain) for rule in laws.domain_rules)}  # by rule"
+    yield "OUTCOMES = table(  # the evidence first, so that a failed check overwrites a pass"
     for evidence in laws.evidence:
         conditions = list(map(_condition, evidence.when))
         if evidence.floor:
             name, least = evidence.floor
-            conditions.append(f"Condition(Measurement.{name}, least={_limit(least, 2)}, most=ANY)")
-        yield _row(f"Evidence(Law.{evidence.law}", conditions)
-    yield ")\nSIGNS = ("
+            conditions.append(f"condition(Measurement.{name}, least={bound(least)}, most=ANY)")
+        yield _row(f"rule(Law.{evidence.law}", conditions)
+    for check in laws.checks:
+        yield f"    # {check.code}"
+        start = f"check(Law.{check.law}, Measurement.{check.measurement}"
+        yield _row(f"{start}, ideal={check.ideal}, limit={bound(check.limit)}", map(_condition, check.when))
+    yield ")\nVARYING = (  # a base in each domain, and a percentage of it on each segment"
+    for number, limit in enumerate(varying):
+        yield f"    ({limit.by_domain}, {limit.by_segment}),  # VARIES + {number}"
+    yield ")\nSIGNS = table("
     codes = list(dict.fromkeys(sign.code for sign in laws.signs))
     for sign in laws.signs:
         yield f"    # {sign.code}"
-        yield _row(f"Sign({codes.index(sign.code)}", map(_condition, sign.when))
+        yield _row(f"rule({codes.index(sign.code)}", map(_condition, sign.when))
     yield f")\nSIGN_COUNT = {len(codes)}"
-    yield _table("GOLD_NEEDS_ALL", (f"Law.{law}" for law in laws.gold_needs_all))
-    yield _table("SILVER_NEEDS_ANY", (f"Law.{law}" for law in laws.silver_needs_any))
-    yield f"SCORE_BANDS = {tuple(laws.score_bands[tier] for tier in SIGNED_TIERS)}  # by tier"
 
 
 def _constants() -> Iterator[str]:
@@ -115,12 +123,12 @@ def _constants() -> Iterator[str]:
         if name not in wanted:
             continue
         if isinstance(value, tuple) and isinstance(value[0], Condition):
-            yield _table(name, map(_condition, value))
+            yield _tuple(name, map(_condition, value))
         else:
             yield f"{name} = {value}"
 
 
-def _table(name: str, items: Iterable[str]) -> str:
+def _tuple(name: str, items: Iterable[str]) -> str:
     return f"{name} = (\n" + "".join(f"    {item},\n" for item in items) + ")"
 
 
@@ -130,16 +138,12 @@ def _row(start: str, conditions: Iterable[str]) -> str:
 
 
 def _condition(condition: Condition) -> str:
-    least, most = _limit(condition.least), _limit(condition.most)
-    return f"Condition(Measurement.{condition.measurement}, least={least}, most={most})"
+    least, most = _bound(condition.least), _bound(condition.most)
+    return f"condition(Measurement.{condition.measurement}, least={least}, most={most})"
 
 
-def _limit(limit: int | Varying, depth: int = 0) -> str:
-    if isinstance(limit, int):
-        return {ANY: "ANY", -ANY: "-ANY"}.get(limit, str(limit))
-    indent = "    " * depth
-    fields = "".join(f"{indent}    {field}={values},\n" for field, values in limit._asdict().items())
-    return f"Varying(\n{fields}{indent})"
+def _bound(value: int) -> str:
+    return {ANY: "ANY", -ANY: "-ANY"}.get(value, str(value))
 
 
 if __name__ == "__main__":

@@ -4,14 +4,7 @@ host/s2s_host/_laws/v1 and v2 give the reason for each, and _laws/lawset.py expl
 """
 # fmt: off
 
-from collections import namedtuple
-
-Condition = namedtuple("Condition", ("measurement", "least", "most"))
-Check = namedtuple("Check", ("law", "measurement", "ideal", "limit", "when"))
-Evidence = namedtuple("Evidence", ("law", "when"))
-Sign = namedtuple("Sign", ("number", "when"))
-DomainRule = namedtuple("DomainRule", ("domain", "when"))
-Varying = namedtuple("Varying", ("by_domain", "by_segment"))
+from s2s.tables import VARIES, check, condition, rule, table
 
 LAWS_VERSION = 2
 ANY = 1_000_000_000
@@ -158,14 +151,14 @@ LEAD_RISE_POINTS = 8
 LAG_FROM_POINTS = 2
 PULSE_RISE_POINTS = 10
 MOVING = (
-    Condition(Measurement.gyro_ms, least=1800, most=ANY),
-    Condition(Measurement.motion_permille, least=350, most=ANY),
+    condition(Measurement.gyro_ms, least=1800, most=ANY),
+    condition(Measurement.motion_permille, least=350, most=ANY),
 )
 RESTING = (
-    Condition(Measurement.motion_permille, least=0, most=120),
+    condition(Measurement.motion_permille, least=0, most=120),
 )
 RESTED = (
-    Condition(Measurement.rest_permille, least=657, most=ANY),
+    condition(Measurement.rest_permille, least=657, most=ANY),
 )
 FINEST_STEP = (20, 5)
 COARSEST_STEP = (1300, 280)
@@ -180,20 +173,20 @@ MOVING_HALF_STEPS = 5
 MOVING_LAG_PARTS = 16
 TILT_M_S = 5
 ACCEL_FROZEN = (
-    Condition(Measurement.frozen_permille, least=251, most=ANY),
+    condition(Measurement.frozen_permille, least=251, most=ANY),
 )
 GYRO_FROZEN = (
-    Condition(Measurement.gyro_frozen_permille, least=251, most=ANY),
-    Condition(Measurement.accel_rms_mm_s2, least=250, most=ANY),
+    condition(Measurement.gyro_frozen_permille, least=251, most=ANY),
+    condition(Measurement.accel_rms_mm_s2, least=250, most=ANY),
 )
 GYRO_FLAT = (
-    Condition(Measurement.gyro_ms, least=1, most=ANY),
-    Condition(Measurement.resolved_accel_mm_s2, least=250, most=ANY),
-    Condition(Measurement.gyro_rms_mrad_s, least=0, most=14),
+    condition(Measurement.gyro_ms, least=1, most=ANY),
+    condition(Measurement.resolved_accel_mm_s2, least=250, most=ANY),
+    condition(Measurement.gyro_rms_mrad_s, least=0, most=14),
 )
 IMU_NOISE = (
-    Condition(Measurement.roughness_permille, least=1251, most=ANY),
-    Condition(Measurement.synchrony_percent, least=0, most=199),
+    condition(Measurement.roughness_permille, least=1251, most=ANY),
+    condition(Measurement.synchrony_percent, least=0, most=199),
 )
 EMG_FLAT_PERMILLE = 500
 EMG_CLIPPED_PERMILLE = 50
@@ -223,207 +216,208 @@ MARK_DOWN_POINTS = 256
 # --- From measurements to a verdict ---
 
 BOUNCE_SCALE_PERCENT = (100, 100, 100, 100, 80, 80, 150, 200, 300)
-DOMAIN_RULES = (
-    DomainRule('PRECISION', when=(
-        Condition(Measurement.motion_permille, least=0, most=250),
+DOMAIN_RULES = table(
+    # PRECISION
+    rule(0, when=(
+        condition(Measurement.motion_permille, least=0, most=250),
     )),
-    DomainRule('POWER', when=(
-        Condition(Measurement.accel_rms_mm_s2, least=2500, most=ANY),
-        Condition(Measurement.pace_permille, least=0, most=140),
+    # POWER
+    rule(1, when=(
+        condition(Measurement.accel_rms_mm_s2, least=2500, most=ANY),
+        condition(Measurement.pace_permille, least=0, most=140),
     )),
-    DomainRule('SPORT', when=(
-        Condition(Measurement.bounce_mm_s2, least=4000, most=ANY),
+    # SPORT
+    rule(2, when=(
+        condition(Measurement.bounce_mm_s2, least=4000, most=ANY),
     )),
-    DomainRule('LOCOMOTION', when=(
-        Condition(Measurement.bounce_mm_s2, least=1000, most=ANY),
+    # LOCOMOTION
+    rule(3, when=(
+        condition(Measurement.bounce_mm_s2, least=1000, most=ANY),
     )),
-    DomainRule('SOCIAL', when=(
-        Condition(Measurement.gyro_rms_mrad_s, least=1000, most=ANY),
+    # SOCIAL
+    rule(4, when=(
+        condition(Measurement.gyro_rms_mrad_s, least=1000, most=ANY),
     )),
-    DomainRule('DAILY_LIVING', when=()),
+    # DAILY_LIVING
+    rule(5, when=()),
 )
-CHECKS = (
+RULED_DOMAINS = (0, 3, 5, 4, 2, 1)  # by rule
+OUTCOMES = table(  # the evidence first, so that a failed check overwrites a pass
+    rule(Law.signal_integrity, when=()),
+    rule(Law.imu_internal_consistency, when=(
+        condition(Measurement.gyro_ms, least=1800, most=ANY),
+        condition(Measurement.motion_permille, least=350, most=ANY),
+        condition(Measurement.synchrony_percent, least=200, most=ANY),
+        condition(Measurement.coupling_permille, least=VARIES + 0, most=ANY),
+    )),
+    rule(Law.imu_internal_consistency, when=(
+        condition(Measurement.gyro_ms, least=1800, most=ANY),
+        condition(Measurement.motion_permille, least=350, most=ANY),
+        condition(Measurement.unexplained_permille, least=0, most=249),
+    )),
+    rule(Law.rigid_body_kinematics, when=(
+        condition(Measurement.gyro_ms, least=1800, most=ANY),
+        condition(Measurement.motion_permille, least=350, most=ANY),
+        condition(Measurement.unexplained_permille, least=0, most=600),
+    )),
+    rule(Law.jerk_bounds, when=()),
+    rule(Law.resonance_frequency, when=(
+        condition(Measurement.rate_hz, least=45, most=ANY),
+        condition(Measurement.tremor_permille, least=700, most=ANY),
+    )),
+    rule(Law.newton_second_law, when=(
+        condition(Measurement.emg_match_permille, least=500, most=ANY),
+        condition(Measurement.emg_lag_margin_permille, least=-ANY, most=-30),
+    )),
+    rule(Law.newton_second_law, when=(
+        condition(Measurement.pooled_weight_permille, least=550, most=ANY),
+        condition(Measurement.pooled_match_permille, least=400, most=ANY),
+        condition(Measurement.pooled_lag_margin_permille, least=-ANY, most=-30),
+    )),
+    rule(Law.ballistocardiography, when=(
+        condition(Measurement.rest_permille, least=657, most=ANY),
+        condition(Measurement.pulse_permille, least=280, most=ANY),
+    )),
     # emg_copied
-    Check(Law.signal_integrity, Measurement.emg_copied_permille, ideal=0, limit=100, when=()),
+    check(Law.signal_integrity, Measurement.emg_copied_permille, ideal=0, limit=100, when=()),
     # emg_noise
-    Check(Law.signal_integrity, Measurement.emg_noise_permille, ideal=0, limit=100, when=()),
+    check(Law.signal_integrity, Measurement.emg_noise_permille, ideal=0, limit=100, when=()),
     # stuck
-    Check(Law.signal_integrity, Measurement.stuck_permille, ideal=0, limit=250, when=()),
+    check(Law.signal_integrity, Measurement.stuck_permille, ideal=0, limit=250, when=()),
     # copied
-    Check(Law.signal_integrity, Measurement.copied_permille, ideal=0, limit=250, when=()),
+    check(Law.signal_integrity, Measurement.copied_permille, ideal=0, limit=250, when=()),
     # wrapped
-    Check(Law.signal_integrity, Measurement.wraps, ideal=0, limit=1, when=()),
+    check(Law.signal_integrity, Measurement.wraps, ideal=0, limit=1, when=()),
     # bad_values
-    Check(Law.signal_integrity, Measurement.bad_values, ideal=-1, limit=0, when=(
-        Condition(Measurement.bad_values, least=1, most=ANY),
+    check(Law.signal_integrity, Measurement.bad_values, ideal=-1, limit=0, when=(
+        condition(Measurement.bad_values, least=1, most=ANY),
     )),
     # clock
-    Check(Law.signal_integrity, Measurement.clock_steps, ideal=-1, limit=0, when=(
-        Condition(Measurement.clock_steps, least=1, most=ANY),
+    check(Law.signal_integrity, Measurement.clock_steps, ideal=-1, limit=0, when=(
+        condition(Measurement.clock_steps, least=1, most=ANY),
     )),
     # missing
-    Check(Law.signal_integrity, Measurement.lost_permille, ideal=0, limit=150, when=()),
+    check(Law.signal_integrity, Measurement.lost_permille, ideal=0, limit=150, when=()),
     # frozen
-    Check(Law.signal_integrity, Measurement.frozen_permille, ideal=10, limit=250, when=()),
+    check(Law.signal_integrity, Measurement.frozen_permille, ideal=10, limit=250, when=()),
     # gyro_frozen
-    Check(Law.signal_integrity, Measurement.gyro_frozen_permille, ideal=10, limit=250, when=(
-        Condition(Measurement.accel_rms_mm_s2, least=250, most=ANY),
+    check(Law.signal_integrity, Measurement.gyro_frozen_permille, ideal=10, limit=250, when=(
+        condition(Measurement.accel_rms_mm_s2, least=250, most=ANY),
     )),
     # gyro_dead
-    Check(Law.signal_integrity, Measurement.gyro_rms_mrad_s, ideal=100, limit=15, when=(
-        Condition(Measurement.gyro_ms, least=1, most=ANY),
-        Condition(Measurement.resolved_accel_mm_s2, least=250, most=ANY),
+    check(Law.signal_integrity, Measurement.gyro_rms_mrad_s, ideal=100, limit=15, when=(
+        condition(Measurement.gyro_ms, least=1, most=ANY),
+        condition(Measurement.resolved_accel_mm_s2, least=250, most=ANY),
     )),
     # gyro_range
-    Check(Law.signal_integrity, Measurement.gyro_rms_mrad_s, ideal=8000, limit=20000, when=()),
+    check(Law.signal_integrity, Measurement.gyro_rms_mrad_s, ideal=8000, limit=20000, when=()),
     # clipped
-    Check(Law.signal_integrity, Measurement.clipped_permille, ideal=0, limit=130, when=()),
+    check(Law.signal_integrity, Measurement.clipped_permille, ideal=0, limit=130, when=()),
     # spike
-    Check(Law.signal_integrity, Measurement.spike_mm_s2, ideal=0, limit=20000, when=()),
+    check(Law.signal_integrity, Measurement.spike_mm_s2, ideal=0, limit=20000, when=()),
     # splice
-    Check(Law.signal_integrity, Measurement.step_percent, ideal=50, limit=350, when=()),
+    check(Law.signal_integrity, Measurement.step_percent, ideal=50, limit=350, when=()),
     # noise
-    Check(Law.signal_integrity, Measurement.roughness_permille, ideal=500, limit=1250, when=(
-        Condition(Measurement.synchrony_percent, least=0, most=199),
+    check(Law.signal_integrity, Measurement.roughness_permille, ideal=500, limit=1250, when=(
+        condition(Measurement.synchrony_percent, least=0, most=199),
     )),
     # tone
-    Check(Law.signal_integrity, Measurement.impurity_permille, ideal=80, limit=12, when=(
-        Condition(Measurement.accel_rms_mm_s2, least=250, most=ANY),
+    check(Law.signal_integrity, Measurement.impurity_permille, ideal=80, limit=12, when=(
+        condition(Measurement.accel_rms_mm_s2, least=250, most=ANY),
     )),
     # near_tone
-    Check(Law.signal_integrity, Measurement.impurity_permille, ideal=160, limit=70, when=(
-        Condition(Measurement.accel_rms_mm_s2, least=250, most=ANY),
-        Condition(Measurement.unexplained_permille, least=500, most=ANY),
+    check(Law.signal_integrity, Measurement.impurity_permille, ideal=160, limit=70, when=(
+        condition(Measurement.accel_rms_mm_s2, least=250, most=ANY),
+        condition(Measurement.unexplained_permille, least=500, most=ANY),
     )),
     # emg_missing
-    Check(Law.signal_integrity, Measurement.emg_lost_permille, ideal=0, limit=150, when=()),
+    check(Law.signal_integrity, Measurement.emg_lost_permille, ideal=0, limit=150, when=()),
     # emg_flat
-    Check(Law.signal_integrity, Measurement.emg_flat_permille, ideal=10, limit=500, when=()),
+    check(Law.signal_integrity, Measurement.emg_flat_permille, ideal=10, limit=500, when=()),
     # emg_saturated
-    Check(Law.signal_integrity, Measurement.emg_clipped_permille, ideal=0, limit=50, when=()),
+    check(Law.signal_integrity, Measurement.emg_clipped_permille, ideal=0, limit=50, when=()),
     # emg_hum
-    Check(Law.signal_integrity, Measurement.emg_hum_permille, ideal=30, limit=400, when=()),
+    check(Law.signal_integrity, Measurement.emg_hum_permille, ideal=30, limit=400, when=()),
     # force
-    Check(Law.imu_internal_consistency, Measurement.force_error_mm_s2, ideal=0, limit=1500, when=()),
+    check(Law.imu_internal_consistency, Measurement.force_error_mm_s2, ideal=0, limit=1500, when=()),
     # gravity
-    Check(Law.imu_internal_consistency, Measurement.gravity_error_mm_s2, ideal=0, limit=1000, when=(
-        Condition(Measurement.gyro_ms, least=1800, most=ANY),
-        Condition(Measurement.motion_permille, least=350, most=ANY),
+    check(Law.imu_internal_consistency, Measurement.gravity_error_mm_s2, ideal=0, limit=1000, when=(
+        condition(Measurement.gyro_ms, least=1800, most=ANY),
+        condition(Measurement.motion_permille, least=350, most=ANY),
     )),
     # uncoupled
-    Check(Law.imu_internal_consistency, Measurement.synchrony_percent, ideal=400, limit=145, when=(
-        Condition(Measurement.gyro_ms, least=1800, most=ANY),
-        Condition(Measurement.motion_permille, least=350, most=ANY),
-        Condition(Measurement.unexplained_permille, least=250, most=ANY),
-        Condition(Measurement.coupling_permille, least=0, most=450),
-        Condition(Measurement.rate_hz, least=45, most=ANY),
+    check(Law.imu_internal_consistency, Measurement.synchrony_percent, ideal=400, limit=145, when=(
+        condition(Measurement.gyro_ms, least=1800, most=ANY),
+        condition(Measurement.motion_permille, least=350, most=ANY),
+        condition(Measurement.unexplained_permille, least=250, most=ANY),
+        condition(Measurement.coupling_permille, least=0, most=450),
+        condition(Measurement.rate_hz, least=45, most=ANY),
     )),
     # uncoupled_slow
-    Check(Law.imu_internal_consistency, Measurement.synchrony_percent, ideal=400, limit=85, when=(
-        Condition(Measurement.gyro_ms, least=1800, most=ANY),
-        Condition(Measurement.motion_permille, least=350, most=ANY),
-        Condition(Measurement.unexplained_permille, least=500, most=ANY),
-        Condition(Measurement.coupling_permille, least=0, most=450),
-        Condition(Measurement.rate_hz, least=0, most=44),
+    check(Law.imu_internal_consistency, Measurement.synchrony_percent, ideal=400, limit=85, when=(
+        condition(Measurement.gyro_ms, least=1800, most=ANY),
+        condition(Measurement.motion_permille, least=350, most=ANY),
+        condition(Measurement.unexplained_permille, least=500, most=ANY),
+        condition(Measurement.coupling_permille, least=0, most=450),
+        condition(Measurement.rate_hz, least=0, most=44),
     )),
     # negated
-    Check(Law.rigid_body_kinematics, Measurement.negated_percent, ideal=50, limit=Varying(
-        by_domain=(100, 100, 100, 100, 100, 100),
-        by_segment=(140, 140, 140, 140, 140, 140, 140, 190, 190),
-    ), when=(
-        Condition(Measurement.gyro_ms, least=1800, most=ANY),
-        Condition(Measurement.motion_permille, least=350, most=ANY),
+    check(Law.rigid_body_kinematics, Measurement.negated_percent, ideal=50, limit=VARIES + 1, when=(
+        condition(Measurement.gyro_ms, least=1800, most=ANY),
+        condition(Measurement.motion_permille, least=350, most=ANY),
     )),
     # swapped
-    Check(Law.rigid_body_kinematics, Measurement.swapped_percent, ideal=50, limit=160, when=(
-        Condition(Measurement.gyro_ms, least=1800, most=ANY),
-        Condition(Measurement.motion_permille, least=350, most=ANY),
+    check(Law.rigid_body_kinematics, Measurement.swapped_percent, ideal=50, limit=160, when=(
+        condition(Measurement.gyro_ms, least=1800, most=ANY),
+        condition(Measurement.motion_permille, least=350, most=ANY),
     )),
     # jerk
-    Check(Law.jerk_bounds, Measurement.jerk_p95_m_s3, ideal=0, limit=Varying(
-        by_domain=(80, 150, 180, 200, 300, 500),
-        by_segment=(300, 250, 250, 200, 150, 250, 300, 350, 400),
-    ), when=()),
+    check(Law.jerk_bounds, Measurement.jerk_p95_m_s3, ideal=0, limit=VARIES + 2, when=()),
     # machine
-    Check(Law.resonance_frequency, Measurement.line_permille, ideal=300, limit=700, when=(
-        Condition(Measurement.line_mm_s2, least=150, most=ANY),
+    check(Law.resonance_frequency, Measurement.line_permille, ideal=300, limit=700, when=(
+        condition(Measurement.line_mm_s2, least=150, most=ANY),
     )),
     # emg_late
-    Check(Law.newton_second_law, Measurement.emg_lag_margin_permille, ideal=-200, limit=30, when=(
-        Condition(Measurement.bounce_mm_s2, least=0, most=3000),
-        Condition(Measurement.emg_match_permille, least=580, most=ANY),
+    check(Law.newton_second_law, Measurement.emg_lag_margin_permille, ideal=-200, limit=30, when=(
+        condition(Measurement.bounce_mm_s2, least=0, most=3000),
+        condition(Measurement.emg_match_permille, least=580, most=ANY),
     )),
     # emg_late_pooled
-    Check(Law.newton_second_law, Measurement.pooled_lag_margin_permille, ideal=-200, limit=50, when=(
-        Condition(Measurement.bounce_mm_s2, least=0, most=3000),
-        Condition(Measurement.pooled_weight_permille, least=550, most=ANY),
-        Condition(Measurement.pooled_match_permille, least=500, most=ANY),
+    check(Law.newton_second_law, Measurement.pooled_lag_margin_permille, ideal=-200, limit=50, when=(
+        condition(Measurement.bounce_mm_s2, least=0, most=3000),
+        condition(Measurement.pooled_weight_permille, least=550, most=ANY),
+        condition(Measurement.pooled_match_permille, least=500, most=ANY),
     )),
 )
-EVIDENCE = (
-    Evidence(Law.signal_integrity, when=()),
-    Evidence(Law.imu_internal_consistency, when=(
-        Condition(Measurement.gyro_ms, least=1800, most=ANY),
-        Condition(Measurement.motion_permille, least=350, most=ANY),
-        Condition(Measurement.synchrony_percent, least=200, most=ANY),
-        Condition(Measurement.coupling_permille, least=Varying(
-            by_domain=(300, 200, 150, 300, 150, 100),
-            by_segment=(100, 100, 100, 100, 100, 100, 100, 100, 100),
-        ), most=ANY),
-    )),
-    Evidence(Law.imu_internal_consistency, when=(
-        Condition(Measurement.gyro_ms, least=1800, most=ANY),
-        Condition(Measurement.motion_permille, least=350, most=ANY),
-        Condition(Measurement.unexplained_permille, least=0, most=249),
-    )),
-    Evidence(Law.rigid_body_kinematics, when=(
-        Condition(Measurement.gyro_ms, least=1800, most=ANY),
-        Condition(Measurement.motion_permille, least=350, most=ANY),
-        Condition(Measurement.unexplained_permille, least=0, most=600),
-    )),
-    Evidence(Law.jerk_bounds, when=()),
-    Evidence(Law.resonance_frequency, when=(
-        Condition(Measurement.rate_hz, least=45, most=ANY),
-        Condition(Measurement.tremor_permille, least=700, most=ANY),
-    )),
-    Evidence(Law.newton_second_law, when=(
-        Condition(Measurement.emg_match_permille, least=500, most=ANY),
-        Condition(Measurement.emg_lag_margin_permille, least=-ANY, most=-30),
-    )),
-    Evidence(Law.newton_second_law, when=(
-        Condition(Measurement.pooled_weight_permille, least=550, most=ANY),
-        Condition(Measurement.pooled_match_permille, least=400, most=ANY),
-        Condition(Measurement.pooled_lag_margin_permille, least=-ANY, most=-30),
-    )),
-    Evidence(Law.ballistocardiography, when=(
-        Condition(Measurement.rest_permille, least=657, most=ANY),
-        Condition(Measurement.pulse_permille, least=280, most=ANY),
-    )),
+VARYING = (  # a base in each domain, and a percentage of it on each segment
+    ((300, 200, 150, 300, 150, 100), (100, 100, 100, 100, 100, 100, 100, 100, 100)),  # VARIES + 0
+    ((100, 100, 100, 100, 100, 100), (140, 140, 140, 140, 140, 140, 140, 190, 190)),  # VARIES + 1
+    ((80, 150, 180, 200, 300, 500), (300, 250, 250, 200, 150, 250, 300, 350, 400)),  # VARIES + 2
 )
-SIGNS = (
+SIGNS = table(
     # tilt
-    Sign(0, when=(
-        Condition(Measurement.tilt_mrad_s, least=172, most=ANY),
+    rule(0, when=(
+        condition(Measurement.tilt_mrad_s, least=172, most=ANY),
     )),
     # sideways
-    Sign(1, when=(
-        Condition(Measurement.sideways_mm_s2, least=608, most=ANY),
+    rule(1, when=(
+        condition(Measurement.sideways_mm_s2, least=608, most=ANY),
     )),
     # off_axis
-    Sign(2, when=(
-        Condition(Measurement.off_axis_permille, least=72, most=ANY),
+    rule(2, when=(
+        condition(Measurement.off_axis_permille, least=72, most=ANY),
     )),
     # speed_change
-    Sign(3, when=(
-        Condition(Measurement.speed_change_permille, least=607, most=ANY),
+    rule(3, when=(
+        condition(Measurement.speed_change_permille, least=607, most=ANY),
     )),
     # quiet
-    Sign(4, when=(
-        Condition(Measurement.vibration_percent, least=0, most=106),
+    rule(4, when=(
+        condition(Measurement.vibration_percent, least=0, most=106),
     )),
     # quiet
-    Sign(4, when=(
-        Condition(Measurement.tremor_permille, least=700, most=ANY),
+    rule(4, when=(
+        condition(Measurement.tremor_permille, least=700, most=ANY),
     )),
 )
 SIGN_COUNT = 5

@@ -31,5 +31,5 @@ LAWS = replace(
     estimates=measure.estimates,
     allowance=_allowance,
     check_setup=emg.check_setup,
-    limits_digests=("2de12838f7edb214c7bbca20bec48a4819abc8bbbefd03da9f5bf32a618274ef",),
+    limits_digests=("4518cc6eb189ace3fc15ca0b81fc0951672ff13f6507c19e00716bdbdf9c7ad7",),
 )
