@@ -1,51 +1,62 @@
-"""Prints the accuracy tables, as Markdown. Name sections to run only those."""
+"""Prints the accuracy tables, as Markdown. Name sections to run only those.
+
+`--reference-only` leaves out the firmware and the peer, which take most of the time.
+"""
 
 import os
 import sys
 from concurrent.futures import ProcessPoolExecutor
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
-from benchmarks.accuracy import cases, chain, drift, held_out, judges, mounting, recordings, studies
+from benchmarks.accuracy import (
+    cases,
+    chain,
+    drift,
+    held_out,
+    judges,
+    mounting,
+    people,
+    recordings,
+    studies,
+    versions,
+)
+from benchmarks.accuracy.tables import percent, table
 from s2s_host._core.names import DOMAINS
 from s2s_host._core.verdict import SIGNED_TIERS
 from s2s_host._sim.faults import FAULTS
 from support.corpus import streams
 
-BASES_PER_SOURCE = 50
+REFERENCE_ONLY = "--reference-only"
 COLUMNS = (
     "Windows",
-    "Reference",
-    "Held out",
+    "Held out: version 1",
+    "2",
+    "As shipped: 1",
+    "2",
     "`s2s-certify`",
-    "At a board's rate: reference",
+    "At a board's rate: 1",
+    "2",
     "firmware",
     "`s2s-certify`",
 )
 
 
-def table(title, header, rows):
-    print(f"\n### {title}\n\n| {' | '.join(header)} |\n|{'---|' * len(header)}")
-    for row in rows:
-        print(f"| {' | '.join(map(str, row))} |", flush=True)
-
-
-def percent(flags):
-    return f"{100 * np.mean(flags):.1f}" if np.size(flags) else "-"
-
-
-def judge_all(group):
-    """For each case: the reference's result, whether the peer accepts, and whether the firmware does.
+def judge_all(group, reference_only):
+    """For each case: each version's readings, whether the peer accepts, and whether the firmware does.
 
     The cases are all at their own rates, where the firmware has no say, or all at a board's.
     """
-    board = judges.firmware(group) if group[0].setup else [None] * len(group)
-    return list(zip(map(judges.certify, group), judges.peer(group), board, strict=True))
+    unasked = [None] * len(group)
+    board = judges.firmware(group) if group[0].setup and not reference_only else unasked
+    peer = unasked if reference_only else judges.peer(group)
+    return list(zip(versions.readings(group), peer, board, strict=True))
 
 
 class Benchmark:
-    def __init__(self, pool):
+    def __init__(self, pool, reference_only):
+        self.reference_only = reference_only
         self.pool, self.rng, self.streams = pool, np.random.default_rng(0), list(streams())
         every = [case for group in pool.map(cases.real_cases, self.streams) for case in group]
         self.real = [case for case in every if case.stream.kind == "human"]
@@ -53,44 +64,48 @@ class Benchmark:
 
     def judged(self, *groups):
         batches = [group[i : i + 100] for group in groups for i in range(0, len(group), 100)]
-        parts = zip(batches, self.pool.map(judge_all, batches), strict=True)
+        judge = partial(judge_all, reference_only=self.reference_only)
+        parts = zip(batches, self.pool.map(judge, batches), strict=True)
         return [pair for batch, rows in parts for pair in zip(batch, rows, strict=True)]
+
+    def for_boards(self, group):
+        return [] if self.reference_only else cases.for_boards(group)
 
     @cached_property
     def judged_real(self):
-        return self.judged(self.real, cases.for_boards(self.real))
+        return self.judged(self.real, self.for_boards(self.real))
 
     @cached_property
     def bases(self):
-        """Real moving windows that the reference accepts."""
-        moving = [case for case in self.real if cases.is_moving(case.signals)]
-        clean = [case for case, accepted in zip(moving, judges.reference(moving), strict=True) if accepted]
-        return cases.per_source(clean, BASES_PER_SOURCE, np.random.default_rng(0))
+        return versions.bases(self.real)
 
     @cached_property
     def limits_without(self):
-        real = [
-            (case.stream.source, held_out.readings(case, row[0]))
-            for case, row in self.judged_real
-            if not case.setup
-        ]
-        return {source: held_out.limits_without(source, real) for source in {source for source, _ in real}}
+        """For each source, the limits of each version."""
+        real = [(case.stream.source, row[0]) for case, row in self.judged_real if not case.setup]
+        columns = [[(source, both[at]) for source, both in real] for at in range(len(versions.VERSIONS))]
+        return {
+            source: [held_out.limits_without(source, column) for column in columns] for source in dict(real)
+        }
 
     def shares(self, judged, accepted):
         """The row of COLUMNS: how often each judge accepts, or rejects."""
-        rows = [
-            (
-                result["tier"] in judges.ACCEPTED,
-                held_out.accepts(self.limits_without[case.stream.source], held_out.readings(case, result)),
-                peer,
-                board,
-            )
-            for case, (result, peer, board) in judged
+        own_rate, board_rate = [], []
+        for case, (readings, peer, board) in judged:
+            shipped = [not reading.failed for reading in readings]
+            if case.setup:
+                board_rate.append([*shipped, board, peer])
+            else:
+                limits = self.limits_without[case.stream.source]
+                own_rate.append([*map(held_out.accepts, limits, readings), *shipped, peer])
+        return [
+            len(own_rate),
+            *(
+                percent([row[at] == accepted for row in rows if row[at] is not None])
+                for rows, width in ((own_rate, 5), (board_rate, 4))
+                for at in range(width)
+            ),
         ]
-        fast = [row for row in rows if row[3] is not None]
-        rows = [row for row in rows if row[3] is None]
-        picks = ((rows, 0), (rows, 1), (rows, 2), (fast, 0), (fast, 3), (fast, 2))
-        return [len(rows), *(percent([row[at] == accepted for row in group]) for group, at in picks)]
 
     def by(self, key, judged, accepted):
         names = sorted({key(case) for case, _ in judged})
@@ -104,12 +119,14 @@ class Benchmark:
         table("Real human windows accepted, %", ("Source", *COLUMNS), rows)
         table("The same by segment", ("Segment", *COLUMNS), self.by(lambda case: case.segment, real, True))
 
+    def people(self):
+        sound = list(filter(people.is_sound, self.real)) + people.elsewhere()
+        for parts in versions.people_tables(self.pool.map, sound):
+            table(*parts)
+
     def faults(self):
-        names = [name for name, fault in FAULTS.items() if fault.group != "emg-timing"]
-        groups = (self.bases, cases.for_boards(self.bases))
-        judged = {
-            name: self.judged(*(cases.faulted(group, name, self.rng) for group in groups)) for name in names
-        }
+        names, groups = list(FAULTS), (self.bases, self.for_boards(self.bases))
+        judged = {name: self.judged(*(versions.faulted(group, name) for group in groups)) for name in names}
         kinematic = [row for name in names if FAULTS[name].group == "kinematic" for row in judged[name]]
         rows = [[f"{name} ({FAULTS[name].group})", *self.shares(judged[name], False)] for name in names]
         rows.append(["**kinematic, mean**", *self.shares(kinematic, False)])
@@ -240,6 +257,7 @@ class Benchmark:
 
 
 SECTIONS = (
+    "people",
     "acceptance",
     "faults",
     "emg",
@@ -257,9 +275,10 @@ SECTIONS = (
 if __name__ == "__main__":
     if not os.environ.get("S2S_CORPUS"):
         sys.exit("Set S2S_CORPUS to the folder of real recordings.")
-    if unknown := set(sys.argv[1:]) - set(SECTIONS):
+    sections = [word for word in sys.argv[1:] if word != REFERENCE_ONLY]
+    if unknown := set(sections) - set(SECTIONS):
         sys.exit(f"No section is named {', '.join(unknown)}. Choose from {', '.join(SECTIONS)}.")
     with ProcessPoolExecutor() as executor:
-        benchmark = Benchmark(executor)
-        for section in sys.argv[1:] or SECTIONS:
+        benchmark = Benchmark(executor, REFERENCE_ONLY in sys.argv)
+        for section in sections or SECTIONS:
             getattr(benchmark, section)()

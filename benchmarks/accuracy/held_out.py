@@ -1,8 +1,10 @@
 """Scores each source under limits that were chosen without it.
 
 Most limits follow from physics. Those below were placed by looking at the corpus, so here they are placed
-again, by rule, on the other sources alone.
+again, by rule, on the other sources alone. The limits that version 2 adds are held out in benchmarks/laws.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,8 +12,12 @@ FITTED = ("splice", "gravity", "uncoupled", "negated", "swapped")
 SHARE_BEYOND = 0.003  # of the other sources' real windows, for each limit
 
 
+class Reading(NamedTuple):
+    failed: frozenset[str]  # the codes of the checks
+    fitted: dict  # the fitted checks' values, with higher being worse
+
+
 def readings(case, result):
-    """Whether a check that is not fitted failed, and the fitted checks' values, with higher being worse."""
     checks = [check for details in result["law_details"].values() for check in details["checks"]]
     planted = case.segment in ("shank", "foot")
     values = {
@@ -20,7 +26,7 @@ def readings(case, result):
         for check in checks
         if check["code"] in FITTED
     }
-    return any(check["failed"] for check in checks if check["code"] not in FITTED), values
+    return Reading(frozenset(check["code"] for check in checks if check["failed"]), values)
 
 
 def limits_without(source, real):
@@ -32,4 +38,4 @@ def limits_without(source, real):
 
 def accepts(limits, reading):
     failed, values = reading
-    return not failed and all(value <= limits[key] for key, value in values.items())
+    return failed.issubset(FITTED) and all(value <= limits[key] for key, value in values.items())

@@ -16,12 +16,12 @@ from support.windows import Run
 ACCEPTED = ("BRONZE", "SILVER", "GOLD")
 
 
-def certify(case):
-    return s2s_host.certify(*write(case.signals), case.segment)
+def certify(case, version=None):
+    return s2s_host.certify(*write(case.signals), case.segment, laws_version=version)
 
 
-def reference(cases):
-    return np.array([certify(case)["tier"] in ACCEPTED for case in cases])
+def reference(cases, version=None):
+    return np.array([certify(case, version)["tier"] in ACCEPTED for case in cases])
 
 
 def firmware(cases):

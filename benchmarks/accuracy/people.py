@@ -43,8 +43,8 @@ def elsewhere():
 
 
 def _is_whole(window):
-    """The Fitbit's stamps come in bursts, and its two sensors do not start together."""
-    return len(window.t) > 1 and np.isfinite(window.imu()).all()
+    """The Fitbit's stamps come in bursts, so only a step back or a missing value rules a window out."""
+    return len(window.t) > 1 and np.diff(window.t).min() >= 0 and np.isfinite(window.imu()).all()
 
 
 def is_sound(case):

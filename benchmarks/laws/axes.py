@@ -19,12 +19,12 @@ PER_SOURCE = 50
 ALARMS = {"clipped", "frozen", "gyro_frozen", "stuck", "copied", "wrapped"}
 SENSORS = {"as recorded": lambda window: window, **people.COARSE}
 # The limits that lean on data: the values tried, and the measurement that each governs, with its limit.
-# The rule takes the least value that fails at most MOST_FALSE of the sound windows, on every kind of sensor.
+# The rule takes the least value that fails at most MOST_FALSE of the sound windows, over all kinds of sensor.
 FITTED = {
-    "STUCK_STEPS": ((4, 6, 8, 10, 12, 16), "stuck_permille", axes.RUN_PERMILLE),
+    "STUCK_STEPS": ((6, 8, 10, 12, 16), "stuck_permille", axes.RUN_PERMILLE),
     "MOVING_HALF_STEPS": ((3, 5, 7), "clipped_permille", axes.CLIPPED_PERMILLE),
 }
-MOST_FALSE = 0.002
+MOST_FALSE = 0.001
 NAMED = {"stuck-axis": "stuck", "copied-axis": "copied", "wrap-round": "wrapped", "unsigned": "wrapped"}
 
 
@@ -43,7 +43,7 @@ def held_out_row(name, windows, sources):
     false = np.array([fails(value) for value in tried])  # by value, sensor and window
 
     def chosen(among):
-        good = false[:, :, among].mean(2).max(1) <= MOST_FALSE
+        good = false[:, :, among].mean((1, 2)) <= MOST_FALSE
         return good.argmax() if good.any() else len(tried) - 1
 
     places = {source: chosen(sources != source) for source in set(sources)}
@@ -55,7 +55,9 @@ def held_out_row(name, windows, sources):
 
 def coarse_rows(sound):
     for name, change in SENSORS.items():
-        failed = [[set(judged(laws, case, change).failed_codes()) for case in sound] for laws in (v1.LAWS, v2.LAWS)]
+        failed = [
+            [set(judged(laws, case, change).failed_codes()) for case in sound] for laws in (v1.LAWS, v2.LAWS)
+        ]
         left = Counter(code for codes in failed[1] for code in codes)
         yield [
             name,

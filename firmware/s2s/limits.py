@@ -57,23 +57,24 @@ class Measurement:
     heart_rate_bpm = 41
     accel_step_mm_s2 = 42
     gyro_step_mrad_s = 43
-    resolved_accel_mm_s2 = 44
-    stuck_permille = 45
-    copied_permille = 46
-    wraps = 47
-    imu_status_0 = 48
-    emg_status_0 = 54
-    emg_copied_permille = 62
-    emg_noise_permille = 63
-    tilt_mrad_s = 64
-    sideways_mm_s2 = 65
-    vibration_percent = 66
-    off_axis_permille = 67
-    speed_change_permille = 68
-    pooled_weight_permille = 69
-    pooled_permille_0 = 70
-    rest_permille = 100
-    echo_permille_0 = 101
+    coarseness_permille = 44
+    resolved_accel_mm_s2 = 45
+    stuck_permille = 46
+    copied_permille = 47
+    wraps = 48
+    imu_status_0 = 49
+    emg_status_0 = 55
+    emg_copied_permille = 63
+    emg_noise_permille = 64
+    tilt_mrad_s = 65
+    sideways_mm_s2 = 66
+    vibration_percent = 67
+    off_axis_permille = 68
+    speed_change_permille = 69
+    pooled_weight_permille = 70
+    pooled_permille_0 = 71
+    rest_permille = 101
+    echo_permille_0 = 102
 
 
 class Law:
@@ -120,8 +121,8 @@ class Status:
     noise = 8
 
 
-MEASUREMENT_COUNT = 130
-FIRST_CARRIED = 69  # these outlast a window
+MEASUREMENT_COUNT = 131
+FIRST_CARRIED = 70  # these outlast a window
 LAW_COUNT = 7
 DOMAINS = ('PRECISION', 'DAILY_LIVING', 'SOCIAL', 'POWER', 'LOCOMOTION', 'SPORT')
 SEGMENTS = ('finger', 'hand', 'forearm', 'upper_arm', 'head', 'torso', 'thigh', 'shank', 'foot')
@@ -166,7 +167,7 @@ LEAST_STEP = (100, 50)
 LEAST_WRAPPED_SPAN = (10000, 1000)
 DEAD_BAND_MRAD_S = 100
 RUN_PERMILLE = 250
-STUCK_STEPS = 8
+STUCK_STEPS = 10
 COPIED_CHANGES = 12
 CLIPPED_PERMILLE = 130
 MOVING_HALF_STEPS = 5
@@ -352,6 +353,7 @@ OUTCOMES = table(  # the evidence first, so that a failed check overwrites a pas
         condition(Measurement.unexplained_permille, least=250, most=ANY),
         condition(Measurement.coupling_permille, least=0, most=450),
         condition(Measurement.rate_hz, least=45, most=ANY),
+        condition(Measurement.coarseness_permille, least=0, most=150),
     )),
     # uncoupled_slow
     check(Law.imu_internal_consistency, Measurement.synchrony_percent, ideal=400, limit=85, when=(
@@ -360,6 +362,7 @@ OUTCOMES = table(  # the evidence first, so that a failed check overwrites a pas
         condition(Measurement.unexplained_permille, least=500, most=ANY),
         condition(Measurement.coupling_permille, least=0, most=450),
         condition(Measurement.rate_hz, least=0, most=44),
+        condition(Measurement.coarseness_permille, least=0, most=150),
     )),
     # negated
     check(Law.rigid_body_kinematics, Measurement.negated_percent, ideal=50, limit=VARIES + 1, when=(

@@ -27,7 +27,7 @@ _HMAC = "67e840259ed578c26bc66c275362de98856990fd43145d0818d9ad62237ff6a2"  # sa
 
 # CRC-32 of the results on CPython. The tests hold those results against the float64 reference.
 KERNELS_CRC = 0xDF049B76
-LAWS_CRC = 0x74889431
+LAWS_CRC = 0x77F30D94
 
 _SIZE = const(256)
 

@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from benchmarks.accuracy import cases, judges, studies
+from benchmarks.accuracy import cases, judges, people, studies, versions
 from s2s_host._sim.faults import FAULTS
 
 # Shown to be faulty: one clips at 2 g, and the other has a file that reads 1.25 g at rest.
@@ -38,6 +38,26 @@ def test_real_people_are_accepted(real):
 @pytest.mark.parametrize("name", [name for name, fault in FAULTS.items() if fault.group in LEAST_REJECTED])
 def test_each_fault_is_rejected(bases, name):
     assert rejected(bases, name) >= LEAST_REJECTED[FAULTS[name].group]
+
+
+@pytest.fixture(scope="module")
+def bases_of_both(real):
+    return versions.bases(real)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", FAULTS)
+def test_no_fault_that_version_1_catches_falls_by_more_than_a_point(bases_of_both, name):
+    faulted = versions.faulted(bases_of_both, name)
+    missed_by_1, missed_by_2 = (judges.reference(faulted, version).mean() for version in (1, 2))
+    assert missed_by_2 <= missed_by_1 + 0.01
+
+
+@pytest.mark.slow
+def test_99_in_100_sound_windows_are_accepted(real):
+    sound = list(filter(people.is_sound, real)) + people.elsewhere()
+    readings = [one for recording in versions.by_recording(sound) for one in versions.in_order(recording)]
+    assert np.mean([not reading.failed for reading in readings]) >= 0.99
 
 
 @pytest.mark.parametrize("judge", [judges.reference, judges.firmware])

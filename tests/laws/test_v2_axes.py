@@ -182,6 +182,16 @@ def test_a_coarse_sensor_in_motion_hides_no_fault(judge, kind):
 
 
 @both
+def test_fine_detail_is_not_asked_of_a_sensor_too_coarse_to_show_it(judge):
+    def applied(imu, kind):
+        return {check.code for check in judge(COARSE[kind](signals_of(imu))).checks()}
+
+    imu = moving()
+    imu[:, 3:] = 0.6 * moving(1)[:, 3:] / np.linalg.norm(moving(1)[:, 3:].std(0))
+    assert "uncoupled" in applied(imu, "0.01 g and 1 °/s") - applied(imu, "8 bits, ±8 g and ±1000 °/s")
+
+
+@both
 def test_a_window_in_which_nothing_changes_is_frozen(judge):
     assert "frozen" in judge(signals_of(np.tile((0, 0, 9.8, 0, 0, 0), (256, 1)))).failed_codes()
 

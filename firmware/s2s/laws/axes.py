@@ -1,6 +1,7 @@
 """The status of each of the IMU's axes, judged with regard to how coarse the sensor is.
 
     resolution  the smallest step that a sensor takes in the window, or 0 if it is too fine to matter
+    coarseness  the resolution as a share of the RMS of the motion, for the coarser sensor
     stuck       an axis's longest run of one value, if its neighbours show that it should have changed
     copied      the longest run in which two axes of a sensor are equal, and change together
     wraps       steps over 3/4 of an axis's span, less twice the others over 1/4, if it spans a whole range
@@ -120,8 +121,12 @@ class Axes:
     def conclude(self) -> None:
         """Add what needs the measurements of motion. A fault of a whole sensor marks its sound axes."""
         values = self._space.values
-        unresolved = values[Measurement.accel_step_mm_s2] + TILT_M_S * values[Measurement.gyro_step_mrad_s]
-        values[Measurement.resolved_accel_mm_s2] = max(0, values[Measurement.accel_rms_mm_s2] - unresolved)
+        accel_step, gyro_step = values[Measurement.accel_step_mm_s2], values[Measurement.gyro_step_mrad_s]
+        accel_rms, gyro_rms = values[Measurement.accel_rms_mm_s2], values[Measurement.gyro_rms_mrad_s]
+        values[Measurement.resolved_accel_mm_s2] = max(0, accel_rms - accel_step - TILT_M_S * gyro_step)
+        values[Measurement.coarseness_permille] = max(
+            1000 * accel_step // max(1, accel_rms), 1000 * gyro_step // max(1, gyro_rms)
+        )
         for conditions, first, stop, status in self._whole_sensor_faults:
             if conditions.hold(values):
                 for axis in range(first, stop):

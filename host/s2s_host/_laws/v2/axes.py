@@ -1,6 +1,7 @@
 """The status of each of the IMU's axes, judged with regard to how coarse the sensor is.
 
     resolution  the smallest step that a sensor takes in the window, or 0 if it is too fine to matter
+    coarseness  the resolution as a share of the RMS of the motion, for the coarser sensor
     stuck       an axis's longest run of one value, if its neighbours show that it should have changed
     copied      the longest run in which two axes of a sensor are equal, and change together
     wraps       steps over 3/4 of an axis's span, less twice the others over 1/4, if it spans a whole range
@@ -41,7 +42,7 @@ LEAST_WRAPPED_SPAN = (10_000, 1000)  # no sensor's whole range is narrower
 DEAD_BAND_MRAD_S = 100  # the step for a gyro axis that reads zero: some report ±3 °/s as that
 
 RUN_PERMILLE = 250  # of the window, as for a frozen sensor
-STUCK_STEPS = 8  # the neighbours' span during a run, times its share of the window. Corpus, made coarse
+STUCK_STEPS = 10  # the neighbours' span during a run, times its share of the window. Corpus, made coarse
 COPIED_CHANGES = 12  # two axes may share a few steps by chance
 CLIPPED_PERMILLE = 130  # as in version 1
 MOVING_HALF_STEPS = 5  # flicker spans two steps at most
@@ -63,6 +64,8 @@ GYRO_FROZEN = (Condition("gyro_frozen_permille", least=251), Condition("accel_rm
 _SHOULD_TURN = (Condition("gyro_ms", least=1), Condition("resolved_accel_mm_s2", least=250))
 GYRO_FLAT = (*_SHOULD_TURN, Condition("gyro_rms_mrad_s", most=14))
 IMU_NOISE = (Condition("roughness_permille", least=1251), Condition("synchrony_percent", most=199))
+# Rounding adds noise of step / √12. Beyond this that is 4 % of the motion, which drowns its fine detail.
+_DETAIL_RESOLVED = Condition("coarseness_permille", most=150)
 
 
 class _Run(NamedTuple):
@@ -153,6 +156,10 @@ def conclude(values: Values, signed: Mapping[str, int] | None) -> None:
     unresolved = read["accel_step_mm_s2"] + TILT_M_S * read["gyro_step_mrad_s"]
     values["resolved_accel_mm_s2"] = read["resolved_accel_mm_s2"] = max(
         0, read["accel_rms_mm_s2"] - unresolved
+    )
+    values["coarseness_permille"] = max(
+        1000 * read["accel_step_mm_s2"] // max(1, read["accel_rms_mm_s2"]),
+        1000 * read["gyro_step_mrad_s"] // max(1, read["gyro_rms_mrad_s"]),
     )
     read.setdefault("synchrony_percent", 0)
     for when, names, status in (
@@ -267,23 +274,27 @@ def _jump(window: EvenSamples, resolutions: Floats) -> float:
     return integrity._step(gains * np.diff(near_100_hz), window.has_gyro)
 
 
+_EXACT = (
+    "coarseness_permille",
+    "resolved_accel_mm_s2",
+    "stuck_permille",
+    "copied_permille",
+    "wraps",
+    *STATUSES,
+)
+
 AMENDMENT = Amendment(
-    own=(
-        "accel_step_mm_s2",
-        "gyro_step_mrad_s",
-        "resolved_accel_mm_s2",
-        "stuck_permille",
-        "copied_permille",
-        "wraps",
-        *STATUSES,
-    ),
+    own=("accel_step_mm_s2", "gyro_step_mrad_s", *_EXACT),
     checks=(
         Check("stuck", limits.INTEGRITY, "stuck_permille", ideal=0, limit=RUN_PERMILLE),
         Check("copied", limits.INTEGRITY, "copied_permille", ideal=0, limit=RUN_PERMILLE),
         Check("wrapped", limits.INTEGRITY, "wraps", ideal=0, limit=1),
         Check("gyro_dead", limits.INTEGRITY, "gyro_rms_mrad_s", ideal=100, limit=15, when=_SHOULD_TURN),
+        *(
+            check._replace(when=(*check.when, _DETAIL_RESOLVED))
+            for check in limits.CHECKS
+            if check.code in ("uncoupled", "uncoupled_slow")
+        ),
     ),
-    allowances=dict.fromkeys(
-        ("resolved_accel_mm_s2", "stuck_permille", "copied_permille", "wraps", *STATUSES), (0, 0)
-    ),
+    allowances=dict.fromkeys(_EXACT, (0, 0)),
 )
