@@ -53,11 +53,12 @@ def _two_muscles():
 
 
 def _damaged():
-    """Lost rows, a spike and a jump, which each have kernels of their own."""
+    """Lost rows, a spike, a jump and a gyro clipped at zero, which each have kernels of their own."""
     run = _moving(1, seed=1)
     (window,) = run.windows
     window.imu[200:, 0] += 3000
     window.imu[100, 1] += 9000
+    window.imu[:, 3] = window.imu[:, 3].clip(0)
     window.imu[40:43] = window.emg[400:430] = LOST
     return run
 
