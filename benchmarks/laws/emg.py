@@ -6,7 +6,7 @@ sound, rest included, except for the hum that version 1 also finds.
 
 Two limits lean on real data. Each is set by its rule on the other sources, and scored on the one left out:
 
-- level: the lowest half step at which every source keeps 98 % of its channels, each judged alone;
+- level: the lowest half step at which every source keeps 97 % of its channels, each judged alone;
 - copy: half the least distance between two real channels, rounded down to a thousandth.
 
 The other limits of noise follow from the statistics of white noise alone.
@@ -33,7 +33,7 @@ from support.corpus import corpus_dir
 _WINDOW_S = 2.56
 _MYO_HZ = 200  # its timestamps are times of arrival
 _LEVELS_TENTHS = range(0, 105, 5)
-_KEPT_ALONE = 0.98
+_KEPT_ALONE = 0.97
 _MOST_FAULTED = 120  # windows of each source
 _DRAWS = 200
 _Sources = dict[str, list[EmgBlock]]

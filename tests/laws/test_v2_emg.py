@@ -103,6 +103,13 @@ def test_the_last_bits_of_a_converter_are_a_resting_muscle(kind, counts, status)
     assert statuses(alone(rest, 200, kind)) == statuses(alone(rest * 0.37, 200, kind)) == [status]
 
 
+def test_a_quiet_channel_that_is_clipped_is_saturated_and_one_of_three_values_is_not(micropython, tmp_path):
+    quiet = np.random.default_rng(0).normal(0, (1.6, 1.6, 0.45), (512, 3)).round().clip(None, (1, 99, 1))
+    assert "emg_saturated" not in alone(quiet, 200, laws=laws_of(1)).failed_codes()
+    ((signed, _),) = agreed(micropython, tmp_path, [on_board(quiet, 200)])
+    assert statuses(alone(quiet, 200)) == statuses(signed) == ["saturated", "sound", "sound"]
+
+
 def test_any_one_sign_of_muscle_is_enough():
     white = np.random.default_rng(0).normal(size=(513, 2))
     assert statuses(alone(white, 200)) == ["noise"] * 2

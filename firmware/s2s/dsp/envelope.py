@@ -6,8 +6,13 @@ from micropython import const
 
 _POINTS = const(128)  # in a window
 SHARE_ONE = const(1 << 19)  # the whole, in `add_share`
-PERIODS = const(4)  # that `fold` adds up in each block
-CUT_BITS = const(5)  # the low bits of its result, which say how far the rest was shifted down
+PERIODS = const(4)  # that `fold` adds up
+
+# The fields of `sums` in `fold`.
+PERIOD = const(0)  # given: its length in samples
+SPREAD_HIGH = const(1)  # in units of 2^16
+SPREAD_LOW = const(2)  # the rest
+FOLD_FIELDS = const(3)
 
 # The sides of the usual activity, for `excess`.
 ABOVE = const(1)
@@ -43,53 +48,36 @@ def bin_means(sums: ptr32, count: int, shift: int):
 
 
 @micropython.viper
-def fold(target: ptr32, source: ptr16, period: int, blocks: int, step: int) -> int:
-    """Add up the four periods of each block into a centred row, in Q4. The rows lie `step` apart.
+def fold(target: ptr32, source: ptr16, first: int, sums: ptr32):
+    """Add up the four periods from sample `first`, in Q4, and add the energy between them to `sums`.
 
-        folded = a + b + c + d,  spread = (a + b - c - d)² + (a - b + c - d)² + (a - b - c + d)²
+        target[i] = a + b + c + d,  spread = (a + b - c - d)² + 2 (a - b)² + 2 (c - d)²
 
-    for the four 16-bit samples at one phase. Σ spread is the energy that differs between periods. It is
-    summed in two parts, above and below 2^16, and terms that pass 14 bits lose three before they are squared.
-    The sum is returned as top << CUT_BITS | cut, where Σ spread = top · 4^cut and top has 24 bits.
+    for the four 16-bit samples at one phase. If a term passes 14 bits, all lose three before they are
+    squared. A spread is under 2^34, so SPREAD_HIGH has room for 4096 of them.
     """
-    high = 0
-    low = 0
-    for block in range(blocks):
-        first = block * step
-        mean = period >> 1
-        at = PERIODS * period * block
-        for i in range(first, first + period):
-            a = source[at]
-            b = source[at + period]
-            c = source[at + 2 * period]
-            d = source[at + 3 * period]
-            at += 1
-            folded = (a + b + c + d) << 4
-            target[i] = folded
-            mean += folded
-            u = a + b - c - d
-            v = a - b + c - d
-            w = a - b - c + d
-            if ((u + (1 << 14)) | (v + (1 << 14)) | (w + (1 << 14))) >> 15:
-                u = (u + 4) >> 3
-                v = (v + 4) >> 3
-                w = (w + 4) >> 3
-                high += (u * u + v * v + w * w) >> 10
-            else:
-                spread = u * u + v * v + w * w
-                high += spread >> 16
-                low += spread & 0xFFFF
-        mean //= period
-        for i in range(first, first + step):
-            target[i] = target[i] - mean if i < first + period else 0
-    high += low >> 16
-    low &= 0xFFFF
-    cut = 0
-    while high >= 256:
-        low = (low >> 2) + ((high & 3) << 14)
-        high >>= 2
-        cut += 1
-    return (((high << 16) + low) << CUT_BITS) + cut
+    period = sums[PERIOD]
+    for i in range(period):
+        a = source[first]
+        b = source[first + period]
+        c = source[first + 2 * period]
+        d = source[first + 3 * period]
+        first += 1
+        target[i] = (a + b + c + d) << 4
+        halves = a + b - c - d
+        if halves < 0:
+            halves = 0 - halves
+        a = a - b if a > b else b - a
+        c = c - d if c > d else d - c
+        if (halves | a | c) >> 14:
+            halves >>= 3
+            a >>= 3
+            c >>= 3
+            sums[SPREAD_HIGH] += (halves * halves + 2 * (a * a + c * c)) >> 10
+        else:
+            spread = halves * halves + 2 * (a * a + c * c) + sums[SPREAD_LOW]
+            sums[SPREAD_LOW] = spread & 0xFFFF
+            sums[SPREAD_HIGH] += spread >> 16
 
 
 @micropython.viper

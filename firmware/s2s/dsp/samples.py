@@ -29,7 +29,9 @@ LOW = const(2)
 LOW_PILE_UP = const(3)
 SUM = const(4)
 SAMPLE_STEP = const(5)  # given: the items from one sample to the next
-EXTREMES_FIELDS = const(6)
+AT_HIGH = const(6)
+AT_LOW = const(7)
+EXTREMES_FIELDS = const(8)
 
 
 def gather_plan(scale: int, one: int, step_rows: int, block: int, count: int) -> array:
@@ -91,7 +93,7 @@ def gather(target: ptr32, source: ptr16, first: int, plan: ptr32):
 
 @micropython.viper
 def extremes(source: ptr16, first: int, end: int, found: ptr32):
-    """Give `found` the highest and the lowest value, the pile-up at each, and the sum.
+    """Give `found` the highest and the lowest value, the samples and the pile-up at each, and the sum.
 
         pile-up = (samples at the extreme value) - 2 · (samples at the next value), or 0 without a next
 
@@ -142,6 +144,8 @@ def extremes(source: ptr16, first: int, end: int, found: ptr32):
     found[LOW] = low
     found[LOW_PILE_UP] = at_low - 2 * at_next_low if high > low else 0
     found[SUM] = added
+    found[AT_HIGH] = at_high
+    found[AT_LOW] = at_low
 
 
 @micropython.viper

@@ -14,6 +14,8 @@ from micropython import const
 
 from s2s.dsp.envelope import SHARE_ONE, add_share, bin_means
 from s2s.dsp.samples import (
+    AT_HIGH,
+    AT_LOW,
     CHANNEL_BITS,
     EXTREMES_FIELDS,
     HIGH,
@@ -45,6 +47,7 @@ from s2s.dsp.vector import (
 from s2s.laws.hum import Hum
 from s2s.laws.workspace import Workspace, root_of
 from s2s.limits import (
+    COARSE_CODE_PERMILLE,
     COPY_ENVELOPE_PPM,
     COPY_LEAST_MOVES,
     COPY_RAW_PPM,
@@ -152,8 +155,8 @@ class Emg:
         found[SAMPLE_STEP] = 1
         extremes(space.samples, 0, count, found)
         high, low = found[HIGH], found[LOW]
+        clipped = self._clipped_permille(count)
         # An envelope may rest at its lowest value, but is stuck if it never leaves one other than zero.
-        clipped = muldiv(max(0, found[HIGH_PILE_UP], found[LOW_PILE_UP] if self._raw else 0), 1000, count)
         resting = _NO_VALUE if self._raw or high == low != _ZERO else low
         space.pause()
         flat = muldiv(flat_samples(space.samples, count, resting), 1000, count)
@@ -172,6 +175,20 @@ class Emg:
         self._keep_worst(status, 1, clipped)
         self._keep_worst(status, 2, hum)
         return status
+
+    def _clipped_permille(self, count: int) -> int:
+        found = self._extremes
+        high, low = found[HIGH_PILE_UP], found[LOW_PILE_UP]
+        clipped = muldiv(max(0, high, low if self._raw else 0), 1000, count)
+        # A pile-up is at - 2 · next, so at + next is (3 · at - pile-up) / 2. Is there a fifth value?
+        if (
+            self._raw
+            and found[HIGH] > found[LOW]
+            and 3 * (found[AT_HIGH] + found[AT_LOW]) - high - low < 2 * count
+        ):
+            share = muldiv(max(found[AT_HIGH], found[AT_LOW]), 1000, count)
+            clipped = max(clipped, share - COARSE_CODE_PERMILLE)
+        return int(clipped)
 
     def _keep_worst(self, status: int, place: int, value: int) -> None:
         worst = self._worst

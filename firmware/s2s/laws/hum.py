@@ -5,9 +5,9 @@ from array import array
 
 from micropython import const
 
-from s2s.dsp.envelope import CUT_BITS, PERIODS, fold
+from s2s.dsp.envelope import FOLD_FIELDS, PERIOD, PERIODS, SPREAD_HIGH, SPREAD_LOW, fold
 from s2s.dsp.scalar import muldiv, root
-from s2s.dsp.vector import A_ROWS, B_FIRST, UNIT, dots, dots_plan, norm, normalise
+from s2s.dsp.vector import A_ROWS, B_FIRST, UNIT, centre, clear, dots, dots_plan, norm, normalise
 from s2s.laws.workspace import Workspace
 from s2s.window import zeros
 
@@ -38,6 +38,9 @@ class Hum:
         self._tones = _tones(self._period, step)
         self._plan = dots_plan(step, a_step=step, b_rows=_PHASES, b_step=step, out_a_step=_PHASES)
         self._lines = zeros("i", _PHASES * _MOST_BLOCKS)
+        self._folds = [space.scratch[block * step :] for block in range(_MOST_BLOCKS)]
+        self._sums = zeros("i", FOLD_FIELDS)
+        self._sums[PERIOD] = self._period
         self._energy_roots = zeros("i", 2)  # of the spread between periods, and of the folds
 
     def permille(self, samples: int) -> int:
@@ -47,12 +50,9 @@ class Hum:
         if not blocks or space.setup.emg_rate_hz < _LEAST_RATE_HZ:
             return 0
         folds, count = space.scratch, blocks * self._step
-        spread = fold(folds, space.samples, self._period, blocks, self._step)
+        roots[0] = self._fold(blocks)
         space.pause()
-        # The signal's energy is that of the folds plus the spread between periods. Like the folds, the
-        # spread's root is wanted in Q4: three of those bits are gained under the root, and one after it.
-        top, cut = spread >> CUT_BITS, spread & ((1 << CUT_BITS) - 1)
-        roots[0] = root(top << 6) << (cut + 1)
+        # The signal's energy is that of the folds plus the spread between periods.
         roots[1] = norm(folds, count)
         normalise(folds, folds, count, norm(roots, 2) + 1)
         plan[A_ROWS] = blocks
@@ -63,3 +63,19 @@ class Hum:
             line = norm(self._lines, _PHASES * blocks)
             amplitude = max(amplitude, muldiv(line, _AMPLITUDE_ONE, UNIT * UNIT))
         return int(muldiv(amplitude, amplitude, _AMPLITUDE_ONE * _AMPLITUDE_ONE // 1000))
+
+    def _fold(self, blocks: int) -> int:
+        """Leave a centred row in the scratch for each block. Return the root of the spread, also in Q4."""
+        sums, period = self._sums, self._period
+        sums[SPREAD_HIGH] = sums[SPREAD_LOW] = 0
+        for block in range(blocks):
+            row = self._folds[block]
+            fold(row, self._space.samples, PERIODS * period * block, sums)
+            centre(row, row, period)
+            clear(row, period, self._step, 1)
+        # The spread is cut to 24 bits. Three bits of Q4 are gained under the root, and one after it.
+        high, cut = sums[SPREAD_HIGH], 0
+        while high >> 2 * cut >= 256:
+            cut += 1
+        top = (high << 16 - 2 * cut) + (sums[SPREAD_LOW] >> 2 * cut) if cut < 8 else high >> 2 * cut - 16
+        return int(root(top << 6)) << cut + 1

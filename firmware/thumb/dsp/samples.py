@@ -131,7 +131,7 @@ def gather(r0, r1, r2, r3):
 @micropython.asm_thumb
 def extremes(r0, r1, r2, r3):
     # Twin: s2s.dsp.samples.extremes
-    # Does: finds the highest and lowest 16-bit count, the pile-up at each, and the sum
+    # Does: finds the highest and lowest 16-bit count, the samples and the pile-up at each, and the sum
     # In:   r0 source, r1 first, r2 end, r3 found
     # Uses: r0 this sample, r1 step in bytes, r2 added, r4 value, r5 next_high, r6 next_low, r7 scratch,
     #       r12 end of the source
@@ -228,10 +228,12 @@ def extremes(r0, r1, r2, r3):
     b(low_done)
     label(finish)
     ldr(r4, [r3, 4 * HIGH_PILE_UP])
+    str(r4, [r3, 4 * AT_HIGH])
     ldr(r7, [r3, 4 * SUM])
     sub(r4, r4, r7)
     sub(r4, r4, r7)
     ldr(r5, [r3, 4 * LOW_PILE_UP])
+    str(r5, [r3, 4 * AT_LOW])
     ldr(r7, [r3, 4 * SAMPLE_STEP])
     sub(r5, r5, r7)
     sub(r5, r5, r7)

@@ -31,5 +31,5 @@ LAWS = replace(
     estimates=measure.estimates,
     allowance=_allowance,
     check_setup=emg.check_setup,
-    limits_digests=("a64f5dc992ef3372ba3ba5b70fe86971b9f579e213def85df5dabf3de4e1d43e",),
+    limits_digests=("0000000000000000000000000000000000000000000000000000000000000000",),
 )

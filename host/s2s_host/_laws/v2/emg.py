@@ -1,7 +1,8 @@
 """The status of each EMG channel: the first of these faults that it has, or else sound.
 
     flat       the longest run of samples that repeat the one before, as in version 1
-    saturated  the pile-up of samples at the highest or lowest value, likewise
+    saturated  the pile-up of samples at the highest or lowest value, likewise; or, since that misses
+               quiet raw EMG, the share at that value less 5 %, if there are at least five values
     hum        the share of the power at 50 or 60 Hz, likewise
     copied     likeness = |Σ u v| / √(Σ u² Σ v²) is nearly 1, for 128 steps u of it and v of another channel
     noise      it shows no sign of muscle, and is louder than a converter's last bits
@@ -46,6 +47,8 @@ _LIMITS = {check.code: check.limit for check in limits.CHECKS if isinstance(chec
 EMG_FLAT_PERMILLE = _LIMITS["emg_flat"]
 EMG_CLIPPED_PERMILLE = _LIMITS["emg_saturated"]
 EMG_HUM_PERMILLE = _LIMITS["emg_hum"]
+COARSE_CODE_PERMILLE = 50  # of a quiet channel's samples may lie at an extreme, at no cost to its score
+_LEAST_VALUES = 5  # with fewer, far more may
 
 # 1 - likeness, below which two channels are one. Nothing shows which is the copy, so both are named.
 COPY_RAW_PPM = 5000  # under half of what the closest real neighbours keep between them
@@ -94,6 +97,8 @@ def measure(block: EmgBlock, signed: Mapping[str, int] | None = None) -> tuple[M
         return Measured(values), block
     alone = (version_1.measure(replace(block, values=channel[None])) for channel in block.values)
     found = np.array([[channel[name] for name in _WORST] for channel in alone])
+    if block.kind == "raw":
+        found[:, 1] = np.maximum(found[:, 1], [_crowding_permille(channel) for channel in block.values])
     names = numbered("emg_status", len(found))
     choices = dict(zip(names, _statuses(_margins(block, found)), strict=True))
     statuses = np.array([signed[name] if signed else choice.best for name, choice in choices.items()])
@@ -103,6 +108,14 @@ def measure(block: EmgBlock, signed: Mapping[str, int] | None = None) -> tuple[M
         share = 0.0 if sound.any() else float((statuses == CHANNEL_STATUSES.index(fault)).mean())
         values[f"emg_{fault}_permille"] = 1000 * share
     return Measured(values, choices), replace(block, values=block.values[sound])
+
+
+def _crowding_permille(channel: Floats) -> float:
+    share = max(np.count_nonzero(channel == extreme) for extreme in (channel.min(), channel.max())) / len(
+        channel
+    )
+    excess = 1000 * share - COARSE_CODE_PERMILLE
+    return excess if excess > 0 and len(np.unique(channel)) >= _LEAST_VALUES else 0.0
 
 
 def signs(block: EmgBlock) -> Signs:
