@@ -180,12 +180,9 @@ class Emg:
         found = self._extremes
         high, low = found[HIGH_PILE_UP], found[LOW_PILE_UP]
         clipped = muldiv(max(0, high, low if self._raw else 0), 1000, count)
-        # A pile-up is at - 2 · next, so at + next is (3 · at - pile-up) / 2. Is there a fifth value?
-        if (
-            self._raw
-            and found[HIGH] > found[LOW]
-            and 3 * (found[AT_HIGH] + found[AT_LOW]) - high - low < 2 * count
-        ):
+        # A pile-up is at - 2 · next, so at + next is (3 · at - pile-up) / 2.
+        at_four_values = (3 * (found[AT_HIGH] + found[AT_LOW]) - high - low) // 2
+        if self._raw and at_four_values < count:
             share = muldiv(max(found[AT_HIGH], found[AT_LOW]), 1000, count)
             clipped = max(clipped, share - COARSE_CODE_PERMILLE)
         return int(clipped)

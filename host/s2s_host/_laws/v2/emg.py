@@ -111,10 +111,8 @@ def measure(block: EmgBlock, signed: Mapping[str, int] | None = None) -> tuple[M
 
 
 def _crowding_permille(channel: Floats) -> float:
-    share = max(np.count_nonzero(channel == extreme) for extreme in (channel.min(), channel.max())) / len(
-        channel
-    )
-    excess = 1000 * share - COARSE_CODE_PERMILLE
+    at_extreme = max(int(np.count_nonzero(channel == value)) for value in (channel.min(), channel.max()))
+    excess = 1000 * at_extreme / len(channel) - COARSE_CODE_PERMILLE
     return excess if excess > 0 and len(np.unique(channel)) >= _LEAST_VALUES else 0.0
 
 
