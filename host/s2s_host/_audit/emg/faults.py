@@ -49,12 +49,17 @@ def alone(laws: LawSet, emg: Emg, number: int) -> list[str]:
 
 
 def by_the_laws(laws: LawSet, emg: Emg, verdict: Verdict) -> Iterator[tuple[int, str]]:
-    """Each channel that the laws call bad in a window with this verdict, and the code of its fault."""
+    """Each channel that the laws call bad in a window with this verdict, and the code of its fault.
+
+    While a channel is left, noise is for `noise` to name: one window cannot show how quiet a muscle rests.
+    """
     has_statuses = "emg0" in verdict.channels
+    has_sound = any(name.startswith("emg") and status == "sound" for name, status in verdict.channels.items())
     is_in_doubt = has_statuses or not {"bad_values", *LAW_CHECKS}.isdisjoint(verdict.failed_codes())
     for number in range(emg.channels.shape[1]):
         if status := verdict.channels.get(f"emg{number}"):
-            yield from [(number, CODES[status])] if status in CODES else []
+            if status in CODES and not (status == "noise" and has_sound):
+                yield number, CODES[status]
         elif is_in_doubt:
             yield from ((number, code) for code in alone(laws, emg, number))
 

@@ -31,5 +31,5 @@ LAWS = replace(
     estimates=measure.estimates,
     allowance=_allowance,
     check_setup=emg.check_setup,
-    limits_digests=("32a317a10e9d8478f0b2b018cb4219eb3c88d4388d9a984e20aef9b712d7c8bb",),
+    limits_digests=("ef418a449b85d2009b4caf12e3c2e8c370513f70c5b4e65369e95c6d23d5411a",),
 )
