@@ -8,6 +8,7 @@ import pytest
 import s2s_host
 from s2s_host._core.raw import write
 from s2s_host._laws.v1 import limits
+from s2s_host._laws.versions import CURRENT
 from s2s_host._laws.wording import FAILURES
 from s2s_host._sim.body import simulate
 
@@ -154,7 +155,7 @@ def test_a_resting_envelope_may_read_zero_but_not_stick_high():
 
 
 def test_every_check_has_a_reason_and_advice():
-    assert set(FAILURES) == {check[0] for check in limits.CHECKS}
+    assert set(FAILURES) == {check.code for check in (*limits.CHECKS, *CURRENT.checks)}
 
 
 @pytest.mark.parametrize(("lead_s", "outcome"), [(0.075, "passed"), (-0.075, "failed")])

@@ -121,6 +121,14 @@ def test_a_wrapped_axis_is_named(judge, unsigned):
 
 
 @both
+def test_an_axis_that_wraps_once_is_named_beside_one_that_shows_the_range(judge):
+    imu = moving()
+    imu[:, 3:] = np.column_stack((T, 3 * np.sin(2 * np.pi * T), np.cos(5 * T)))
+    imu[:, 3:] = (imu[:, 3:] + 2.2) % 4.4 - 2.2
+    assert_names(judge(signals_of(imu)), "wrapped", "wrapped", "gx", "gy")
+
+
+@both
 @pytest.mark.parametrize("share", [0.2, 0.45])
 def test_a_clipped_axis_is_saturated_and_not_stuck(judge, share):
     imu = moving()

@@ -117,6 +117,8 @@ class Axes:
                 if not values[Measurement.imu_status_0 + axis]:
                     values[Measurement.imu_status_0 + axis] = self._status(sensor, axis)
                 space.pause()
+            if values[Measurement.wraps]:
+                self._mark_other_wraps(sensor)
 
     def conclude(self) -> None:
         """Add what needs the measurements of motion. A fault of a whole sensor marks its sound axes."""
@@ -157,7 +159,8 @@ class Axes:
             if jumps or low < self._value(first) < high or clipped <= CLIPPED_PERMILLE:
                 self._keep_worst(Measurement.stuck_permille, self._permille(repeats))
                 return Status.stuck
-        self._keep_worst(Measurement.clipped_permille, clipped)
+        if clipped:
+            self._keep_worst(Measurement.clipped_permille, clipped)
         return Status.saturated if clipped > CLIPPED_PERMILLE else Status.sound
 
     def _is_stuck(self, sensor: _Sensor, first: int, repeats: int) -> bool:
@@ -192,6 +195,20 @@ class Axes:
         wraps = 3 * leaps - 2 * runs.steps_over(self._space.samples, axis, self._end, span // 4)
         # A splice leaps once, and a spike from near zero twice.
         return int(wraps) if wraps >= 2 + unsigned else 0
+
+    def _mark_other_wraps(self, sensor: _Sensor) -> None:
+        """The axes share one range, so once one of them has shown it, a single leap across it suffices."""
+        values, x = self._space.values, Measurement.imu_status_0 + sensor.first_axis
+        for axis in range(3):
+            if values[x + axis] == Status.wrapped:
+                break
+        else:
+            return
+        leap = 3 * self._span(sensor, 0, self._end) // 4
+        for axis in range(3):
+            leaps = runs.steps_over(self._space.samples, sensor.first_axis + axis, self._end, leap)
+            if leaps and values[x + axis] == Status.sound:
+                values[x + axis] = Status.wrapped
 
     def _clipped(self, sensor: _Sensor, axis: int, rail: int, pile_up: int) -> int:
         """At one end of the axis whose extremes were last found."""

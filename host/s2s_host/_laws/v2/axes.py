@@ -140,6 +140,10 @@ def measure(window: EvenSamples) -> Values:
             status, name, value = _diagnosis(sensor, axis, run, copied)
             values[STATUSES[3 * sensor.is_gyro + axis]] = status
             values[name] = max(values[name], value)
+        names = STATUSES[3:] if sensor.is_gyro else STATUSES[:3]
+        if any(values[name] == _WRAPPED for name in names):
+            leaping = zip(names, _leap_across_the_range(sensor), strict=True)
+            values |= {name: _WRAPPED for name, leaps in leaping if leaps and values[name] == _SOUND}
         if _may_hold_still(sensor, sensors) and not _moved_during(runs, sensors):
             values[frozen] = 0
     accel_step, gyro_step = sensors[0].resolution, sensors[1].resolution if window.has_gyro else 0.0
@@ -227,6 +231,12 @@ def _wraps(sensor: _Sensor, axis: int, low: float, high: float) -> int:
     wraps = leaps - 2 * (large - leaps)
     # A splice leaps once, and a spike from near zero twice.
     return wraps if wraps >= 2 + unsigned else 0
+
+
+def _leap_across_the_range(sensor: _Sensor) -> NDArray[np.bool_]:
+    """For each axis. They share one range, so once one of them has shown it, a single leap suffices."""
+    whole_range = np.ptp(sensor.rows, axis=1).max()
+    return np.asarray(np.abs(sensor.steps).max(1) - _ROUNDING > 3 / 4 * whole_range)
 
 
 def _clipped(sensor: _Sensor, axis: int, low: float, high: float) -> int:
