@@ -226,7 +226,9 @@ class DetailView(PanelView):
             check = failures.get(law)
             if not check and detail is not _Detail.EVERYTHING:
                 continue
-            reason = self._text(failure(check), "red") if check else self._text(details.reason, "dim")
+            reason = self._text(
+                failure(check, verdict.channels) if check else details.reason, "red" if check else "dim"
+            )
             if not check and details.outcome == "failed":
                 reason, style = Text("not to be trusted until the fault in red is mended", "dim"), "dim"
             if not check or detail is _Detail.ONE_LINE_EACH:  # so that the panel holds still

@@ -128,7 +128,8 @@ def _describe_window(event: WindowChecked) -> str:
     remarks = [event.reason.replace(f"window {event.sequence} ", "it ", 1)] if event.reason else []
     if event.verdict:
         line += f" {event.verdict.tier:10} {event.verdict.score:3}"
-        remarks += [f"{law} failed: {failure(check)}" for law, check in event.verdict.failures().items()]
+        failures, channels = event.verdict.failures(), event.verdict.channels
+        remarks += [f"{law} failed: {failure(check, channels)}" for law, check in failures.items()]
         remarks += describe_bad_channels(event.verdict)
     if event.window:
         remarks += [f"{count} {what}" for what, count in sample_losses(event.window).items() if count]
