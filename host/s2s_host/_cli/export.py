@@ -136,6 +136,12 @@ def _explain(selection: Selection) -> None:
         say(f"Left out {counted(omission.count, omission.unit)}: {omission.reason}")
     if "unverified" in selection.reasons:
         note("--key HEX trusts a key; --include-unverified exports what failed, marked as such.")
+    faulty = sum(bool(audited.windows[number].bad_emg) for number in selection.kept)
+    if faulty and not selection.policy.min_tier:
+        note(
+            f"Warning: an EMG channel is bad in {counted(faulty, 'window')}, whatever the tier says. "
+            "The metadata names it under bad_emg, and --min-tier leaves it empty."
+        )
     for finding in audited.findings:
         if finding.state != "ready":
             note(f"Warning ({finding.state}): {finding.message}")

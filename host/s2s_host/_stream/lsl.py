@@ -121,6 +121,7 @@ class Publisher:
             "score": verdict.score,
             "authenticity": event.status.value,
             "laws_failed": verdict.laws_that("failed"),
+            "bad_channels": verdict.bad_channels(),
             "stream_id": header.stream_id.hex(),
         }
         self._outlets["windows"].push_sample([json.dumps(marker)], stamps(imu_s[:1])[0])

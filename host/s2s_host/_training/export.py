@@ -173,6 +173,7 @@ def _window(selection: Selection, number: int, streams: list[bytes]) -> dict[str
         "tier": span.verdict.tier,
         "authenticity": str(selection.content.authenticity[number]),
         "laws_failed": span.verdict.laws_that("failed"),
+        "bad_emg": [f"emg{channel}" for channel in span.bad_emg],
         "stream": streams.index(span.header.stream_id) if span.header else None,
         "sequence": span.sequence,
     }

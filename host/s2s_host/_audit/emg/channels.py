@@ -62,6 +62,7 @@ def examine(
 ) -> Examined:
     """`windows` were judged with all the channels. `steady` is `recorded` with its clock mended."""
     emg = steady.emg
+    windows = [_with_its_statuses(window) if is_forged(window) else window for window in windows]
     places = [at for at, window in enumerate(windows) if window.emg_rows and not is_forged(window)]
     if emg is None or not places or not (width := emg.channels.shape[1]):
         return Examined(windows, [], (), steady)
@@ -84,6 +85,12 @@ def examine(
     often = (bad.mean(0) > _REVIEW_SHARE) | flags[MASKED].any(0)
     sound = _with_channels(steady, np.flatnonzero(~often).tolist()) if often.any() else steady
     return Examined(judged, findings, table([one for one in measures if one], codes), sound)
+
+
+def _with_its_statuses(window: Window) -> Window:
+    """A forged window gives no finding, but it can be exported, so its bad channels are marked."""
+    names = (name for name in window.verdict.bad_channels() if name.startswith("emg"))
+    return replace(window, bad_emg=tuple(int(name.removeprefix("emg")) for name in names))
 
 
 def masked(emg: Emg, windows: Sequence[Window], first_row: int = 0) -> Emg:
