@@ -62,10 +62,9 @@ def examine(
 ) -> Examined:
     """`windows` were judged with all the channels. `steady` is `recorded` with its clock mended."""
     emg = steady.emg
-    windows = [_with_its_statuses(window) if is_forged(window) else window for window in windows]
     places = [at for at, window in enumerate(windows) if window.emg_rows and not is_forged(window)]
     if emg is None or not places or not (width := emg.channels.shape[1]):
-        return Examined(windows, [], (), steady)
+        return Examined(list(map(_with_its_statuses, windows)), [], (), steady)
     own = [windows[at] for at in places]
     flags, measures = _flags(laws, emg, own)
     bad = np.any(list(flags.values()), axis=0)
@@ -80,17 +79,22 @@ def examine(
             window = replace(window, faults=(*window.faults, *new))
         left_out[places[row]] = np.flatnonzero(flags[MASKED][row] if spoilt[row] else bad[row]).tolist()
         judged[places[row]] = window
-    judged = without_channels(laws, recorded, judged, left_out, domain)
-    codes = [tuple(code for code in flags if flags[code][:, number].any()) for number in range(width)]
+    judged = list(map(_with_its_statuses, without_channels(laws, recorded, judged, left_out, domain)))
+    statuses = (pair for at in places for pair in faults.statuses_of(judged[at].verdict).items())
+    noisy = {pair for pair in statuses if pair[1] == "emg-noise"}  # with or without a finding
+    codes = [
+        tuple(code for code in flags if flags[code][:, number].any() or (number, code) in noisy)
+        for number in range(width)
+    ]
     often = (bad.mean(0) > _REVIEW_SHARE) | flags[MASKED].any(0)
     sound = _with_channels(steady, np.flatnonzero(~often).tolist()) if often.any() else steady
     return Examined(judged, findings, table([one for one in measures if one], codes), sound)
 
 
 def _with_its_statuses(window: Window) -> Window:
-    """A forged window gives no finding, but it can be exported, so its bad channels are marked."""
-    names = (name for name in window.verdict.bad_channels() if name.startswith("emg"))
-    return replace(window, bad_emg=tuple(int(name.removeprefix("emg")) for name in names))
+    """Whatever the laws call bad is masked, also where it gives no finding, as in a forged window."""
+    bad = tuple(sorted({*window.bad_emg, *faults.statuses_of(window.verdict)}))
+    return window if bad == window.bad_emg else replace(window, bad_emg=bad)
 
 
 def masked(emg: Emg, windows: Sequence[Window], first_row: int = 0) -> Emg:

@@ -53,15 +53,24 @@ def by_the_laws(laws: LawSet, emg: Emg, verdict: Verdict) -> Iterator[tuple[int,
 
     While a channel is left, noise is for `noise` to name: one window cannot show how quiet a muscle rests.
     """
-    has_statuses = "emg0" in verdict.channels
-    has_sound = any(name.startswith("emg") and status == "sound" for name, status in verdict.channels.items())
-    is_in_doubt = has_statuses or not {"bad_values", *LAW_CHECKS}.isdisjoint(verdict.failed_codes())
-    for number in range(emg.channels.shape[1]):
-        if status := verdict.channels.get(f"emg{number}"):
-            if status in CODES and not (status == "noise" and has_sound):
+    numbers = list(range(emg.channels.shape[1]))
+    if "bad_values" in verdict.failed_codes():  # nothing was measured, so the whole channels are judged now
+        numbers = np.flatnonzero(np.isfinite(emg.channels).all(0)).tolist()
+        if not numbers:
+            return
+        verdict = emg_alone.judge(laws, Emg(emg.t, emg.channels[:, numbers], emg.kind), "forearm")
+    if statuses := [status for name, status in verdict.channels.items() if name.startswith("emg")]:
+        for number, status in zip(numbers, statuses, strict=False):
+            if status in CODES and not (status == "noise" and "sound" in statuses):
                 yield number, CODES[status]
-        elif is_in_doubt:
-            yield from ((number, code) for code in alone(laws, emg, number))
+    elif not set(LAW_CHECKS).isdisjoint(verdict.failed_codes()):
+        yield from ((number, code) for number in numbers for code in alone(laws, emg, number))
+
+
+def statuses_of(verdict: Verdict) -> dict[int, str]:
+    """The code of the fault of each EMG channel to which this verdict gives a bad status."""
+    bad = verdict.bad_channels().items()
+    return {int(name.removeprefix("emg")): CODES[status] for name, status in bad if name.startswith("emg")}
 
 
 def copies(measures: Sequence[Measures], kind: EmgKind) -> Flags:
