@@ -80,15 +80,16 @@ def _timed(block: EmgBlock) -> Emg:
 
 def _featureless_levels(block: EmgBlock) -> Floats:
     """The level of each channel that, judged alone, shows no sign of muscle. It is 0 for the others."""
-    own = emg.signs(block)
-    steady = own.modulation_percent < emg.NOISE_MODULATION_PERCENT
-    is_long = block.values.shape[1] >= emg.NOISE_LEAST_SAMPLES
-    return np.where(steady & (own.colour_tenths < emg.NOISE_COLOUR_TENTHS) & is_long, own.level_tenths, 0)
+    if block.values.shape[1] < emg.NOISE_LEAST_SAMPLES:
+        return np.zeros(len(block.values))
+    steady = emg.modulation_percent(block) < emg.NOISE_MODULATION_PERCENT
+    white = emg.colour_tenths(block.values) < emg.NOISE_COLOUR_TENTHS
+    return np.where(steady & white, emg.level_tenths(block.values), 0)
 
 
 def _held_out(sources: _Sources) -> str:
     levels = {name: np.concatenate([*map(_featureless_levels, own)]) for name, own in sources.items()}
-    closest = {name: min(emg.signs(one).apart_ppm.min() for one in own) for name, own in sources.items()}
+    closest = {name: min(emg.apart_ppm(one.values).min() for one in own) for name, own in sources.items()}
 
     def limits(left_out: str | None) -> tuple[int, int]:
         others = [name for name in sources if name != left_out]

@@ -27,14 +27,14 @@ On the board: `s2s/laws/emg.py`.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from s2s_host._core.signals import BoardSetup, Floats
 from s2s_host._core.verdict import CHANNEL_STATUSES
 from s2s_host._laws.lawset import Check, Measured
-from s2s_host._laws.maths import Choice, bin_means, centred
+from s2s_host._laws.maths import Choice, centred
 from s2s_host._laws.v1 import emg as version_1
 from s2s_host._laws.v1 import limits, tolerances
 from s2s_host._laws.v2.amendment import Amendment, numbered
@@ -75,16 +75,6 @@ _NEAR = 0.5  # a margin this small is within what fixed point may err by
 _TINY = 1e-300  # so that a flat channel's size can be divided by
 
 
-@dataclass(frozen=True)
-class Signs:
-    """What tells muscle from noise. Each has an entry for each channel."""
-
-    modulation_percent: Floats
-    colour_tenths: Floats
-    apart_ppm: Floats  # 1 - likeness, to the channel that is most like it
-    level_tenths: Floats
-
-
 def measure(block: EmgBlock, signed: Mapping[str, int] | None = None) -> tuple[Measured, EmgBlock]:
     """The measurements, and the block of the sound channels alone, whose `values` may have no rows.
 
@@ -116,60 +106,67 @@ def _crowding_permille(channel: Floats) -> float:
     return excess if excess > 0 and len(np.unique(channel)) >= _LEAST_VALUES else 0.0
 
 
-def signs(block: EmgBlock) -> Signs:
+def modulation_percent(block: EmgBlock) -> Floats:
+    """Of each channel, which needs a sample for each point."""
     rows, count = block.values, block.values.shape[1]
     rectified = np.abs(centred(rows)) if block.kind == "raw" else rows - rows.min(1, keepdims=True)
-    envelopes = bin_means(rectified, (np.arange(POINTS + 1) * count // POINTS).astype(float))
-    spread = (envelopes / np.maximum(envelopes.mean(1, keepdims=True), _TINY)).var(1)
-    steady_spread = GAUSSIAN_SPREAD_PERMILLE / 1000 / (count / POINTS)
+    edges = np.arange(POINTS + 1) * count // POINTS
+    envelopes = np.add.reduceat(rectified, edges[:-1], axis=1) / (edges[1:] - edges[:-1])
+    # count · Σ (envelope - mean)² / (Σ envelope)² / (π / 2 - 1)
+    shares = centred(envelopes) / np.maximum(envelopes.sum(1, keepdims=True), _TINY)
+    return np.asarray(100 * count * (shares * shares).sum(1) / (GAUSSIAN_SPREAD_PERMILLE / 1000))
 
-    excerpt = rows[:, :NOISE_EXCERPT]
-    unit = _normalised(centred(excerpt))
+
+def colour_tenths(rows: Floats) -> Floats:
+    unit = _normalised(centred(rows[:, :NOISE_EXCERPT]))
     lagged = np.array([(unit[:, lag:] * unit[:, :-lag]).sum(1) for lag in range(1, NOISE_LAGS + 1)])
+    return np.asarray(10 * unit.shape[1] * (lagged**2).sum(0))
+
+
+def level_tenths(rows: Floats) -> Floats:
+    """The RMS over the smallest step, which is the converter's count in any unit."""
+    excerpt = rows[:, :NOISE_EXCERPT]
     steps = np.abs(np.diff(excerpt))
-    return Signs(
-        modulation_percent=100 * spread / steady_spread,
-        colour_tenths=10 * excerpt.shape[1] * (lagged**2).sum(0),
-        apart_ppm=1e6 * (1 - _likeness(rows)),
-        level_tenths=10 * excerpt.std(1) / np.where(steps > 0, steps, np.inf).min(1),
-    )
+    return np.asarray(10 * excerpt.std(1) / np.where(steps > 0, steps, np.inf).min(1))
 
 
 def _normalised(rows: Floats) -> Floats:
     return np.asarray(rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), _TINY))
 
 
-def _likeness(rows: Floats) -> Floats:
-    """Each channel's largest with any other. Steps are compared, since sound channels may drift together."""
+def apart_ppm(rows: Floats) -> Floats:
+    """1 - likeness, to the channel most like each. It compares steps, as sound ones drift together."""
+    if len(rows) == 1:
+        return np.array([1e6])
     at = np.arange(POINTS) * (rows.shape[1] - 1) // POINTS
     steps = rows[:, at + 1] - rows[:, at]
     steps[np.count_nonzero(steps, axis=1) < COPY_LEAST_MOVES] = 0
     unit = _normalised(steps)
     pairs = np.abs(unit @ unit.T)
     np.fill_diagonal(pairs, 0)
-    return np.asarray(pairs.max(1))
+    return np.asarray(1e6 * (1 - pairs.max(1)))
 
 
 def _margins(block: EmgBlock, found: Floats) -> Floats:
     """(channels, faults): how far each is past its limit. The divisors are twice a board's largest error."""
-    own, is_raw = signs(block), block.kind == "raw"
-    copy_ppm = COPY_RAW_PPM if is_raw else COPY_ENVELOPE_PPM
-    level_tenths = NOISE_RAW_TENTHS if is_raw else NOISE_ENVELOPE_TENTHS
-    noise = [
-        (NOISE_MODULATION_PERCENT - own.modulation_percent) / 6,
-        (NOISE_COLOUR_TENTHS - own.colour_tenths) / 8,
-        (own.apart_ppm - NOISE_APART_PPM) / 8000,
-        (own.level_tenths - level_tenths) / 3,
-    ]
+    apart, copy_ppm = apart_ppm(block.values), COPY_RAW_PPM if block.kind == "raw" else COPY_ENVELOPE_PPM
     # A check fails once its rounded measurement is past the limit.
     past = found - np.array([EMG_FLAT_PERMILLE, EMG_CLIPPED_PERMILLE, EMG_HUM_PERMILLE]) - 0.5
-    return np.column_stack(
-        (
-            past / (1, 1, 14),
-            (copy_ppm - own.apart_ppm) / (20 + copy_ppm / 50),
-            np.min(noise, axis=0) if block.values.shape[1] >= NOISE_LEAST_SAMPLES else np.full(len(past), -1),
-        )
-    )
+    copied = (copy_ppm - apart) / (20 + copy_ppm / 50)
+    return np.column_stack((past / (1, 1, 14), copied, _noise_margin(block, apart)))
+
+
+def _noise_margin(block: EmgBlock, apart: Floats) -> Floats:
+    rows = block.values
+    if rows.shape[1] < NOISE_LEAST_SAMPLES:
+        return np.full(len(rows), -1.0)
+    steady = (NOISE_MODULATION_PERCENT - modulation_percent(block)) / 6
+    margin = np.minimum(steady, (apart - NOISE_APART_PPM) / 8000)
+    if margin.max() > -1:  # which is seldom so of muscle
+        least_tenths = NOISE_RAW_TENTHS if block.kind == "raw" else NOISE_ENVELOPE_TENTHS
+        white, loud = (NOISE_COLOUR_TENTHS - colour_tenths(rows)) / 8, (level_tenths(rows) - least_tenths) / 3
+        margin = np.min((margin, white, loud), axis=0)
+    return np.asarray(margin)
 
 
 def _statuses(margins: Floats) -> list[Choice]:
