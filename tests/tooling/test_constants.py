@@ -57,5 +57,10 @@ def test_a_module_means_the_same_and_keeps_its_lines(monkeypatch, names, code, e
     assert user.answer == expected == run(sources, monkeypatch)[1].answer
     assert {name for name in vars(user) if name[0] != "_"} == {"answer", *still_imported.split()}
     assert hasattr(limits, "Tier") == (still_imported == "Tier")
-    assert limits.SIZE == 64
+    assert hasattr(limits, "SIZE") == ("SIZE" in names and bool(still_imported))
     assert [text.count("\n") for text in texts.values()] == [text.count("\n") for text in sources.values()]
+
+
+def test_a_limit_that_loses_its_name_still_changes_its_module():
+    before, after = (inlined({"limits": f"MOST = {value}"})["limits"] for value in (1, 2))
+    assert before != after and "MOST" not in before

@@ -4,12 +4,14 @@ MicroPython inlines a `const` only in its own module. Elsewhere each use is a se
 each name takes room on the heap. The source means the same with or without this step, and keeps its lines.
 
 A constant is an upper-case name that a module sets once, to an integer. An enumeration is a class that holds
-only integers, such as `limits.Measurement`. It is left out of the compiled code if no use of it remains.
+only integers, such as `limits.Measurement`. Either loses its name if no module still mentions it, so a script
+that runs beside the compiled firmware cannot count on importing one.
 """
 
 import ast
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from typing import cast
 
 _SMALL_INT = 2**30  # viper treats a larger literal as an object
 
@@ -24,13 +26,7 @@ def inlined(sources: Mapping[str, str]) -> dict[str, str]:
     texts = {name: _edited(sources[name], _inlining(name, trees[name], defined)) for name in sources}
     trees = {name: ast.parse(text, name) for name, text in texts.items()}
     mentioned = {word for tree in trees.values() for word in _mentions(tree)}
-    return {
-        name: _edited(
-            texts[name],
-            ((node, "") for node in tree.body if _members(node) and _name(node) not in mentioned),
-        )
-        for name, tree in trees.items()
-    }
+    return {name: _edited(texts[name], _unnaming(trees[name], defined[name], mentioned)) for name in texts}
 
 
 def _name(node: ast.AST) -> str:
@@ -52,7 +48,7 @@ def _bound_once(tree: ast.Module) -> set[str]:
 def _mentions(tree: ast.Module) -> Iterator[str]:
     for node in ast.walk(tree):
         match node:
-            case ast.Name(id=word) | ast.Attribute(attr=word) | ast.alias(name=word):
+            case ast.Name(id=word, ctx=ast.Load()) | ast.Attribute(attr=word) | ast.alias(name=word):
                 yield word
 
 
@@ -100,7 +96,7 @@ def _inlining(module: str, tree: ast.Module, defined: Mapping[str, _Values]) -> 
     """Each use becomes a literal, and a name that is then unused leaves its import."""
     imports = [node for node in tree.body if isinstance(node, ast.ImportFrom) and node.module in defined]
     once = _bound_once(tree)
-    values = {text: value for text, value in defined[module].items() if "." in text}
+    values = dict(defined[module])
     for node in imports:
         names = {alias.name for alias in node.names if not alias.asname} & once
         values |= {text: v for text, v in defined[str(node.module)].items() if text.split(".")[0] in names}
@@ -109,8 +105,9 @@ def _inlining(module: str, tree: ast.Module, defined: Mapping[str, _Values]) -> 
     pending: list[ast.AST] = [tree]
     while pending:
         part = pending.pop()
-        if isinstance(part, ast.Name | ast.Attribute) and (text := ast.unparse(part)) in values:
-            yield part, f"({values[text]})"
+        read = isinstance(part, ast.Name | ast.Attribute) and isinstance(part.ctx, ast.Load)
+        if read and (text := ast.unparse(part)) in values:
+            yield cast(ast.expr, part), f"({values[text]})"
         elif isinstance(part, ast.Name | ast.JoinedStr):  # Python 3.11 misplaces what is inside an f-string
             unused -= {inner.id for inner in ast.walk(part) if isinstance(inner, ast.Name)}
         else:
@@ -119,6 +116,16 @@ def _inlining(module: str, tree: ast.Module, defined: Mapping[str, _Values]) -> 
     for node in imports:
         kept = ", ".join(ast.unparse(alias) for alias in node.names if _name(alias) not in unused)
         yield node, f"from {node.module} import {kept}" if kept else ""
+
+
+def _unnaming(tree: ast.Module, values: _Values, mentioned: set[str]) -> Iterator[_Edit]:
+    """A constant's value stays, so that the digest of its compiled module still depends on it."""
+    for node in tree.body:
+        match node:
+            case ast.Assign(targets=[ast.Name(id=name)]) if name in values and name not in mentioned:
+                yield node, f"_ = {values[name]}"
+            case ast.ClassDef(name=name) if _members(node) and name not in mentioned:
+                yield node, ""
 
 
 def _edited(text: str, edits: Iterator[_Edit]) -> str:
