@@ -6,8 +6,10 @@ from binascii import crc32
 
 from s2s.cobs import Stuffer
 from s2s.sensors import mpu
-from s2s.sensors.emg_ring import LATE, MISSING, EmgRing
+from s2s.sensors.emg_ring import EmgRing
 from s2s.window import Setup, Window
+
+LATE, MISSING = 0x4000, 0x8000  # compiling leaves no name for these
 
 random.seed(1)
 

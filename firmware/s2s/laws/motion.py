@@ -54,7 +54,7 @@ def _pace(space: Workspace, accel_length: int) -> int:
     steps = space.scratch
     differences(steps, space.points, 3 * ROW, 1)
     clear(steps, ROW - 1, ROW, 3)  # the last step of each row ran into the next axis
-    return int(muldiv(norm(steps, 3 * ROW), _PERMILLE_OF_STEPS, accel_length + _PACE_FLOOR))
+    return muldiv(norm(steps, 3 * ROW), _PERMILLE_OF_STEPS, accel_length + _PACE_FLOOR)
 
 
 def _bounce_and_force_error(space: Workspace, accel_rms: int) -> None:
@@ -75,4 +75,4 @@ def _jerk_p95(space: Workspace) -> int:
     for _ in range(SLOPE_POINTS * _JERK_DROPPED_PERCENT // 100):
         jerk[largest(jerk, 0, SLOPE_POINTS)] = 0
     per_point = jerk[largest(jerk, 0, SLOPE_POINTS)] // SLOPE_GAIN
-    return int(muldiv(space.per_second(per_point), 1, ACCEL_ONE))
+    return muldiv(space.per_second(per_point), 1, ACCEL_ONE)

@@ -54,7 +54,7 @@ class Spectrum:
         return hertz * 1000 * SIZE * self._space.stride // self._space.rate_mhz
 
     def _dhz(self, frequency_bin: int) -> int:
-        return int(muldiv(frequency_bin, self._space.rate_mhz, 100 * SIZE * self._space.stride))
+        return muldiv(frequency_bin, self._space.rate_mhz, 100 * SIZE * self._space.stride)
 
     def _power(self, low: int) -> int:
         """Fill the power's row with each bin's share of UNIT², from `low` up. Return the RMS, in Q4 mm/s²."""
@@ -82,6 +82,6 @@ class Spectrum:
         return rms_milli(length, ACCEL_ONE // _RMS_ONE, self._root_count)
 
     def _normalise(self, count: int) -> int:
-        length = int(norm(self._space.scratch, count)) + 1
+        length = norm(self._space.scratch, count) + 1
         normalise(self._space.scratch, self._space.scratch, count, length)
         return length

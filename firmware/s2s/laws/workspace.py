@@ -123,13 +123,13 @@ def rise(row: memoryview, count: int, gap: int) -> None:
 
 def root_of(count: int) -> int:
     """1000 √count, for up to 1000."""
-    return int(root(1_000_000 * count))
+    return root(1_000_000 * count)
 
 
 def rms_milli(length: int, one: int, root_count: int = _ROOT_ROW) -> int:
     """1000 · length / (one · √count): a row's RMS in thousandths. `root_count` is from `root_of`."""
     # Both sides are divided by 64, to keep the divisor a small integer.
-    return int(muldiv(length, 1_000_000 // 64, one // 64 * root_count))
+    return muldiv(length, 1_000_000 // 64, one // 64 * root_count)
 
 
 def row_length(milli: int, one: int, count: int) -> int:
