@@ -120,6 +120,8 @@ class Board:
         ).check()
 
     def check(self) -> Self:
+        if not 0 <= self.emg.channels <= 3:  # the laws take more than the ADC is paced for
+            raise UnusableBoard("EMG on the ADC pins must have 0 to 3 channels")
         try:
             require_one_of(
                 self.architecture, CHIPS[self.chip].architectures, f"architecture, on an {self.chip},"

@@ -7,7 +7,7 @@ from enum import IntEnum
 from cobs import cobs
 
 VERSION = 1
-MAX_FRAME_BYTES = 96 * 1024  # encoded; the largest set-up sends windows of about 66 kB
+MAX_FRAME_BYTES = 128 * 1024  # encoded; the largest set-up sends windows of about 128,000 bytes
 PREFIX_BYTES = 3  # version, kind, algorithm
 FIRST_HOST_KIND = 0x80
 _CRC_BYTES = 4

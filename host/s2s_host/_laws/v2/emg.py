@@ -55,7 +55,7 @@ COPY_RAW_PPM = 5000  # under half of what the closest real neighbours keep betwe
 COPY_ENVELOPE_PPM = 100  # smooth envelopes of one effort come far closer
 COPY_LEAST_MOVES = 16  # steps that are not zero. Fewer may coincide by chance
 
-# White noise passes each of the next three limits less than once in a thousand windows.
+# White noise lies beyond each of the next three limits in about one window of a thousand, or fewer.
 NOISE_MODULATION_PERCENT = 145
 NOISE_COLOUR_TENTHS = 200
 NOISE_APART_PPM = 650_000  # 1 - likeness: four standard errors
