@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from s2s_host._audit import channels, encoding, gravity, slips, timing, wearing, wiring
+from s2s_host._audit import channels, encoding, gravity, machines, slips, timing, wearing, wiring
 from s2s_host._audit.corrections import corrected
 from s2s_host._audit.stretches import spread, stretches
 from s2s_host._audit.windows import judge
@@ -75,6 +75,8 @@ def _fitted(signals: Signals, windows: list[Window], segment: str, domain: str |
         mended = replace(mended, gyro=guessed)
     if mended is not signals:
         sound = stretches(mended, windows)
+    if not_human := machines.not_human_findings(sound):
+        return findings + timing.emg_offset(sound) + not_human  # the gyro's fits take it to be on a limb
     offset, lag = timing.gyro_offset(sound)
     findings += timing.emg_offset(sound) + offset
     if mended.gyro is not None and not any(one.code == "gyro-unrelated" for one in offset):

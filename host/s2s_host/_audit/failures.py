@@ -5,6 +5,7 @@ from itertools import groupby
 
 from s2s_host._audit.diagnosis import CHANNEL_FAULTS, MISWIRED, MOTION_CHECKS
 from s2s_host._audit.emg.faults import CHANNEL_CHECKS
+from s2s_host._audit.machines import NOT_HUMAN
 from s2s_host._core.recording import Finding, State, Window, merged
 from s2s_host._core.signals import IMU_CHANNELS
 from s2s_host._core.verdict import CheckResult
@@ -42,6 +43,7 @@ _EXPLAINS = WIRING_FAULTS | {
     "gyro-unrelated": _GYRO_FIT,
     "emg-time-offset": {"emg_late", "emg_late_pooled"},
     "not-worn": {"noise"},
+    NOT_HUMAN: _GYRO_FIT | {"gyro_dead"},  # a machine can slide without turning
     "label-contradicted": {"jerk"},
     "clock-steps-back": {"clock"},
     "gaps": {"missing", "emg_missing"},

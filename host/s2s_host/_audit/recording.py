@@ -11,6 +11,7 @@ from s2s_host._audit.diagnosis import CHANNEL_FAULTS, diagnose
 from s2s_host._audit.drift import drift_findings
 from s2s_host._audit.emg.channels import examine
 from s2s_host._audit.failures import BRIDGE_S, WIRING_FAULTS, repeated_failures, state_for
+from s2s_host._audit.machines import NOT_HUMAN
 from s2s_host._audit.result import Audit
 from s2s_host._audit.trust import authenticity, marked
 from s2s_host._audit.windows import cut, judge
@@ -74,11 +75,15 @@ def audit(
     windows, causes = _spoilt(windows, causes)
     causes += clock_findings(recording.signals, steady)
     miswired = is_miswired(causes)
-    if not (named or miswired) and (legs := _judged_as_a_leg(laws, recording, steady, windows, domain)):
+    on_a_machine = any(one.code == NOT_HUMAN for one in causes)
+    if not (named or miswired or on_a_machine) and (
+        legs := _judged_as_a_leg(laws, recording, steady, windows, domain)
+    ):
         segment, (windows, doubt) = _LEG, legs
         causes.append(doubt)
     if not miswired:  # a miswired gyro's bias is meaningless
-        causes += drift_findings(steady, windows)
+        drifts = drift_findings(steady, windows)
+        causes += [one for one in drifts if not (on_a_machine and one.code.startswith("gyro-"))]
     findings = [*causes, *emg.beyond(recording.known_faults), *repeated_failures(windows, causes)]
     findings += _shortfalls(windows, findings)
     if steady is not recording.signals:
