@@ -14,6 +14,7 @@ from scipy.io import loadmat
 
 import s2s_host
 from benchmarks.accuracy import cases
+from benchmarks.accuracy.recordings import audited
 from s2s_host._core.signals import GRAVITY, Signals
 from s2s_host._io import read_signals
 from s2s_host._laws import grading
@@ -27,6 +28,7 @@ from support.folders import folder_named_by
 KEPT = 0.99
 MOST_WEIGHT = 50
 WITHOUT_SIGNS = replace(LAWS, signs=())
+_OF_THE_GYRO = ("gyro-", "negated", "swapped", "miswired", "uncoupled", "copied")
 _LAST_WRIST_ACTION = 21  # of UTD-MHAD
 
 
@@ -49,7 +51,7 @@ class Take:
         return self.source.startswith("simulated")
 
 
-def takes(every_hapt=10):
+def takes():
     for stream in corpus.streams():
         signals = replace(cases.recording(stream), emg=None)
         yield Take(stream.source, stream.path.name, stream.kind, cases.segment_of(stream), signals)
@@ -64,7 +66,7 @@ def takes(every_hapt=10):
         segment = "forearm" if int(path.name.split("_")[0][1:]) <= _LAST_WRIST_ACTION else "thigh"
         signals = Signals(np.arange(len(rows)) / 50, rows[:, :3] * GRAVITY, np.radians(rows[:, 3:]))
         yield Take("utd_mhad", path.name, "human", segment, signals)
-    for path in sorted((folder / "hapt").glob("acc_*"))[::every_hapt]:
+    for path in sorted((folder / "hapt").glob("acc_*")):
         accel, gyro = np.loadtxt(path), np.loadtxt(path.with_name(path.name.replace("acc", "gyro")))
         yield Take(
             "hapt", path.name, "human", "torso", Signals(np.arange(len(gyro)) / 50, accel * GRAVITY, gyro)
@@ -163,10 +165,26 @@ def print_stability(windows):
         _row(name, *shares, np.mean([one.is_gold(WITHOUT_SIGNS) for one in changed[-1]]))
 
 
+def print_findings(all_takes):
+    found = {}
+    for take in all_takes:
+        codes = [one.code for one in audited(take.signals, take.segment).findings]
+        blames_gyro = any(code.startswith(_OF_THE_GYRO) for code in codes)
+        row = take.source if take.kind == "machine" else f"{take.kind} (all sources)"
+        found.setdefault(row, []).append(("not-human" in codes, blames_gyro))
+    _head("Recordings", "Count", "`not-human`", "Gyro or a copied axis blamed")
+    for row, own in sorted(found.items()):
+        _row(row, len(own), *np.sum(own, axis=0))
+
+
 def main():
-    windows = [window for take in takes() for window in windows_of(take)]
+    all_takes = list(takes())
+    spare = [take.name for take in all_takes if take.source == "hapt"]
+    del spare[::10]  # a tenth of HAPT gives windows enough
+    windows = [window for take in all_takes if take.name not in spare for window in windows_of(take)]
     print_gold(windows)
     print_stability(windows)
+    print_findings(all_takes)
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ import numpy as np
 
 from s2s_host._audit import channels, encoding, gravity, machines, slips, timing, wearing, wiring
 from s2s_host._audit.corrections import corrected
-from s2s_host._audit.stretches import spread, stretches
+from s2s_host._audit.stretches import spread, stretches, thinned_stretches
 from s2s_host._audit.windows import judge
 from s2s_host._core.recording import Finding, Window, merged, overlap_s
 from s2s_host._core.signals import Signals
@@ -66,7 +66,7 @@ def _plain_faults(signals: Signals) -> tuple[list[Finding], Signals]:
 
 def _fitted(signals: Signals, windows: list[Window], segment: str, domain: str | None) -> list[Finding]:
     if not (sound := stretches(signals, windows)):
-        return []
+        return machines.not_human_findings(thinned_stretches(signals, windows))
     findings = gravity.accel_findings(sound)
     if any(one.state == "quarantined" and not one.correction for one in findings):
         return findings + timing.emg_offset(sound)
@@ -75,7 +75,7 @@ def _fitted(signals: Signals, windows: list[Window], segment: str, domain: str |
         mended = replace(mended, gyro=guessed)
     if mended is not signals:
         sound = stretches(mended, windows)
-    if not_human := machines.not_human_findings(sound):
+    if not_human := machines.not_human_findings(sound + thinned_stretches(mended, windows)):
         return findings + timing.emg_offset(sound) + not_human  # the gyro's fits take it to be on a limb
     offset, lag = timing.gyro_offset(sound)
     findings += timing.emg_offset(sound) + offset

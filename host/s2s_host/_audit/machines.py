@@ -33,7 +33,7 @@ class _Trait:
     firm: bool = True
 
 
-# Each is the plain opposite of a sign of a limb. benchmarks/laws/limb.py counts how seldom people have them.
+# Placed by eye, in the gap between machines and people. benchmarks/laws/limb.py counts the false alarms.
 _TRAITS = (
     _Trait(
         "turns about one fixed axis, as a hinge does",
@@ -51,9 +51,9 @@ _TRAITS = (
         "steers without tilting, as wheels do",
         (
             Condition("gyro_rms_mrad_s", least=300),
-            Condition("tilt_mrad_s", most=170),
-            Condition("tilt_percent", most=25),
-            Condition("sideways_mm_s2", most=600),
+            Condition("tilt_mrad_s", most=250),
+            Condition("tilt_percent", most=33),
+            Condition("sideways_mm_s2", most=500),
         ),
     ),
     _Trait(

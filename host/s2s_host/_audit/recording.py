@@ -76,9 +76,8 @@ def audit(
     causes += clock_findings(recording.signals, steady)
     miswired = is_miswired(causes)
     on_a_machine = any(one.code == NOT_HUMAN for one in causes)
-    if not (named or miswired or on_a_machine) and (
-        legs := _judged_as_a_leg(laws, recording, steady, windows, domain)
-    ):
+    may_be_a_leg = not (named or miswired or on_a_machine)
+    if may_be_a_leg and (legs := _judged_as_a_leg(laws, recording, steady, windows, domain)):
         segment, (windows, doubt) = _LEG, legs
         causes.append(doubt)
     if not miswired:  # a miswired gyro's bias is meaningless

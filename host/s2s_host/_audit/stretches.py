@@ -16,6 +16,7 @@ _Item = TypeVar("_Item")
 _MOST = 400  # windows, spread over the recording, which bounds the work on a day's data
 _LEAST_S, _LEAST_POINTS = 1.8, 90  # as the laws of motion need
 _MOST_SPIKING = 0.3
+_LONGEST_THINNED_GAP_S = 0.1
 _UNMEASURABLE = ("bad_values", "clock", "missing", "frozen", "gyro_frozen")
 
 
@@ -67,3 +68,14 @@ def stretches(signals: Signals, windows: list[Window], doubled: bool = False) ->
         if b.start_s - a.stop_s < 0.1 and _measurable(a) and _measurable(b)
     ]
     return [stretch for span in spread(spans, _MOST) if (stretch := _stretch(signals, *span))]
+
+
+def thinned_stretches(signals: Signals, windows: list[Window]) -> list[Stretch]:
+    """Windows that lose too many samples for a fit, but few at a time, so that slow motion still shows."""
+    lossy = [one for one in windows if set(one.verdict.failed_codes()) & {*_UNMEASURABLE} == {"missing"}]
+    found = (_stretch(signals, one.start_s, one.stop_s) for one in spread(lossy, _MOST))
+    return [
+        one
+        for one in found
+        if one and one.window.uneven and np.diff(one.window.uneven.t).max() <= _LONGEST_THINNED_GAP_S
+    ]
