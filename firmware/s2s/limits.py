@@ -51,30 +51,28 @@ class Measurement:
     emg_match_permille = 35
     emg_lag_margin_permille = 36
     emg_lead_ms = 37
-    pooled_match_permille = 38
-    pooled_lag_margin_permille = 39
-    pulse_permille = 40
-    heart_rate_bpm = 41
-    accel_step_mm_s2 = 42
-    gyro_step_mrad_s = 43
-    coarseness_permille = 44
-    resolved_accel_mm_s2 = 45
-    stuck_permille = 46
-    copied_permille = 47
-    wraps = 48
-    imu_status_0 = 49
-    emg_status_0 = 55
-    emg_copied_permille = 63
-    emg_noise_permille = 64
-    tilt_mrad_s = 65
-    sideways_mm_s2 = 66
-    vibration_percent = 67
-    off_axis_permille = 68
-    speed_change_permille = 69
-    pooled_weight_permille = 70
-    pooled_permille_0 = 71
-    rest_permille = 101
-    echo_permille_0 = 102
+    pooled_lag_margin_permille = 38
+    pulse_permille = 39
+    heart_rate_bpm = 40
+    accel_step_mm_s2 = 41
+    gyro_step_mrad_s = 42
+    coarseness_permille = 43
+    resolved_accel_mm_s2 = 44
+    stuck_permille = 45
+    copied_permille = 46
+    wraps = 47
+    imu_status_0 = 48
+    emg_status_0 = 54
+    emg_copied_permille = 62
+    emg_noise_permille = 63
+    tilt_mrad_s = 64
+    sideways_mm_s2 = 65
+    vibration_percent = 66
+    off_axis_permille = 67
+    speed_change_permille = 68
+    pooled_permille_0 = 69
+    rest_permille = 107
+    echo_permille_0 = 108
 
 
 class Law:
@@ -121,8 +119,8 @@ class Status:
     noise = 8
 
 
-MEASUREMENT_COUNT = 131
-FIRST_CARRIED = 70  # these outlast a window
+MEASUREMENT_COUNT = 137
+FIRST_CARRIED = 69  # these outlast a window
 LAW_COUNT = 7
 DOMAINS = ('PRECISION', 'DAILY_LIVING', 'SOCIAL', 'POWER', 'LOCOMOTION', 'SPORT')
 SEGMENTS = ('finger', 'hand', 'forearm', 'upper_arm', 'head', 'torso', 'thigh', 'shank', 'foot')
@@ -211,9 +209,18 @@ LEAST_UP_MM_S2 = 1000
 TURN_FLOOR_MRAD_S = 4
 SIDEWAYS_FLOOR_MM_S2 = 50
 SIDEWAYS_LEAK_SHARE = 32
+RIPPLE_LAGS = (3, 2, 1, 0, -1)
+ONSET_LAGS = (0, 2, 4, 6)
+LATE_POINTS = 10
+ONSET_SHARE = 6
+POOL_WINDOWS = 6
+NO_IMPACTS = (
+    condition(Measurement.bounce_mm_s2, least=0, most=3000),
+)
 ECHO_POINTS = (16, 72)
 ECHO_STEP_POINTS = 2
 MARK_DOWN_POINTS = 256
+ECHO_WINDOWS = 4
 
 # --- From measurements to a verdict ---
 
@@ -268,17 +275,16 @@ OUTCOMES = table(  # the evidence first, so that a failed check overwrites a pas
         condition(Measurement.tremor_permille, least=700, most=ANY),
     )),
     rule(Law.newton_second_law, when=(
-        condition(Measurement.emg_match_permille, least=500, most=ANY),
-        condition(Measurement.emg_lag_margin_permille, least=-ANY, most=-30),
+        condition(Measurement.pooled_lag_margin_permille, least=-ANY, most=-30),
     )),
     rule(Law.newton_second_law, when=(
-        condition(Measurement.pooled_weight_permille, least=550, most=ANY),
-        condition(Measurement.pooled_match_permille, least=400, most=ANY),
-        condition(Measurement.pooled_lag_margin_permille, least=-ANY, most=-30),
+        condition(Measurement.bounce_mm_s2, least=0, most=3000),
+        condition(Measurement.emg_match_permille, least=580, most=ANY),
+        condition(Measurement.emg_lag_margin_permille, least=-ANY, most=-200),
     )),
     rule(Law.ballistocardiography, when=(
         condition(Measurement.rest_permille, least=657, most=ANY),
-        condition(Measurement.pulse_permille, least=280, most=ANY),
+        condition(Measurement.pulse_permille, least=270, most=ANY),
     )),
     # emg_copied
     check(Law.signal_integrity, Measurement.emg_copied_permille, ideal=0, limit=100, when=()),
@@ -385,18 +391,18 @@ OUTCOMES = table(  # the evidence first, so that a failed check overwrites a pas
     check(Law.newton_second_law, Measurement.emg_lag_margin_permille, ideal=-200, limit=30, when=(
         condition(Measurement.bounce_mm_s2, least=0, most=3000),
         condition(Measurement.emg_match_permille, least=580, most=ANY),
+        condition(Measurement.pooled_lag_margin_permille, least=-15, most=ANY),
     )),
     # emg_late_pooled
-    check(Law.newton_second_law, Measurement.pooled_lag_margin_permille, ideal=-200, limit=50, when=(
-        condition(Measurement.bounce_mm_s2, least=0, most=3000),
-        condition(Measurement.pooled_weight_permille, least=550, most=ANY),
-        condition(Measurement.pooled_match_permille, least=500, most=ANY),
+    check(Law.newton_second_law, Measurement.pooled_lag_margin_permille, ideal=30, limit=VARIES + 3, when=(
+        condition(Measurement.pooled_lag_margin_permille, least=30, most=ANY),
     )),
 )
 VARYING = (  # a base in each domain, and a percentage of it on each segment
     ((300, 200, 150, 300, 150, 100), (100, 100, 100, 100, 100, 100, 100, 100, 100)),  # VARIES + 0
     ((100, 100, 100, 100, 100, 100), (140, 140, 140, 140, 140, 140, 140, 190, 190)),  # VARIES + 1
     ((80, 150, 180, 200, 300, 500), (300, 250, 250, 200, 150, 250, 300, 350, 400)),  # VARIES + 2
+    ((100, 100, 100, 100, 100, 100), (42, 42, 42, 42, 42, 42, 84, 84, 84)),  # VARIES + 3
 )
 SIGNS = table(
     # tilt

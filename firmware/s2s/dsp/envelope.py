@@ -6,6 +6,7 @@ from micropython import const
 
 _POINTS = const(128)  # in a window
 SHARE_ONE = const(1 << 19)  # the whole, in `add_share`
+COMPRESSED_ONE = const(1 << 14)  # the bound on what `compress` gives
 PERIODS = const(4)  # that `fold` adds up
 
 # The fields of `sums` in `fold`.
@@ -89,3 +90,10 @@ def excess(target: ptr32, activity: ptr32, usual: int, side: int):
     for i in range(_POINTS):
         distance = side * (activity[i] - usual)
         target[i] = (usual >> 5) + 16 + (distance if distance > 0 else 0)
+
+
+@micropython.viper
+def compress(target: ptr32, activity: ptr32):
+    """target[i] = activity[i] / (activity[i] + 1) = 1 - 1 / (activity[i] + 1), from Q12 to Q14."""
+    for i in range(_POINTS):
+        target[i] = COMPRESSED_ONE - (COMPRESSED_ONE << 12) // (activity[i] + (1 << 12))

@@ -2,9 +2,10 @@
 
     shaking     Σ over both sensors of |detail| / (mean |detail| + a floor)
     envelope    the rise of the shaking, at the same power in each window, so that a twitch drowns no other
-    echo(lag)   the running mean of envelope[i] · envelope[i - lag], since the body last moved
-    score(lag)  echo(lag) · (1 - lag / 256)
-    pulse       the best score. The heart rate is 60 / that lag in seconds, placed between lags by a parabola
+    echo(lag)   the leaky sum of envelope[i] · envelope[i - lag], since the body last moved
+    rest        the leaky sum of 1, which is the weight that the echoes have gathered
+    score(lag)  echo(lag) / rest · (1 - lag / 256)
+    pulse       the peak of a parabola through the best scores. The heart rate is 60 / its lag in seconds
 
 Longer periods are marked down, or two beats could pass for one.
 """
@@ -43,6 +44,7 @@ from s2s.laws.workspace import (
 from s2s.limits import (
     ECHO_POINTS,
     ECHO_STEP_POINTS,
+    ECHO_WINDOWS,
     MARK_DOWN_POINTS,
     PULSE_RISE_POINTS,
     RESTED,
@@ -55,7 +57,8 @@ _SENSORS = (ACCEL, GYRO)
 _SHORTEST, _LONGEST = ECHO_POINTS
 _LAGS = (_LONGEST - _SHORTEST) // ECHO_STEP_POINTS + 1
 _HEADROOM = const(2)  # an envelope has length UNIT / this, so that two together are still normalised
-_FINE = const(256)  # parts of a point, in a period
+_ECHO_ONE = (UNIT // _HEADROOM) * (UNIT // _HEADROOM)
+_FINE = const(256)  # parts of a step between lags
 _PAD = (PULSE_RISE_POINTS + SMOOTHINGS) // 2  # zeros at each end, for `rise` to take off
 _SHAKING_FLOOR = DETAIL_FLOOR * DETAIL_POINTS  # as the sum of a row
 _ENVELOPE_FLOOR = RISE_GAIN * SHARE_ONE // DETAIL_POINTS // 4  # a length of 1/4 of the mean shaking
@@ -72,8 +75,8 @@ class Heartbeat:
         self._tail = zeros("i", _LONGEST)  # the end of the last window's envelope
         self._present = space.rows[_JOINED_ROW][_LONGEST:]  # this window's, which follows a copy of that
         self._shaking = space.rows[_SHAKING_ROW][_PAD:]
-        self._plan = dots_plan(ROW, b_rows=_LAGS, b_step=ECHO_STEP_POINTS, out_first=_LAGS - 1, out_b_step=-1)
-        self._echoes = LeakySums(space, Measurement.rest_permille, _LAGS)
+        self._plan = dots_plan(ROW, b_rows=_LAGS, b_step=ECHO_STEP_POINTS, out_first=_LAGS, out_b_step=-1)
+        self._echoes = LeakySums(space, Measurement.rest_permille, 1 + _LAGS, ECHO_WINDOWS)
         self._rested = Conditions(RESTED, space.setup.segment)
 
     def measure(self, at_rest: bool) -> None:
@@ -89,7 +92,8 @@ class Heartbeat:
         copy(self._tail, joined, _LONGEST, ROW)
         space.pause()
         dots(self._present, joined, latest, self._plan)
-        self._echoes.update(latest, (UNIT // _HEADROOM) * (UNIT // _HEADROOM), 2)  # an echo is at most √2
+        latest[0] = _ECHO_ONE
+        self._echoes.update(latest, _ECHO_ONE, 2)  # an echo is at most √2
         if self._rested.hold(space.values):
             self._pulse()
 
@@ -112,16 +116,17 @@ class Heartbeat:
         clear(self._present, DETAIL_POINTS, ROW, 1)
 
     def _pulse(self) -> None:
-        space, echoes = self._space, self._echoes.sums
+        space, sums = self._space, self._echoes.sums
         scores = space.rows[_SCORES_ROW]
         for at in range(_LAGS):
-            scores[at] = echoes[at] * (MARK_DOWN_POINTS - _SHORTEST - ECHO_STEP_POINTS * at)
+            scores[at] = sums[1 + at] * (MARK_DOWN_POINTS - _SHORTEST - ECHO_STEP_POINTS * at)
         best = largest(scores, 1, _LAGS - 1)
         left, right = max(scores[best] - scores[best - 1], 0), max(scores[best] - scores[best + 1], 0)
-        steps = _FINE * best + _FINE // 2 * (left - right) // (left + right or 1)
-        period = _FINE * _SHORTEST + ECHO_STEP_POINTS * steps
-        pulse = self._echoes.mean(scores[best])
-        space.values[Measurement.pulse_permille] = (pulse + MARK_DOWN_POINTS // 2) // MARK_DOWN_POINTS
+        shift = _FINE // 2 * (left - right) // (left + right or 1)
+        period = _FINE * _SHORTEST + ECHO_STEP_POINTS * (_FINE * best + shift)
+        peak = scores[best] + shift * (left - right) // (4 * _FINE)  # of 19 bits
+        weight = MARK_DOWN_POINTS * sums[0]
+        space.values[Measurement.pulse_permille] = (1000 * peak + weight // 2) // weight
         space.values[Measurement.heart_rate_bpm] = muldiv(
             60 * _FINE, space.rate_mhz, 1000 * space.block * period
         )

@@ -8,14 +8,18 @@
     match         the best of them at any lag, and the lead is that lag
     lag_margin    the best where the EMG is late, less the best where it is not
 
-The pooled match and margin are the same, from the running means of the correlations at even lags.
+Evidence also gathers over windows, for the timely lags and for those 200 ms later:
+
+    ripple             the correlation of the fine detail of activity / (activity + 1) with that of each axis
+    evidence           the RMS of the leaky sums of ripple, plus a sixth of the highest leaky sum of linear
+    pooled_lag_margin  the late evidence, less the timely
 """
 
 import math
 
 from micropython import const
 
-from s2s.dsp.envelope import ABOVE, BELOW, excess
+from s2s.dsp.envelope import ABOVE, BELOW, COMPRESSED_ONE, compress, excess
 from s2s.dsp.scalar import muldiv
 from s2s.dsp.vector import (
     GAIN_ONE,
@@ -36,8 +40,11 @@ from s2s.dsp.vector import (
 )
 from s2s.laws.running import LeakySums
 from s2s.laws.workspace import (
+    ACCEL,
     ACCEL_ONE,
     ACTIVITY_ONE,
+    DETAIL_FLOOR,
+    DETAIL_POINTS,
     GYRO,
     GYRO_ONE,
     RISE_GAIN,
@@ -45,17 +52,34 @@ from s2s.laws.workspace import (
     SLOPE_POINTS,
     SMOOTHINGS,
     Workspace,
+    fine_detail,
     rise,
     slope,
 )
-from s2s.limits import LAG_FROM_POINTS, LEAD_POINTS, LEAD_RISE_POINTS, Measurement
+from s2s.limits import (
+    LAG_FROM_POINTS,
+    LATE_POINTS,
+    LEAD_POINTS,
+    LEAD_RISE_POINTS,
+    NO_IMPACTS,
+    ONSET_LAGS,
+    ONSET_SHARE,
+    POOL_WINDOWS,
+    RIPPLE_LAGS,
+    Measurement,
+)
+from s2s.verdict import Conditions
 
 # A curve holds a correlation for each lag, from EMG latest to EMG earliest. A window has two.
 _LINEAR = const(0)
 _ANGULAR = const(1)
 _LAGS = 2 * LEAD_POINTS + 1
-_EVEN_LAGS = LEAD_POINTS
 _PERMILLE = UNIT * UNIT // 1000  # of a correlation
+
+# The state is a row for the timely lags, and then one for the late lags. Each has ripples, then onsets.
+_RIPPLES = 3 * len(RIPPLE_LAGS)
+_SUMS = _RIPPLES + len(ONSET_LAGS)
+_RIPPLE_GAIN = round(1000 / math.sqrt(_RIPPLES))  # from their length to 1000 times their RMS
 
 _SLOPE_DELAY = const(2)  # points that `slope` takes off each end. The other envelopes are cut to match
 _ONSET_POINTS = SLOPE_POINTS - SMOOTHINGS - LEAD_RISE_POINTS
@@ -69,19 +93,40 @@ _MUSCLE_FLOOR = round(0.02 * ACTIVITY_ONE * _LENGTH_PER_RMS)  # of the mean acti
 _FLOOR_SHARE = 128 // RISE_GAIN  # the linear and angular floors grow by 1/128 of their signal
 _SIDE_FLOOR = round(_ANGULAR_FLOOR_SLOPE)  # for one point
 _SIDE_SHARE = const(4096)  # which grows by this fraction of Σ |α|
+_RIPPLE_MOTION_FLOOR = round(DETAIL_FLOOR * math.sqrt(DETAIL_POINTS))  # lengths of a row of fine detail
+_RIPPLE_MUSCLE_FLOOR = round(COMPRESSED_ONE / 128 * math.sqrt(DETAIL_POINTS))
 
 # Rows of the scratch. A vector fills the first three, and its envelope then takes the first.
 _QUIET_ROW = const(3)
 _SIZE_ROW = const(3)
 _BUSY_ROW = const(4)
+_RIPPLE_ROW = const(3)  # and the next
 _CURVES_ROW = const(5)
+_LATEST_ROW = const(6)
 
 
 class Lead:
     def __init__(self, space: Workspace) -> None:
         self._space = space
         self._curves = space.rows[_CURVES_ROW]
-        self._pool = LeakySums(space, Measurement.pooled_weight_permille, 2 * _EVEN_LAGS)
+        self._pool = LeakySums(space, Measurement.pooled_permille_0, 2 * _SUMS, POOL_WINDOWS)
+        self._late_sums = self._pool.sums[_SUMS:]
+        self._no_impacts = Conditions(NO_IMPACTS, space.setup.segment)
+        self._ripple = space.rows[_RIPPLE_ROW][RIPPLE_LAGS[0] :]  # after zeros for the lags to run into
+        lags = len(RIPPLE_LAGS)
+        self._ripple_plans = [
+            dots_plan(
+                ROW,
+                a_rows=3,
+                a_step=ROW,
+                b_first=delay,
+                b_rows=lags,
+                b_step=1,
+                out_first=first,
+                out_a_step=lags,
+            )
+            for delay, first in ((0, 0), (LATE_POINTS, _SUMS))
+        ]
         # For each curve, its halves from lag 0: towards early EMG, and towards late.
         self._plans = [
             [
@@ -102,10 +147,45 @@ class Lead:
             self._pool.clear()
             return
         space, curves, values = self._space, self._curves, self._space.values
+        latest, counts = space.rows[_LATEST_ROW], self._no_impacts.hold(values)
+        if counts:
+            self._ripples(latest)
         self._correlations()
-        match = _best(curves, _LAGS, 0, _LAGS)
-        late = curves[_best(curves, _LAGS, 0, LEAD_POINTS + 1 - LAG_FROM_POINTS)]
-        timely = curves[_best(curves, _LAGS, LEAD_POINTS, _LAGS)]
+        self._match_and_lead()
+        if counts:
+            at = _RIPPLES
+            for lag in ONSET_LAGS:
+                latest[at] = curves[LEAD_POINTS + lag]
+                latest[_SUMS + at] = curves[LEAD_POINTS + lag - LATE_POINTS]
+                at += 1
+        else:
+            clear(latest, 0, 2 * _SUMS, 1)
+        self._pool.update(latest, UNIT * UNIT)
+        margin = _evidence(self._late_sums) - _evidence(self._pool.sums)
+        values[Measurement.pooled_lag_margin_permille] = (margin + 500) // 1000
+
+    def _ripples(self, latest: memoryview) -> None:
+        """Fill their places in `latest`."""
+        space, muscle, padded = self._space, self._ripple, self._space.rows[_RIPPLE_ROW]
+        space.pause()
+        fine_detail(space.scratch, space.axes[GYRO if space.setup.gyro_scale else ACCEL], 3)
+        for axis in range(3):
+            row = space.rows[axis]
+            normalise(row, row, DETAIL_POINTS, norm(row, DETAIL_POINTS) + _RIPPLE_MOTION_FLOOR)
+        clear(space.scratch, DETAIL_POINTS, ROW, 3)
+        compress(muscle, space.activity)
+        fine_detail(muscle, muscle, 1)
+        normalise(muscle, muscle, DETAIL_POINTS, norm(muscle, DETAIL_POINTS) + _RIPPLE_MUSCLE_FLOOR)
+        clear(padded, 0, RIPPLE_LAGS[0], 1)
+        clear(muscle, DETAIL_POINTS, ROW + LATE_POINTS + len(RIPPLE_LAGS), 1)
+        for plan in self._ripple_plans:
+            dots(space.scratch, padded, latest, plan)
+
+    def _match_and_lead(self) -> None:
+        space, curves, values = self._space, self._curves, self._space.values
+        match = _best(curves, 0, _LAGS)
+        late = curves[_best(curves, 0, LEAD_POINTS + 1 - LAG_FROM_POINTS)]
+        timely = curves[_best(curves, LEAD_POINTS, _LAGS)]
         values[Measurement.emg_match_permille] = (curves[match] + _PERMILLE // 2) // _PERMILLE
         values[Measurement.emg_lag_margin_permille] = (late // 2 - timely // 2 + _PERMILLE // 4) // (
             _PERMILLE // 2
@@ -113,15 +193,6 @@ class Lead:
         lead = match % _LAGS - LEAD_POINTS
         lead_ms = muldiv(abs(lead), 1_000_000 * space.block, space.rate_mhz)
         values[Measurement.emg_lead_ms] = lead_ms if lead > 0 else -lead_ms
-        for at in range(_EVEN_LAGS):
-            space.scratch[at] = curves[2 * at + 1]
-            space.scratch[_EVEN_LAGS + at] = curves[_LAGS + 2 * at + 1]
-        self._pool.update(space.scratch, UNIT * UNIT)
-        means = self._pool.sums
-        late = means[_best(means, _EVEN_LAGS, 0, _EVEN_LAGS // 2)]
-        timely = means[_best(means, _EVEN_LAGS, _EVEN_LAGS // 2, _EVEN_LAGS)]
-        values[Measurement.pooled_match_permille] = self._pool.mean(max(late, timely))
-        values[Measurement.pooled_lag_margin_permille] = self._pool.mean(late - timely)
 
     def _correlations(self) -> None:
         """Fill the window's two curves."""
@@ -184,9 +255,15 @@ class Lead:
         dots(motion, muscle, self._curves, late)
 
 
-def _best(curves: memoryview, lags: int, start: int, stop: int) -> int:
+def _evidence(sums: memoryview) -> int:
+    """Of one row of the state, in millionths."""
+    onset = max(sums[largest(sums, _RIPPLES, _SUMS)], 0)
+    return int(norm(sums, _RIPPLES) * _RIPPLE_GAIN + 1000 * onset // ONSET_SHARE)
+
+
+def _best(curves: memoryview, start: int, stop: int) -> int:
     """The place of the highest correlation in either curve, among the lags from `start` to before `stop`."""
-    linear, angular = largest(curves, start, stop), largest(curves, lags + start, lags + stop)
+    linear, angular = largest(curves, start, stop), largest(curves, _LAGS + start, _LAGS + stop)
     return int(linear if curves[linear] >= curves[angular] else angular)
 
 

@@ -120,7 +120,7 @@ FAILURES = {
         "Put the EMG on the IMU's clock, and allow for the delay of its filters.",
     ),
     "emg_late_pooled": (
-        "over several windows, the motion comes before the EMG",
+        "over several windows, the EMG matches motion that came about 200 ms before it",
         "Put the EMG on the IMU's clock, and allow for the delay of its filters.",
     ),
 }
@@ -138,7 +138,10 @@ OTHERWISE = {
     ),
     "jerk_bounds": ("jerk is within the domain's budget", ""),
     "resonance_frequency": ("vibration lies in the body's own band", "no vibration stands out"),
-    "newton_second_law": ("EMG comes before the motion", "it needs EMG whose bursts match the motion"),
+    "newton_second_law": (
+        "the EMG matches this motion, and better than it would if it were late",
+        "it needs sharp bursts of EMG, or 20 s of a working muscle that shakes the sensor",
+    ),
     "ballistocardiography": ("a heartbeat shows", "it needs 10 s of rest and a clear beat"),
 }
 

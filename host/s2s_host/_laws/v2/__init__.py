@@ -31,5 +31,5 @@ LAWS = replace(
     estimates=measure.estimates,
     allowance=_allowance,
     check_setup=emg.check_setup,
-    limits_digests=("ef418a449b85d2009b4caf12e3c2e8c370513f70c5b4e65369e95c6d23d5411a",),
+    limits_digests=("d832b85f84ffe8ab6ed80378aac93865ff2a5068803ab34eacbffa0773e5c7d7",),
 )

@@ -6,7 +6,7 @@ The samples are averaged down to points near 50 Hz. Each module opens with the e
     motion               always, from the points
     rigid, coupling      if the window is moving
     limb                 likewise
-    emg, lead            if it has EMG. The lead's curves join their running means
+    emg, lead            if it has EMG. The lead's curves join their leaky sums
     heartbeat            if the body is resting
 
 On the board: `s2s/laws/__init__.py`.
@@ -46,7 +46,7 @@ def measure(
     if window.board and window.board.calibration:
         points = window.board.calibrated(points.T).T
     values = axes.measure(window) | motion.measure(points, window.point_hz)
-    gates = signed or {name: round(values[name]) for name in ("gyro_ms", "motion_permille")}
+    gates = signed or {name: round(values[name]) for name in ("gyro_ms", "motion_permille", "bounce_mm_s2")}
     spectral, choices = spectrum.measure(window, values["accel_rms_mm_s2"])
     values |= spectral
     if holds(limits.MOVING, gates):
@@ -57,7 +57,7 @@ def measure(
         channels, block = emg.measure(window.emg, signed)  # the block holds only the sound channels
         values |= channels.values
         choices |= channels.choices
-        timing = lead.measure(block, points, window.point_hz, before, signed)
+        timing = lead.measure(window, block, points, gates, before, signed)
         values |= timing.values
         choices |= timing.choices
     envelope = None
