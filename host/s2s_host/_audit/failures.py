@@ -8,7 +8,6 @@ from s2s_host._audit.emg.faults import CHANNEL_CHECKS
 from s2s_host._audit.machines import NOT_HUMAN
 from s2s_host._core.recording import Finding, State, Window, merged
 from s2s_host._core.signals import IMU_CHANNELS
-from s2s_host._core.verdict import CheckResult
 from s2s_host._core.words import counted, moments
 from s2s_host._laws.sequence import WINDOW_S
 from s2s_host._laws.wording import FAILURES
@@ -119,8 +118,8 @@ def _unexplained(window: Window) -> Iterator[str]:
             yield code
 
 
-def _wiring_failure(window: Window) -> CheckResult | None:
-    return next((one for one in window.verdict.checks() if one.failed and one.code in MISWIRED), None)
+def _fails_wiring(window: Window) -> bool:
+    return any(code in MISWIRED for code in window.verdict.failed_codes())
 
 
 def _miswired(windows: list[Window]) -> list[Window]:
@@ -133,22 +132,19 @@ def _miswired(windows: list[Window]) -> list[Window]:
 
     def is_against_the_wiring(at: int) -> bool:
         recent = windows[max(at - _FADING_WINDOWS, 0) : at + 1]
-        return bool(_wiring_failure(windows[at])) and not any(map(_has_bad_axis, recent))
+        return _fails_wiring(windows[at]) and not any(map(_has_bad_axis, recent))
 
     for is_failing, group in groupby(range(len(windows)), is_against_the_wiring):
         places = list(group)
         first, stop = places[0], places[-1] + 1
         if not is_failing:
             continue
-        while first and _has_symptom(windows[first - 1]) and not _wiring_failure(windows[first - 1]):
+        while first and _has_symptom(windows[first - 1]) and not _fails_wiring(windows[first - 1]):
             first -= 1  # the evidence was still gathering
-        run = windows[first:stop]
-        values = [check.value if (check := _wiring_failure(one)) else 0 for one in run]
-        last = max(
-            at for at, one in enumerate(run) if not at or values[at] >= values[at - 1] or _has_symptom(one)
-        )
-        has_faded = stop < len(windows) or 2 * values[-1] < values[last]
-        found += run[: last + 1] if has_faded else run
+        if stop < len(windows):  # the evidence faded, so the fault ended with its last symptom
+            fading = range(max(first, stop - _FADING_WINDOWS), stop)
+            stop = 1 + max((at for at in fading if _has_symptom(windows[at])), default=fading[0])
+        found += windows[first:stop]
     return found
 
 
