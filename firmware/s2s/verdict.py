@@ -16,7 +16,7 @@ assert (Outcome.skipped, Outcome.passed, Outcome.failed) == (SKIPPED, PASSED, FA
 class Conditions:
     """Some conditions on a window's measurements, such as `limits.MOVING`."""
 
-    def __init__(self, when: tuple, segment_name: str) -> None:
+    def __init__(self, when: tuple) -> None:
         self._table = table(rule(0, when))
         self._mark = bytearray(1)
 

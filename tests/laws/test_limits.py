@@ -254,9 +254,7 @@ def test_the_first_rule_that_holds_names_the_domain(segment):
     ("state", "conditions", "when"), [("MOVING", limits.MOVING, MOVING), ("RESTING", limits.RESTING, RESTING)]
 )
 def test_when_a_window_is_measured_as_moving_or_resting(state, conditions, when):
-    on_board = runtime.load("s2s.verdict", True).Conditions(
-        getattr(runtime.load("s2s.limits", True), state), "hand"
-    )
+    on_board = runtime.load("s2s.verdict", True).Conditions(getattr(runtime.load("s2s.limits", True), state))
     for name, value, applies in around(when):
         values = meeting(when) | {name: value}
         assert holds(conditions, values) == applies

@@ -56,8 +56,8 @@ class Laws:
         self._limb = Limb(space)
         self._muscle = (Emg(space), Lead(space)) if setup.emg_channels else None
         self._heartbeat = Heartbeat(space)
-        self._moving = Conditions(MOVING, setup.segment)
-        self._resting = Conditions(RESTING, setup.segment)
+        self._moving = Conditions(MOVING)
+        self._resting = Conditions(RESTING)
         self._judge = Judge(setup.segment, setup.domain)
         self._memory = 0
         self._poll: Callable[[], None] = let_callbacks_run

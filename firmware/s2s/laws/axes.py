@@ -91,7 +91,7 @@ class Axes:
         self._moving = zeros("i", runs.MOVING_FIELDS)
         self._moving[runs.LAG] = AXES * (count // MOVING_LAG_PARTS)
         self._whole_sensor_faults = [
-            (Conditions(when, setup.segment), first, stop, status)
+            (Conditions(when), first, stop, status)
             for when, first, stop, status in (
                 (ACCEL_FROZEN, ACCEL, GYRO, Status.stuck),
                 (GYRO_FROZEN, GYRO, AXES, Status.stuck),

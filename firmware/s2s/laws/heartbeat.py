@@ -77,7 +77,7 @@ class Heartbeat:
         self._shaking = space.rows[_SHAKING_ROW][_PAD:]
         self._plan = dots_plan(ROW, b_rows=_LAGS, b_step=ECHO_STEP_POINTS, out_first=_LAGS, out_b_step=-1)
         self._echoes = LeakySums(space, Measurement.rest_permille, 1 + _LAGS, ECHO_WINDOWS)
-        self._rested = Conditions(RESTED, space.setup.segment)
+        self._rested = Conditions(RESTED)
 
     def measure(self, at_rest: bool) -> None:
         if not at_rest:

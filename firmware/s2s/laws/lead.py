@@ -111,7 +111,7 @@ class Lead:
         self._curves = space.rows[_CURVES_ROW]
         self._pool = LeakySums(space, Measurement.pooled_permille_0, 2 * _SUMS, POOL_WINDOWS)
         self._late_sums = self._pool.sums[_SUMS:]
-        self._no_impacts = Conditions(NO_IMPACTS, space.setup.segment)
+        self._no_impacts = Conditions(NO_IMPACTS)
         self._ripple = space.rows[_RIPPLE_ROW][RIPPLE_LAGS[0] :]  # after zeros for the lags to run into
         lags = len(RIPPLE_LAGS)
         self._ripple_plans = [
