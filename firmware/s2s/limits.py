@@ -70,9 +70,11 @@ class Measurement:
     vibration_percent = 66
     off_axis_permille = 67
     speed_change_permille = 68
-    pooled_permille_0 = 69
-    rest_permille = 107
-    echo_permille_0 = 108
+    wiring_evidence_0 = 69
+    miswiring = 76
+    pooled_permille_0 = 77
+    rest_permille = 115
+    echo_permille_0 = 116
 
 
 class Law:
@@ -119,7 +121,7 @@ class Status:
     noise = 8
 
 
-MEASUREMENT_COUNT = 137
+MEASUREMENT_COUNT = 145
 FIRST_CARRIED = 69  # these outlast a window
 LAW_COUNT = 7
 DOMAINS = ('PRECISION', 'DAILY_LIVING', 'SOCIAL', 'POWER', 'LOCOMOTION', 'SPORT')
@@ -203,6 +205,19 @@ NOISE_LEAST_SAMPLES = 250
 NOISE_RAW_TENTHS = 25
 NOISE_ENVELOPE_TENTHS = 320
 GAUSSIAN_SPREAD_PERMILLE = 571
+STRICT_PARABOLA_WEIGHT = 4
+STRICT_CUBIC_WEIGHT = 8
+DRIFT_WEIGHT_PERCENT = 150
+OWN_DRIFT_MOST = 400
+RIVAL_DRIFT_MOST = 900
+GRAVITY_WEIGHT_PERCENT = 50
+GRAVITY_ERROR_MOST_MM_S2 = 2000
+WIRING_TOLL = 30
+MISWIRED_ABOVE = 600
+WIRING_GAIN_MOST = 600
+MISWIRED_UNTIL = 300
+WIRING_KEPT_PERCENT = 80
+WIRING_EVIDENCE_MOST = 1200
 SLOW_TAPS = (1, 2, 3, 4, 4, 3, 2, 1)
 SLOW_STRIDE = 4
 LEAST_UP_MM_S2 = 1000
@@ -285,6 +300,14 @@ OUTCOMES = table(  # the evidence first, so that a failed check overwrites a pas
     rule(Law.ballistocardiography, when=(
         condition(Measurement.rest_permille, least=657, most=ANY),
         condition(Measurement.pulse_permille, least=270, most=ANY),
+    )),
+    # miswired_negated
+    check(Law.rigid_body_kinematics, Measurement.miswiring, ideal=-1, limit=0, when=(
+        condition(Measurement.miswiring, least=1, most=4),
+    )),
+    # miswired_swapped
+    check(Law.rigid_body_kinematics, Measurement.miswiring, ideal=-1, limit=0, when=(
+        condition(Measurement.miswiring, least=5, most=7),
     )),
     # emg_copied
     check(Law.signal_integrity, Measurement.emg_copied_permille, ideal=0, limit=100, when=()),

@@ -17,6 +17,22 @@ def gram_plan(rows: int, step: int, count: int) -> array:
 
 
 @micropython.viper
+def add_products(target: ptr32, gram: ptr32, parts: ptr32, size: int):
+    """target = gram / 8 + P Pᵀ, in the lower triangle, where P has `size` rows of SIDE items.
+
+    `parts` holds P in Q15. The caller scales it so that the result is no more than UNIT².
+    """
+    for i in range(0, size * SIDE, SIDE):
+        column = 0
+        for j in range(0, i + 1, SIDE):
+            total = gram[i + column] >> 3
+            for k in range(SIDE):
+                total += ((parts[i + k] + (1 << 14)) >> 15) * ((parts[j + k] + (1 << 14)) >> 15)
+            target[i + column] = total
+            column += 1
+
+
+@micropython.viper
 def cholesky(matrix: ptr32, size: int, ridged: int, ridge: int):
     """Replace the lower triangle of G by L, where L Lᵀ = G plus `ridge` on its first `ridged` diagonal items.
 

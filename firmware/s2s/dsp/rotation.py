@@ -11,14 +11,15 @@ _POINTS = const(2 * STEPS)  # in a row before `halve_rate`
 # Where `world_accel` finds its input in `body`. The acceleration comes first.
 RATE = const(VECTOR)
 TURN = const(2 * VECTOR)
+_ROTATION = const(RATE)  # where it may leave R
 # Where it leaves R a in `world`, after the three columns of R [ω×].
 WORLD_ACCEL = const(3 * VECTOR)
 
-# The fields of a wiring: where the rows that stand for the gyro's x, y and z begin, and their sign.
+# The fields of a wiring: where the rows that stand for x, y and z begin, and then their signs.
 _WIRING_X = const(0)
 _WIRING_Y = const(1)
 _WIRING_Z = const(2)
-_WIRING_SIGN = const(3)
+_WIRING_SIGNS = const(3)
 
 _ONE_Q15 = const(1 << 15)
 # What is added before a shift by so many bits, to round to the nearest.
@@ -65,8 +66,8 @@ def halve_rate(target: ptr32, source: ptr32, first: int, gain: int, shift: int):
 
 
 @micropython.viper
-def world_accel(world: ptr32, body: ptr32, wiring: ptr32):
-    """Integrate the gyro to the rotation R, and write the three columns of R [ω×] and then R a.
+def world_accel(world: ptr32, body: ptr32, sign: int, keep: int):
+    """Integrate sign · ω to the rotation R, and write the three columns of R [ω×] and then R a.
 
     `body` holds three vector signals: a (Q7 m/s², shorter than 2^16.2), ω (normalised), and h, which is
     half of each step's turn (Q15 rad, shorter than 1.7). R is kept as a unit quaternion q = (w, x, y, z):
@@ -75,19 +76,19 @@ def world_accel(world: ptr32, body: ptr32, wiring: ptr32):
 
     q is Q15 and R is Q14. A row of R has length 1, so no sum of products passes 2^30.2.
     R a comes out in Q10 m/s², and R [ω×] in the scale of ω.
+    With `keep`, R's columns overwrite ω, h and the vector signal after them, for `rewired_accel`.
     """
     w = _ONE_Q15
     x = 0
     y = 0
     z = 0
-    sign = wiring[_WIRING_SIGN]
     for i in range(STEPS):
-        at_x = wiring[_WIRING_X] + i
-        at_y = wiring[_WIRING_Y] + i
-        at_z = wiring[_WIRING_Z] + i
-        rate_x = sign * body[at_x + RATE]
-        rate_y = sign * body[at_y + RATE]
-        rate_z = sign * body[at_z + RATE]
+        rate_x = sign * body[i + RATE]
+        rate_y = sign * body[i + RATE + STEPS]
+        rate_z = sign * body[i + RATE + 2 * STEPS]
+        hx = sign * body[i + TURN]
+        hy = sign * body[i + TURN + STEPS]
+        hz = sign * body[i + TURN + 2 * STEPS]
         for row in range(3):
             # One row (r0, r1, r2) of the rotation. Off the diagonal, one bit less of shift doubles it.
             if row == 0:
@@ -110,11 +111,12 @@ def world_accel(world: ptr32, body: ptr32, wiring: ptr32):
             world[at + WORLD_ACCEL] = (
                 r0 * body[i] + r1 * body[i + STEPS] + r2 * body[i + 2 * STEPS] + _ROUND_11
             ) >> 11
+            if keep:
+                body[at + _ROTATION] = r0
+                body[at + _ROTATION + VECTOR] = r1
+                body[at + _ROTATION + 2 * VECTOR] = r2
 
         # This step's turn, as the quaternion (cosine, hx, hy, hz) in Q15. `square` is |h|² in Q14.
-        hx = sign * body[at_x + TURN]
-        hy = sign * body[at_y + TURN]
-        hz = sign * body[at_z + TURN]
         square = ((hx >> 1) * hx + (hy >> 1) * hy + (hz >> 1) * hz + _ROUND_15) >> 15
         tail = _COS_4 - (((_COS_6 - ((square * _COS_8) >> 14)) * square) >> 14)
         tail = _COS_2 - ((tail * (square >> 1) + _ROUND_17) >> 17)
@@ -139,6 +141,22 @@ def world_accel(world: ptr32, body: ptr32, wiring: ptr32):
         x = next_x + ((next_x * shortfall + _ROUND_17) >> 17)
         y = next_y + ((next_y * shortfall + _ROUND_17) >> 17)
         z = next_z + ((next_z * shortfall + _ROUND_17) >> 17)
+
+
+@micropython.viper
+def rewired_accel(target: ptr32, body: ptr32, wiring: ptr32):
+    """target = R M a, for the wiring M and the R that `world_accel` kept, with its scales and bounds."""
+    for i in range(STEPS):
+        x = wiring[_WIRING_SIGNS + _WIRING_X] * body[wiring[_WIRING_X] + i]
+        y = wiring[_WIRING_SIGNS + _WIRING_Y] * body[wiring[_WIRING_Y] + i]
+        z = wiring[_WIRING_SIGNS + _WIRING_Z] * body[wiring[_WIRING_Z] + i]
+        for at in range(i, VECTOR, STEPS):
+            target[at] = (
+                body[at + _ROTATION] * x
+                + body[at + _ROTATION + VECTOR] * y
+                + body[at + _ROTATION + 2 * VECTOR] * z
+                + _ROUND_11
+            ) >> 11
 
 
 @micropython.viper

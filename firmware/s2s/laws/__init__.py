@@ -24,6 +24,7 @@ from s2s.laws.lead import Lead
 from s2s.laws.limb import Limb
 from s2s.laws.rigid import RigidBody
 from s2s.laws.spectrum import Spectrum
+from s2s.laws.wiring import Wiring
 from s2s.laws.workspace import Workspace, let_callbacks_run
 from s2s.limits import (
     FIRST_CARRIED,
@@ -52,6 +53,7 @@ class Laws:
         self._integrity = Integrity(space)
         self._spectrum = Spectrum(space)
         self._rigid = RigidBody(space)
+        self._wiring = Wiring(space, self._rigid.own, self._rigid.rivals)
         self._coupling = Coupling(space)
         self._limb = Limb(space)
         self._muscle = (Emg(space), Lead(space)) if setup.emg_channels else None
@@ -99,10 +101,12 @@ class Laws:
         motion.measure(space)
         space.pause()
         self._spectrum.measure()
-        if self._moving.hold(values):
+        moving = self._moving.hold(values)
+        if moving:
             self._rigid.measure()
             self._coupling.measure()
             self._limb.measure()
+        self._wiring.measure(moving)
         if self._muscle:
             emg, lead = self._muscle
             lead.measure(emg.measure(window))

@@ -9,7 +9,9 @@ A point at r from a pivot moves at ω × r. With a the acceleration and ω the a
     lever_arm    r minimises |D v - D R [ω×] r|² + ridge · |r|²
     residual     the root of that minimum, as an RMS speed
 
-The fit is repeated with each way of wiring the gyro wrong, and none should beat the gyro as recorded.
+The fit is repeated with each way of wiring the gyro wrong, and none should beat the gyro as recorded. Each
+such wiring M is a reflection, so the fit of (a, M ω) is that of (M a, -ω): they all share one R and its
+columns. For `wiring`, each is also fitted strictly, with the signals' parabola and cubic weighted up.
 
 The first four terms are kernels in `s2s.dsp.rotation`, where `world_accel` works out each rotation as it
 goes. The board never needs the lever arm itself. Let G be the Gram matrix of the three columns of D R [ω×]
@@ -24,7 +26,7 @@ from array import array
 
 from micropython import const
 
-from s2s.dsp.matrix import SIDE, cholesky, gram_plan
+from s2s.dsp.matrix import SIDE, add_products, cholesky, gram_plan
 from s2s.dsp.rotation import (
     RATE,
     STEPS,
@@ -34,12 +36,13 @@ from s2s.dsp.rotation import (
     WORLD_ACCEL,
     detrend,
     halve_rate,
+    rewired_accel,
     velocity,
     world_accel,
 )
 from s2s.dsp.samples import AXES
 from s2s.dsp.scalar import muldiv, root
-from s2s.dsp.vector import UNIT, dot, dots, norm, normalise
+from s2s.dsp.vector import UNIT, copy, dot, dots, dots_plan, norm, normalise
 from s2s.laws.workspace import ACCEL, GYRO, GYRO_ONE, Workspace
 from s2s.limits import (
     BEND_KEPT_EIGHTHS,
@@ -48,12 +51,18 @@ from s2s.limits import (
     LEVER_RIDGE_MRAD_S,
     RESIDUAL_FLOOR_MM_S,
     SPEED_FLOOR_MM_S,
+    STRICT_CUBIC_WEIGHT,
+    STRICT_PARABOLA_WEIGHT,
     Measurement,
 )
 from s2s.window import zeros
 
+RIVALS = const(7)  # all axes negated, then each alone, then each pair swapped
+
 _LEVER_ARM_COLUMNS = const(3)
 _COLUMNS = const(_LEVER_ARM_COLUMNS + 1)  # the velocity is the last
+_LAST_ROW = _LEVER_ARM_COLUMNS * SIDE  # of G
+_LAST = _LAST_ROW + _LEVER_ARM_COLUMNS
 _BODY_ROW = const(6)  # of the scratch. The four columns fill the rows before it
 
 # The arguments of `halve_rate`: which points pair up, a gain in Q8, and a shift.
@@ -68,50 +77,95 @@ _WORLD_ACCEL_ONE = const(1024)  # 1 m/s² in Q10
 _ROOT_STEPS = const(8)  # the length of a row of ones
 _RIDGE_SHARE = const(1024)  # the ridge also takes this fraction of |ω|²
 _SPEED_ONE = const(16)  # 1 mm/s in Q4
+_SPEED_PER_POINT = const(1_000_000 * _SPEED_ONE // _WORLD_ACCEL_ONE)
+_FLOOR = RESIDUAL_FLOOR_MM_S * _SPEED_ONE
+_UNIT_BY_ROOT_8 = const(11_314)
 _MOST_PERCENT = const(1000)
 _BEND_GAIN = WHOLE_BEND * (8 - BEND_KEPT_EIGHTHS) // 8
 
 
-def _wiring(axes: str, sign: int = 1) -> array:
-    """For `world_accel`: the gyro's axes read in this order, and with this sign."""
-    return array("i", ["xyz".index(axis) * STEPS for axis in axes] + [sign])
+def _wiring(axes: str) -> array:
+    """For `rewired_accel`: the axes read in this order, a capital being negated."""
+    rows = ["xyz".index(axis) * STEPS for axis in axes.lower()]
+    return array("i", rows + [-1 if axis in "XYZ" else 1 for axis in axes])
+
+
+def _trend(row: array, weight_64ths: int) -> array:
+    """Scale a row so that its squared length is an eighth of this weight, in Q30."""
+    length = root(weight_64ths << 21)
+    normalise(row, row, STEPS, muldiv(norm(row, STEPS), UNIT, length))
+    return row
+
+
+def _slow_trends() -> array:
+    """A parabola and a cubic, orthogonal to each other and to a line, scaled to add the strict weights."""
+    line = range(1 - STEPS, STEPS, 2)
+    parabola = array("i", [3 * x * x - (STEPS * STEPS - 1) for x in line])
+    cubic = array("i", [5 * x * x * x - (3 * STEPS * STEPS - 7) * x for x in line])
+    return _trend(parabola, 64 * STRICT_PARABOLA_WEIGHT - BEND_KEPT_EIGHTHS**2) + _trend(
+        cubic, 64 * (STRICT_CUBIC_WEIGHT - 1)
+    )
+
+
+def _parts_plan(rows: int, first: int) -> array:
+    return dots_plan(STEPS, a_rows=rows, a_step=STEPS, b_rows=2, b_step=STEPS, out_first=first, out_a_step=2)
+
+
+class Fit:
+    """Of one wiring. The residuals are in Q4 mm/s, with their floor added."""
+
+    def __init__(self) -> None:
+        self.residual = 0
+        self.strict = 0
+        self.gravity_error = 0  # how far |mean(f)| lies from g, in mm/s²
 
 
 class RigidBody:
     def __init__(self, space: Workspace) -> None:
+        self.own = Fit()
+        self.rivals = [Fit() for _ in range(RIVALS)]
         self._space = space
         self._columns = space.scratch
         self._velocity = space.scratch[WORLD_ACCEL:]  # which takes the acceleration's place
         self._body = body = space.rows[_BODY_ROW]
         self._rate, self._turn = body[RATE:], body[TURN:]
-        self._as_recorded = _wiring("xyz")
-        self._negated = _wiring("xyz", -1)
-        self._swapped = (_wiring("yxz"), _wiring("zyx"), _wiring("xzy"))
+        self._wirings = [_wiring(axes) for axes in ("XYZ", "Xyz", "xYz", "xyZ", "yxz", "zyx", "xzy")]
+        self._trends = _slow_trends()
         self._gram = zeros("i", _COLUMNS * SIDE)
-        self._gram_plan = gram_plan(_COLUMNS, VECTOR, VECTOR)
+        self._factor = zeros("i", _COLUMNS * SIDE)
+        self._parts = zeros("i", _COLUMNS * SIDE)  # each column's product with the two trends, axis by axis
+        self._lever_gram_plan = gram_plan(_LEVER_ARM_COLUMNS, VECTOR, VECTOR)
+        self._velocity_gram_plan = dots_plan(VECTOR, b_rows=_COLUMNS, b_step=VECTOR, out_first=_LAST_ROW)
+        self._lever_parts_plan = _parts_plan(3 * _LEVER_ARM_COLUMNS, 0)
+        self._velocity_parts_plan = _parts_plan(3, _LAST_ROW)
         self._gravity = zeros("i", 3)  # mean(f) of the latest fit, in Q10 m/s²
-        self._speed = 0  # RMS(D v) of the latest fit, in Q4 mm/s
         self._ridge = 0
 
     def measure(self) -> None:
         space, values = self._space, self._space.values
+        own, rivals = self.own, self.rivals
         space.pause()
         self._halve_rate()
         space.pause()
         self._normalise_rate()
-        floor = RESIDUAL_FLOOR_MM_S * _SPEED_ONE
-        residual = self._fit(self._as_recorded)
-        own = residual + floor
-        values[Measurement.gravity_error_mm_s2] = self._gravity_error()
-        values[Measurement.residual_mm_s] = (residual + _SPEED_ONE // 2) // _SPEED_ONE
-        speed = self._speed + SPEED_FLOOR_MM_S * _SPEED_ONE
-        values[Measurement.unexplained_permille] = muldiv(own, 1000, speed)
-        negated = muldiv(own, 100, self._fit(self._negated) + floor)
-        swapped = 0
-        for wiring in self._swapped:
-            swapped = max(swapped, muldiv(own, 100, self._fit(wiring) + floor))
-        values[Measurement.negated_percent] = min(_MOST_PERCENT, negated)
-        values[Measurement.swapped_percent] = min(_MOST_PERCENT, swapped)
+        self._integrate(1)
+        scale = self._fit(own)
+        slack = values[Measurement.accel_rms_mm_s2] // GRAVITY_SLACK  # for a body that changes its speed
+        values[Measurement.gravity_error_mm_s2] = max(0, own.gravity_error - slack)
+        values[Measurement.residual_mm_s] = (own.residual - _FLOOR + _SPEED_ONE // 2) // _SPEED_ONE
+        speed = muldiv(scale, root(self._gram[_LAST]), UNIT) + SPEED_FLOOR_MM_S * _SPEED_ONE
+        values[Measurement.unexplained_permille] = muldiv(own.residual, 1000, speed)
+
+        self._integrate(-1)
+        for i in range(RIVALS):
+            if i:  # the first, -a, fits as a does
+                rewired_accel(self._velocity, self._body, self._wirings[i])
+            self._fit(rivals[i])
+        swapped = min(rivals[-3].residual, rivals[-2].residual, rivals[-1].residual)
+        values[Measurement.negated_percent] = min(
+            _MOST_PERCENT, muldiv(own.residual, 100, rivals[0].residual)
+        )
+        values[Measurement.swapped_percent] = min(_MOST_PERCENT, muldiv(own.residual, 100, swapped))
 
     def _halve_rate(self) -> None:
         """Fill the body with a, ω, and half of the turn from each step to the next."""
@@ -133,34 +187,36 @@ class RigidBody:
         floor = muldiv(floor, UNIT, whole)
         self._ridge = floor * floor + dot(rate, rate, VECTOR) // _RIDGE_SHARE
 
-    def _fit(self, wiring: array) -> int:
-        """Fit the lever arm with the gyro wired so. Return the residual in Q4 mm/s."""
+    def _integrate(self, sign: int) -> None:
+        """Find R a and the lever arm's part of G, with the gyro as recorded or negated."""
         space, columns = self._space, self._columns
         space.pause()
-        world_accel(columns, self._body, wiring)
-        velocity(self._velocity, self._gravity)
-        length = norm(self._velocity, VECTOR) + 1
-        normalise(self._velocity, self._velocity, VECTOR, length)
+        world_accel(columns, self._body, sign, sign < 0)
         space.pause()
-        detrend(columns, 3 * _COLUMNS, _BEND_GAIN)
+        dots(columns, self._trends, self._parts, self._lever_parts_plan)
+        detrend(columns, 3 * _LEVER_ARM_COLUMNS, _BEND_GAIN)
+        dots(columns, columns, self._gram, self._lever_gram_plan)
+
+    def _fit(self, fit: Fit) -> int:
+        """Fit the lever arm to the velocity of f. Return the speed that a length of UNIT stands for."""
+        space, rows = self._space, self._velocity
+        gram, factor = self._gram, self._factor
         space.pause()
-        # The speed that a length of UNIT stands for. A point lasts 1000 · block / rate_mhz seconds.
-        per_point = 1_000_000 * _SPEED_ONE // _WORLD_ACCEL_ONE
-        scale = muldiv(length, per_point * space.block, _ROOT_STEPS * space.rate_mhz)
-        return self._residual(scale)
+        velocity(rows, self._gravity)
+        length = norm(rows, VECTOR) + 1
+        normalise(rows, rows, VECTOR, length)
+        dots(rows, self._trends, self._parts, self._velocity_parts_plan)
+        detrend(rows, 3, _BEND_GAIN)
+        dots(rows, self._columns, gram, self._velocity_gram_plan)
+        # A point lasts 1000 · block / rate_mhz seconds.
+        scale: int = muldiv(length, _SPEED_PER_POINT * space.block, _ROOT_STEPS * space.rate_mhz)
 
-    def _residual(self, scale: int) -> int:
-        """What the best lever arm leaves of the velocity, of which a length of UNIT is a speed of `scale`."""
-        gram = self._gram
-        last = _LEVER_ARM_COLUMNS * SIDE + _LEVER_ARM_COLUMNS
-        dots(self._columns, self._columns, gram, self._gram_plan)
-        self._speed = muldiv(scale, root(gram[last]), UNIT)
-        cholesky(gram, _COLUMNS, _LEVER_ARM_COLUMNS, self._ridge)
-        return int(muldiv(scale, gram[last], UNIT))
-
-    def _gravity_error(self) -> int:
-        """How far |mean(f)| lies from g, less the slack that a body gets for changing its speed."""
-        space = self._space
-        gravity = muldiv(space.magnitude(self._gravity), 1000, _WORLD_ACCEL_ONE)
-        slack = space.values[Measurement.accel_rms_mm_s2] // GRAVITY_SLACK
-        return int(max(0, abs(gravity - GRAVITY_MM_S2) - slack))
+        copy(factor, gram, _COLUMNS * SIDE, 0)
+        cholesky(factor, _COLUMNS, _LEVER_ARM_COLUMNS, self._ridge)
+        fit.residual = muldiv(scale, factor[_LAST], UNIT) + _FLOOR
+        # The strict G is found at an eighth of its size, so that it fits.
+        add_products(factor, gram, self._parts, _COLUMNS)
+        cholesky(factor, _COLUMNS, _LEVER_ARM_COLUMNS, self._ridge >> 3)
+        fit.strict = muldiv(scale, factor[_LAST], _UNIT_BY_ROOT_8) + _FLOOR
+        fit.gravity_error = abs(muldiv(norm(self._gravity, 3), 1000, _WORLD_ACCEL_ONE) - GRAVITY_MM_S2)
+        return scale

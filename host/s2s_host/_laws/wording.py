@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from s2s_host._core.signals import IMU_CHANNELS
 from s2s_host._core.verdict import CheckResult
+from s2s_host._laws.v2.wiring import RIVALS
 
 # code: (what is wrong, advice)
 FAILURES = {
@@ -102,6 +103,14 @@ FAILURES = {
         "accelerometer and gyro did not feel the same motion",
         "Check that both come from one sensor and share a clock, and sample at 50 Hz or more.",
     ),
+    "miswired_negated": (
+        "over several windows, the motion fits better with gyro axes negated",
+        "Check the gyro's signs: it must be right-handed, on the accelerometer's axes.",
+    ),
+    "miswired_swapped": (
+        "over several windows, the motion fits better with two gyro axes swapped",
+        "Check that gyro and accelerometer list their axes in the same order.",
+    ),
     "negated": (
         "the motion fits better with the gyro negated",
         "Check the gyro's signs: it must be right-handed, on the accelerometer's axes.",
@@ -167,6 +176,8 @@ _AXIS_STATUSES = {"stuck": "stuck", "copied": "copied", "wrapped": "wrapped", "c
 
 def failure(check: CheckResult, channels: Mapping[str, str]) -> str:
     """What is wrong, and on which axes, with the measurement that shows it."""
+    if check.measurement == "miswiring":
+        return f"over several windows, the motion fits better with the gyro's {list(RIVALS)[check.value - 1]}"
     shown = check.to_dict()
     value, limit = (f"{shown[key]:g} {shown['unit']}".strip() for key in ("value", "limit"))
     measurement = (

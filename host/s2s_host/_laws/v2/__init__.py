@@ -31,5 +31,5 @@ LAWS = replace(
     estimates=measure.estimates,
     allowance=_allowance,
     check_setup=emg.check_setup,
-    limits_digests=("d832b85f84ffe8ab6ed80378aac93865ff2a5068803ab34eacbffa0773e5c7d7",),
+    limits_digests=("c8899972adf13a38d28c25631258d90ccb6b51635431cc8f62af1b9f9e44d508",),
 )

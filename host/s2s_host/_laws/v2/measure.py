@@ -7,6 +7,7 @@ The samples are averaged down to points near 50 Hz. Each module opens with the e
     rigid, coupling      if the window is moving
     limb                 likewise
     emg, lead            if it has EMG. The lead's curves join their leaky sums
+    wiring               always: its evidence grows if the window is moving, and fades if not
     heartbeat            if the body is resting
 
 On the board: `s2s/laws/__init__.py`.
@@ -20,7 +21,7 @@ from s2s_host._laws.lawset import Measured, holds
 from s2s_host._laws.maths import resample
 from s2s_host._laws.v1 import coupling, limits, motion, rigid, spectrum
 from s2s_host._laws.v1.heartbeat import envelope as vibration_envelope
-from s2s_host._laws.v2 import axes, emg, heartbeat, lead, limb
+from s2s_host._laws.v2 import axes, emg, heartbeat, lead, limb, wiring
 from s2s_host._laws.window import EvenSamples
 
 
@@ -49,10 +50,13 @@ def measure(
     gates = signed or {name: round(values[name]) for name in ("gyro_ms", "motion_permille", "bounce_mm_s2")}
     spectral, choices = spectrum.measure(window, values["accel_rms_mm_s2"])
     values |= spectral
+    gains = None
     if holds(limits.MOVING, gates):
+        gains = wiring.gains(points, window.point_hz, window.rate_hz)
         values |= rigid.measure(points, window.point_hz, values["accel_rms_mm_s2"]) | coupling.measure(points)
         values |= limb.measure(points)
     axes.conclude(values, signed)
+    values |= wiring.measure(gains, window.points, before, signed)
     if window.emg is not None:
         channels, block = emg.measure(window.emg, signed)  # the block holds only the sound channels
         values |= channels.values
