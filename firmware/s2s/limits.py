@@ -73,8 +73,8 @@ class Measurement:
     wiring_evidence_0 = 69
     miswiring = 76
     pooled_permille_0 = 77
-    rest_permille = 115
-    echo_permille_0 = 116
+    rest_permille = 113
+    echo_permille_0 = 114
 
 
 class Law:
@@ -121,7 +121,7 @@ class Status:
     noise = 8
 
 
-MEASUREMENT_COUNT = 145
+MEASUREMENT_COUNT = 143
 FIRST_CARRIED = 69  # these outlast a window
 LAW_COUNT = 7
 DOMAINS = ('PRECISION', 'DAILY_LIVING', 'SOCIAL', 'POWER', 'LOCOMOTION', 'SPORT')
@@ -225,7 +225,7 @@ TURN_FLOOR_MRAD_S = 4
 SIDEWAYS_FLOOR_MM_S2 = 50
 SIDEWAYS_LEAK_SHARE = 32
 RIPPLE_LAGS = (3, 2, 1, 0, -1)
-ONSET_LAGS = (0, 2, 4, 6)
+ONSET_LAGS = (2, 4, 6)
 LATE_POINTS = 10
 ONSET_SHARE = 6
 POOL_WINDOWS = 6
@@ -425,7 +425,7 @@ VARYING = (  # a base in each domain, and a percentage of it on each segment
     ((300, 200, 150, 300, 150, 100), (100, 100, 100, 100, 100, 100, 100, 100, 100)),  # VARIES + 0
     ((100, 100, 100, 100, 100, 100), (140, 140, 140, 140, 140, 140, 140, 190, 190)),  # VARIES + 1
     ((80, 150, 180, 200, 300, 500), (300, 250, 250, 200, 150, 250, 300, 350, 400)),  # VARIES + 2
-    ((100, 100, 100, 100, 100, 100), (42, 42, 42, 42, 42, 42, 84, 84, 84)),  # VARIES + 3
+    ((100, 100, 100, 100, 100, 100), (44, 44, 44, 44, 44, 44, 88, 88, 88)),  # VARIES + 3
 )
 SIGNS = table(
     # tilt

@@ -31,5 +31,5 @@ LAWS = replace(
     estimates=measure.estimates,
     allowance=_allowance,
     check_setup=emg.check_setup,
-    limits_digests=("c8899972adf13a38d28c25631258d90ccb6b51635431cc8f62af1b9f9e44d508",),
+    limits_digests=("0449333ee551c7e17cb9303bea51047c605ff0449712f86af32df3904c044d40",),
 )

@@ -36,7 +36,7 @@ from s2s_host._laws.window import EmgBlock, EvenSamples
 
 # Lags are in points near 50 Hz, and positive where the EMG comes first.
 RIPPLE_LAGS = (3, 2, 1, 0, -1)  # a twitch starts within 60 ms, and an EMG amplifier may delay by 20 ms
-ONSET_LAGS = (0, 2, 4, 6)  # a movement starts within 120 ms
+ONSET_LAGS = (2, 4, 6)  # a movement starts 40 to 120 ms after its burst
 LATE_POINTS = 10
 ONSET_SHARE = 6  # onsets are slow, and match by chance far better than ripples do. Corpus
 POOL_WINDOWS = 6  # the time constant. After 20 s, a quarter of the old evidence is left
@@ -44,7 +44,7 @@ NO_IMPACTS = (Condition("bounce_mm_s2", most=3000),)  # as in version 1
 
 # benchmarks/laws/lead.py places these two, and states its rules.
 TIMELY_PERMILLE = 30
-LATE_PERMILLE = 42
+LATE_PERMILLE = 44
 # A leg's muscles fire all through the stride, so that soft steps can look late.
 _LATE_BY_SEGMENT = Varying(by_segment=(LATE_PERMILLE,) * 6 + (2 * LATE_PERMILLE,) * 3)
 
