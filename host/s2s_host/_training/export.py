@@ -13,7 +13,7 @@ from s2s_host._audit.result import Audit
 from s2s_host._core import files
 from s2s_host._core.extras import require
 from s2s_host._core.files import digest
-from s2s_host._core.provenance import Header
+from s2s_host._core.provenance import Header, Summary
 from s2s_host._io import ros
 from s2s_host._io import writers as tables
 from s2s_host._laws.versions import laws_of
@@ -133,7 +133,7 @@ def describe(selection: Selection) -> dict[str, Any]:
         "exported_by": f"s2s-host {version('s2s-host')}",
         "sources": [{"name": path.name, "sha256": digest(path)} for path in recording.paths],
         "signed": recording.provenance is not None,
-        "verification": recording.provenance.summary.to_json() if recording.provenance else None,
+        "verification": _verification(recording.provenance.summary) if recording.provenance else None,
         "streams": [_stream(header) for header in headers.values()],
         "host": {"laws_version": laws.version, "limits_sha256": laws.limits_digests[-1]},
         "reading": asdict(recording.reading),
@@ -152,6 +152,12 @@ def describe(selection: Selection) -> dict[str, Any]:
         ),
         **({"metadata": dict(recording.metadata)} if recording.metadata else {}),
     }
+
+
+def _verification(summary: Summary) -> dict[str, Any]:
+    """Less what the metadata says for each stream and window."""
+    of_the_laws = ("laws_versions", "causes", "bad_channels")
+    return {name: value for name, value in summary.to_json().items() if name not in of_the_laws}
 
 
 def _stream(header: Header) -> dict[str, Any]:
@@ -173,7 +179,7 @@ def _window(selection: Selection, number: int, streams: list[bytes]) -> dict[str
         "tier": span.verdict.tier,
         "authenticity": str(selection.content.authenticity[number]),
         "laws_failed": span.verdict.laws_that("failed"),
-        "bad_emg": [f"emg{channel}" for channel in span.bad_emg],
+        **({"bad_emg": [f"emg{channel}" for channel in span.bad_emg]} if span.bad_emg else {}),
         "stream": streams.index(span.header.stream_id) if span.header else None,
         "sequence": span.sequence,
     }
