@@ -29,8 +29,8 @@ from s2s.limits import GRAVITY_MM_S2, Measurement
 
 _M_S2_PER_RAD_S = const(4)  # the acceleration that counts as much motion as a turn at 1 rad/s
 _JERK_DROPPED_PERCENT = const(5)
-_PACE_FLOOR_MM_S2 = const(100)
-_PACE_FLOOR = row_length(_PACE_FLOOR_MM_S2, ACCEL_ONE, ROW)
+PACE_FLOOR_MM_S2 = const(100)
+_PACE_FLOOR = row_length(PACE_FLOOR_MM_S2, ACCEL_ONE, ROW)
 _PERMILLE_OF_STEPS = const(1004)  # 1000 √(128 / 127), since there is one step fewer than there are points
 
 

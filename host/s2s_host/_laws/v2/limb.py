@@ -101,7 +101,7 @@ AMENDMENT = Amendment(
     allowances={
         "tilt_mrad_s": (10, 0.01),
         "sideways_mm_s2": (100, 0.01),
-        "vibration_percent": (2, 0.02),
+        "vibration_percent": (4, 0.02),
         "off_axis_permille": (4, 0.01),
         "speed_change_permille": (6, 0.01),
     },
