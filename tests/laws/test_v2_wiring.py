@@ -115,12 +115,12 @@ def test_the_rivals_shared_rotation_gives_each_its_own_fit():
 @pytest.mark.parametrize(
     ("evidence", "before", "named"),
     [
-        ((0, 600, 0), 0, 0),
-        ((0, 601, 601), 0, 2),
-        ((301, 0, 0), 1, 1),
-        ((300, 0, 0), 1, 0),
-        ((500, 0, 800), 1, 1),
-        ((500, 0, 801), 1, 3),
+        ((0, 700, 0), 0, 0),
+        ((0, 701, 701), 0, 2),
+        ((351, 0, 0), 1, 1),
+        ((350, 0, 0), 1, 0),
+        ((500, 0, 850), 1, 1),
+        ((500, 0, 851), 1, 3),
     ],
 )
 def test_the_limits_of_an_accusation(evidence, before, named):

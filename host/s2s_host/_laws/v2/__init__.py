@@ -31,5 +31,5 @@ LAWS = replace(
     estimates=measure.estimates,
     allowance=_allowance,
     check_setup=emg.check_setup,
-    limits_digests=("0449333ee551c7e17cb9303bea51047c605ff0449712f86af32df3904c044d40",),
+    limits_digests=("0000000000000000000000000000000000000000000000000000000000000000",),
 )

@@ -65,7 +65,7 @@ GRAVITY_WEIGHT_PERCENT = 50  # for each mm/s²
 GRAVITY_ERROR_MOST_MM_S2 = 2000  # a fifth of g: beyond it, one fit is no less wrong than another
 WIRING_TOLL = 30  # so that a rival which fits just as well gathers nothing
 
-MISWIRED_ABOVE = 600  # placed by the rule of benchmarks/laws/wiring.py
+MISWIRED_ABOVE = 700  # placed by the rule of benchmarks/laws/wiring.py
 WIRING_GAIN_MOST = MISWIRED_ABOVE  # one window, such as that of a fall, is never enough
 MISWIRED_UNTIL = MISWIRED_ABOVE // 2  # also the lead by which one rival takes another's place
 WIRING_KEPT_PERCENT = 80  # from one window of 128 points to the next
