@@ -26,8 +26,8 @@ _ED25519 = (
 _HMAC = "0000000000000000000000000000000000000000000000000000000000000000"  # same key and message
 
 # CRC-32 of the results on CPython. The tests hold those results against the float64 reference.
-KERNELS_CRC = 0
-LAWS_CRC = 0
+KERNELS_CRC = 0xDF049B76
+LAWS_CRC = 0x0F920519
 
 _SIZE = const(256)
 

@@ -31,5 +31,5 @@ LAWS = replace(
     estimates=measure.estimates,
     allowance=_allowance,
     check_setup=emg.check_setup,
-    limits_digests=("0000000000000000000000000000000000000000000000000000000000000000",),
+    limits_digests=("6c6ae041399b3f6840f2d5589c3faf026eeccd9dacad831b0b5aa27971932230",),
 )
