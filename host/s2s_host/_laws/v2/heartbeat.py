@@ -67,5 +67,5 @@ AMENDMENT = Amendment(
     carried=_ECHOES.names,
     retired=("rest_permille",),  # which comes back as part of the state
     evidence=(Evidence(limits.HEARTBEAT, (*RESTED, Condition("pulse_permille", least=PULSE_PERMILLE))),),
-    allowances=dict.fromkeys(_ECHOES.names, (30, 0)) | {"rest_permille": (1, 0), "pulse_permille": (2, 0)},
+    allowances=dict.fromkeys(_ECHOES.names, (45, 0)) | {"rest_permille": (1, 0), "pulse_permille": (2, 0)},
 )

@@ -31,4 +31,4 @@ class LeakySums:
 
     def whole(self, values: Mapping[str, float]) -> Floats:
         """As they are signed, so that what follows from them is the same on a board."""
-        return np.rint(np.array([values[name] for name in self.names], float))
+        return np.array([round(values[name]) for name in self.names], float)
