@@ -78,6 +78,10 @@ def test_a_hinge_is_not_accused_of_a_mistake_that_changes_nothing():
     assert not any(causes(cut(Signals(t, accel, np.transpose([still, still, rate])))))
 
 
+def test_an_accelerometer_that_does_not_hold_1_g_accuses_nobody():
+    assert not any(causes([replace(w, accel=w.accel / 9.81) for w in miswired(ARM[:5], SWAP)]))
+
+
 def test_sound_windows_earn_no_credit():
     faulty = miswired(ARM[12:], SWAP)
     assert list(map(bool, causes(ARM[:12] + faulty)[12:])) == list(map(bool, causes(faulty)))

@@ -27,6 +27,7 @@ from s2s.limits import (
     OWN_DRIFT_MOST,
     RIVAL_DRIFT_MOST,
     WIRING_EVIDENCE_MOST,
+    WIRING_FORCE_MOST_MM_S2,
     WIRING_GAIN_MOST,
     WIRING_KEPT_PERCENT,
     WIRING_TOLL,
@@ -62,11 +63,12 @@ class Wiring:
     def measure(self, moving: bool) -> None:
         """The fits are this window's only if it is moving."""
         evidence, gains = self._evidence, self._gains
-        if moving:
+        counts = moving and self._values[Measurement.force_error_mm_s2] <= WIRING_FORCE_MOST_MM_S2
+        if counts:
             self._find_gains()
         for i in range(RIVALS):
             kept = (evidence[i] * WIRING_KEPT_PERCENT + 50) // 100
-            evidence[i] = kept + gains[i] if moving else kept
+            evidence[i] = kept + gains[i] if counts else kept
         _lower_to(WIRING_EVIDENCE_MOST, evidence)
         for i in range(RIVALS):
             if evidence[i] < 0:

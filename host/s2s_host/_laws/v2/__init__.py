@@ -31,5 +31,5 @@ LAWS = replace(
     estimates=measure.estimates,
     allowance=_allowance,
     check_setup=emg.check_setup,
-    limits_digests=("6c6ae041399b3f6840f2d5589c3faf026eeccd9dacad831b0b5aa27971932230",),
+    limits_digests=("382083f95a6c28c694f1c0a53ce5607b31da559e0988b60275ee35a16a01809b",),
 )

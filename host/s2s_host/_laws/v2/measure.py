@@ -52,7 +52,8 @@ def measure(
     values |= spectral
     gains = None
     if holds(limits.MOVING, gates):
-        gains = wiring.gains(points, window.point_hz, window.rate_hz)
+        if round((signed or values)["force_error_mm_s2"]) <= wiring.WIRING_FORCE_MOST_MM_S2:
+            gains = wiring.gains(points, window.point_hz, window.rate_hz)
         values |= rigid.measure(points, window.point_hz, values["accel_rms_mm_s2"]) | coupling.measure(points)
         values |= limb.measure(points)
     axes.conclude(values, signed)

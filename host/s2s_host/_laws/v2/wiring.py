@@ -70,6 +70,8 @@ WIRING_GAIN_MOST = MISWIRED_ABOVE  # one window, such as that of a fall, is neve
 MISWIRED_UNTIL = MISWIRED_ABOVE // 2  # also the lead by which one rival takes another's place
 WIRING_KEPT_PERCENT = 80  # from one window of 128 points to the next
 WIRING_EVIDENCE_MOST = 2 * MISWIRED_ABOVE  # from which it fades to MISWIRED_UNTIL in seven windows, or 18 s
+# The limit of the check `force`. An accelerometer that does not hold 1 g is no witness against the gyro.
+WIRING_FORCE_MOST_MM_S2 = 1500
 
 _ALIASED_BELOW_HZ = 40  # no board is this slow. Aliasing adds drift of its own, so a gain counts half
 _RIDGE_SHARE = 1024  # as in `v1.rigid`
@@ -95,7 +97,7 @@ def gains(points: Floats, point_hz: float, rate_hz: float) -> Floats:
 def measure(
     gain: Floats | None, points: int, before: Mapping[str, int], signed: Mapping[str, int] | None
 ) -> Values:
-    """The state after a window of so many points. Its `gain` is None unless it was moving."""
+    """The state after a window of so many points. Its `gain` is None unless it moved and held 1 g."""
     evidence = np.array([before.get(name, 0) for name in EVIDENCE], float)
     evidence *= (WIRING_KEPT_PERCENT / 100) ** (points / POINTS)
     if gain is not None:
