@@ -47,6 +47,8 @@ def describe(
         "firmware_sha256": firmware,
         "limits_sha256": limits,
     }
+    if setup.trailer:
+        body["trailer"] = list(setup.trailer)
     return json.dumps(body).encode()
 
 

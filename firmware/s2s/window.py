@@ -37,6 +37,7 @@ class Setup:
         domain: str | None = None,  # None lets the classifier choose
         # For x, y and z: accelerometer gain in ppm, its offset in mm/s², then gyro bias in mrad/s.
         calibration: list[int] | tuple[int, ...] | None = None,
+        trailer: list[str] | tuple[str, ...] = (),  # the fields of `Window` that follow its EMG in a frame
     ) -> None:
         self.imu_rate_mhz = imu_rate_mhz
         self.accel_scale = accel_scale
@@ -47,6 +48,7 @@ class Setup:
         self.segment = segment
         self.domain = domain
         self.calibration = calibration
+        self.trailer = trailer
         self.imu_samples = _POINTS * ((imu_rate_mhz + 24_999) // 50_000)
         # An IMU paces the window, and may run a tenth slow.
         self.emg_capacity = self.imu_samples * emg_rate_hz * 1112 // imu_rate_mhz + 2 if emg_channels else 0
@@ -102,6 +104,9 @@ class Window:
         self.emg_lost = 0  # rows of LOST in `emg`
         self.emg_late = 0  # rows taken more than half a period late
         self.clock_steps = 0  # times that the clock was seen to step back
+        # These are sent only if the set-up's `trailer` names them. Each is 0 to 2³² - 1.
+        self.lead_off = 0  # bit n: channel n's positive electrode was off; bit 8 + n: its negative one
+        self.button = 0
 
 
 class Verdict:

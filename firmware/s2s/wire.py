@@ -34,8 +34,9 @@ _FIELD_BYTES = const(50)
 _DIGEST_BYTES = const(32)
 _STATUS_BYTES = const(200)
 _SMALL_BYTES = const(256)  # not worth a view or a pause
-# All of a window but its samples: prefix, ids, fields, up to 255 laws and measurements, signature.
-_WINDOW_EXTRA_BYTES = const(3 + 56 + _FIELD_BYTES + 255 * 5 + 64)
+# All of a window but its samples: prefix, ids, fields, up to 255 laws and measurements, the
+# trailer and the signature.
+_WINDOW_EXTRA_BYTES = const(3 + 56 + _FIELD_BYTES + 255 * 5 + 8 + 64)
 # Hashed and encoded between two pauses: under 4 ms on rp2, and far less where the EMG timer waits.
 _SLICE_BYTES = 3072 if sys.platform == "rp2" else 512
 
@@ -69,6 +70,8 @@ class Encoder:
         self._imu_items = 6 * setup.imu_samples
         self._emg_channels = setup.emg_channels
         self._emg_capacity = setup.emg_capacity
+        self._trailer_names = setup.trailer
+        self._trailer = bytearray(4)
         samples = self._imu_items + setup.emg_channels * setup.emg_capacity
         self._stuffer = Stuffer(_WINDOW_EXTRA_BYTES + max(2 * samples, len(description)), buffer)
         self.buffer = self._stuffer.buffer
@@ -105,6 +108,9 @@ class Encoder:
         self._add(verdict.measurements, measurements, 4)
         self._add(window.imu, self._imu_items, 2)
         self._add(window.emg, window.emg_count * self._emg_channels, 2)
+        for name in self._trailer_names:
+            pack_into("<I", self._trailer, 0, getattr(window, name))
+            self._add(self._trailer, 4)
         return self._end()
 
     def closing(self, challenge: bytes, seal: bytes, first: int, last: int) -> int:

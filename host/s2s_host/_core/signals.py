@@ -83,6 +83,7 @@ class BoardSetup:
     segment: str = "forearm"
     domain: str | None = None
     calibration: tuple[int, ...] | None = None
+    trailer: tuple[str, ...] = ()
 
     @property
     def si_per_count(self) -> Floats:
@@ -124,6 +125,8 @@ class BoardWindow:
     emg_lost: int = 0
     emg_late: int = 0
     clock_steps: int = 0
+    lead_off: int = 0  # this and `button` are 0 unless the set-up's trailer names them
+    button: int = 0
 
     def seconds(self, setup: BoardSetup) -> float:
         """At the measured rate, or at the nominal one if the board measured none."""

@@ -27,6 +27,8 @@ _LABELS: dict[int, bytes] = {
 }
 _WINDOW_START = struct.Struct("<32s24sI")
 _WINDOW_FIELDS = struct.Struct("<3IiIIi3I6B")
+_TRAILER_FIELDS = ("lead_off", "button")  # those that this host reads. A later board may sign others
+_MOST_TRAILER_FIELDS = 16
 _CLOSING = struct.Struct("<32s24s32sii")
 _CLOCK = struct.Struct("<qq")
 _TIME = struct.Struct("<Iii4s4s")
@@ -104,7 +106,7 @@ def parse_header(signed: Signed) -> Header:
         flash_id=_field(body, "flash_id", str),
         boot_count=_field(body, "boot_count", int),
         laws_version=_field(body, "laws_version", int),
-        setup=_parse_setup(_field(body, "setup", dict), body.get("calibration")),
+        setup=_parse_setup(_field(body, "setup", dict), body.get("calibration"), body.get("trailer", [])),
         fields=body,
     )
 
@@ -125,12 +127,21 @@ def _terms(calibration: object) -> tuple[int, ...]:
     return tuple(terms)
 
 
-def _parse_setup(body: dict[str, Any], calibration: object) -> BoardSetup:
+def _trailer_names(names: object) -> tuple[str, ...]:
+    if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
+        raise Malformed("its trailer is not a list of names")
+    if not len(set(names)) == len(names) <= _MOST_TRAILER_FIELDS:
+        raise Malformed(f"its trailer repeats a name, or has more than {_MOST_TRAILER_FIELDS}")
+    return tuple(names)
+
+
+def _parse_setup(body: dict[str, Any], calibration: object, trailer: object) -> BoardSetup:
     types = {"emg_kind": (str,), "segment": (str,), "domain": (str, type(None))}
-    names = [field.name for field in fields(BoardSetup) if field.name != "calibration"]
+    names = [field.name for field in fields(BoardSetup) if field.name not in ("calibration", "trailer")]
     setup = BoardSetup(
         **{name: _field(body, name, *types.get(name, (int,))) for name in names},
         calibration=None if calibration is None else _terms(calibration),
+        trailer=_trailer_names(trailer),
     )
     # Anyone can send a header, and these numbers size the buffers that judge its windows.
     if not 25_000 < setup.imu_rate_mhz <= 2_000_000 or setup.emg_channels > 8 or setup.emg_rate_hz > 10_000:
@@ -156,11 +167,13 @@ def parse_window(signed: Signed, setup: BoardSetup) -> tuple[BoardWindow, BoardV
     measurements_at = outcomes_at + laws
     imu_at = measurements_at + 4 * measurements
     emg_at = imu_at + 12 * setup.imu_samples
-    if len(body) != emg_at + 2 * emg_rows * setup.emg_channels or (emg_rows and not setup.emg_channels):
+    trailer_at = emg_at + 2 * emg_rows * setup.emg_channels
+    if len(body) != trailer_at + 4 * len(setup.trailer) or (emg_rows and not setup.emg_channels):
         raise Malformed("its length does not fit the set-up in its header")
+    trailer = zip(setup.trailer, struct.unpack_from(f"<{len(setup.trailer)}I", body, trailer_at), strict=True)
     window = BoardWindow(
         imu=np.frombuffer(body[imu_at:emg_at], "<i2").reshape(setup.imu_samples, 6),
-        emg=np.frombuffer(body[emg_at:], "<i2").reshape(emg_rows, setup.emg_channels),
+        emg=np.frombuffer(body[emg_at:trailer_at], "<i2").reshape(emg_rows, setup.emg_channels),
         imu_rate_mhz=imu_rate_mhz,
         start_us=start_s * 1_000_000 + start_us,
         emg_offset_us=emg_offset_us,
@@ -169,6 +182,7 @@ def parse_window(signed: Signed, setup: BoardSetup) -> tuple[BoardWindow, BoardV
         emg_lost=emg_lost,
         emg_late=emg_late,
         clock_steps=clock_steps,
+        **{name: value for name, value in trailer if name in _TRAILER_FIELDS},
     )
     values = struct.unpack_from(f"<{measurements}i", body, measurements_at)
     return window, BoardVerdict(tier, score, domain, memory, tuple(body[outcomes_at:measurements_at]), values)
