@@ -38,7 +38,7 @@ def test_only_the_named_fields_arrive(tmp_path, names):
 def test_the_trailer_is_signed(tmp_path):
     line = on_window(1, lambda frame: [flip(frame, -33)])
     summary = Session(tmp_path / "take").run(wearable(flagged(3), setup=BOTH), line)
-    assert counts(summary) == {"verified": 2, "altered": 1}
+    assert counts(summary) == {"verified": 1, "altered": 1, "unchecked": 1}
 
 
 def test_a_later_boards_field_is_passed_over(tmp_path):
