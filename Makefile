@@ -13,7 +13,7 @@ TORCH ?= torch==2.13.0
 PYTEST := $(BIN)/pytest --quiet --numprocesses=auto --maxprocesses=4
 
 .PHONY: demo firmware test test-slow test-pico lint types types-torch format
-.PHONY: accuracy diagnosis duplicates labels memory evidence physics-loss bench limits budget runtimes micropython ulab pico
+.PHONY: accuracy laws diagnosis duplicates labels memory evidence physics-loss bench limits budget runtimes micropython ulab pico
 
 # The matrices are tiny, and each process already has a core.
 export OPENBLAS_NUM_THREADS ?= 1
@@ -59,6 +59,9 @@ format: $(INSTALLED_DEV)
 
 accuracy: $(INSTALLED_BENCH) micropython
 	PYTHONPATH=tests $(BIN)/python -m benchmarks.accuracy $(ARGS)
+
+laws: $(INSTALLED_BENCH)
+	for part in $(or $(ARGS),wiring axes emg limb lead); do PYTHONPATH=tests $(BIN)/python -m benchmarks.laws.$$part || exit; done
 
 diagnosis: $(INSTALLED_BENCH)
 	PYTHONPATH=tests $(BIN)/python -m benchmarks.diagnosis $(ARGS)

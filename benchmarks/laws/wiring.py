@@ -2,17 +2,20 @@
 
 The rule for its limit: the lowest multiple of 100 at which it accuses at most 0.2 % of the sound windows.
 Each source of the corpus is scored under the limit that the others give, and other devices under that of all.
+A second table gives the windows that the shipped laws reject for any reason, beside version 1.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from benchmarks import diagnosis
 from benchmarks.accuracy import cases
 from s2s_host._laws.maths import resample
+from s2s_host._laws.sequence import Sequence
 from s2s_host._laws.v1 import limits, motion
 from s2s_host._laws.v2 import wiring
+from s2s_host._laws.versions import laws_of
 from s2s_host._laws.window import from_signals
 from support import in_memory
 from support.corpus import streams
@@ -36,6 +39,7 @@ class Take:
     points: list[int]
     gains: list[list]  # by mistake, with 0 for none, then by window
     counted: np.ndarray  # the windows in clear motion, from the third that moves
+    windows: list
 
     def accused(self, mistake, limit):
         """Every limit of the state is in proportion to the first, so scaling the gains moves them all."""
@@ -46,10 +50,17 @@ class Take:
             named.append(state["miswiring"])
         return np.array(named)
 
+    def rejected(self, mistake, version):
+        """Of the counted windows, judged in order with the rest."""
+        sequence = Sequence(laws_of(version))
+        wired = (replace(one, gyro=one.gyro @ _MATRICES[mistake], emg=None) for one in self.windows)
+        return np.array([sequence.judge(one, self.segment).tier == "REJECTED" for one in wired])[self.counted]
+
 
 def take(source, segment, windows):
     gains, counts, clear = [[] for _ in _MATRICES], [], []
-    for signals in filter(cases.has_sound_timestamps, windows):
+    windows = list(filter(cases.has_sound_timestamps, windows))
+    for signals in windows:
         window = from_signals(signals)
         points = resample(window.imu, window.points)
         moving = motion.measure(points, window.point_hz)["motion_permille"] >= limits.MOVING[1].least
@@ -59,7 +70,7 @@ def take(source, segment, windows):
         counts.append(window.points)
         clear.append(cases.is_moving(signals))
     moved = np.cumsum([gain is not None for gain in gains[0]])
-    return Take(source, segment, counts, gains, np.array(clear, bool) & (moved >= 3))
+    return Take(source, segment, counts, gains, np.array(clear, bool) & (moved >= 3), windows)
 
 
 def in_corpus():
@@ -91,6 +102,26 @@ def row(title, scored):
         [(found := named[m][one.counted])[found > 0] == m for one, named in scored for m in range(1, 8)]
     )
     print(f"| {' | '.join(cells)} | {f'{100 * right.mean():.1f}' if len(right) else '-'} |", flush=True)
+
+
+def rejections(takes):
+    """Each take gets one mistake of each kind, and the takes go through that kind's mistakes in turn."""
+    columns = [(kind, version) for kind in MISTAKES for version in (1, 2)]
+    found = [
+        [one.rejected(MISTAKES[kind][number % len(MISTAKES[kind])], version) for kind, version in columns]
+        for number, one in enumerate(takes)
+    ]
+    titles = " | ".join(f"{kind}, version {version}" for kind, version in columns)
+    print(f"\n| Rejected, % | Windows | {titles} |\n|{'---|' * (len(columns) + 2)}")
+    groups = {
+        "corpus": lambda one: True,
+        "without dsads": lambda one: one.source != "dsads",
+        "legs": lambda one: one.segment in LEGS,
+        "legs, without dsads": lambda one: one.segment in LEGS and one.source != "dsads",
+    }
+    for title, belongs in groups.items():
+        flags = np.hstack([flags for one, flags in zip(takes, found, strict=True) if belongs(one)])
+        print(f"| {title} | {flags.shape[1]} | {' | '.join(f'{100 * row.mean():.1f}' for row in flags)} |")
 
 
 def main():
@@ -126,6 +157,7 @@ def main():
     for group in (scored, score(elsewhere())):
         for source in sorted({one.source for one, _ in group}):
             row(source, [pair for pair in group if pair[0].source == source])
+    rejections([one for one in corpus if one.counted.any()])
 
 
 if __name__ == "__main__":

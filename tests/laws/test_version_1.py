@@ -4,7 +4,6 @@ If a test here fails, recordings that users hold may no longer verify. Do not ch
 change in a new version of the laws.
 """
 
-import hashlib
 import importlib
 import json
 import subprocess
@@ -19,14 +18,11 @@ from s2s_host._core.signals import BoardSetup
 from s2s_host._laws.v1 import limits
 from s2s_host._laws.versions import laws_of
 from support import golden_windows
+from support.golden_windows import digest
 
 LAWS = laws_of(1)
 RUNS = golden_windows.load_runs()
 GOLDEN = [json.loads(line) for line in golden_windows.measurements_file(LAWS).read_text("utf-8").splitlines()]
-
-
-def digest(content):
-    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]
 
 
 def test_the_tables_have_not_moved():
@@ -71,27 +67,12 @@ def test_the_constants_inside_the_formulas_have_not_moved():
 
 
 def test_the_tolerances_have_not_moved():
-    """Three points fix an allowance's constant and its shares of the value and of the acceleration."""
-    allowances = [
-        round(LAWS.allowance(name, {"accel_rms_mm_s2": accel_rms, name: value}), 6)
-        for name in LAWS.measurements
-        for value, accel_rms in ((0, 0), (-10_000, 0), (0, 10_000))
-    ]
-    assert digest([float(allowance) for allowance in allowances]) == "206ac27c99f12626"
-
-
-def taken(part):
-    names = [*LAWS.measurements, *(f"mean score of {name}" for name in LAWS.choice_allowances)]
-    return {name: value for name, value in zip(names, part, strict=True) if value is not None}
+    assert digest(golden_windows.allowances(LAWS)) == "206ac27c99f12626"
 
 
 @pytest.mark.parametrize("run", RUNS, ids=lambda run: run.name)
 def test_the_formulas_have_not_moved(run):
-    golden = [row for row in GOLDEN if row[0].startswith(f"{run.name}, ")]
-    for (window, verdict, parts), expected in zip(golden_windows.results(LAWS, run), golden, strict=True):
-        for part, expected_part in zip(parts, expected[2], strict=True):
-            assert taken(part) == pytest.approx(taken(expected_part), rel=1e-6, abs=1e-5), window
-        assert [window, verdict] == expected[:2]
+    golden_windows.assert_as_pinned(LAWS, run, GOLDEN)
 
 
 @pytest.mark.parametrize("from_counts", [True, False])

@@ -4,11 +4,13 @@
 to the simulator cannot move them.
 """
 
+import hashlib
 import json
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from s2s_host._core.signals import LOST, BoardSetup, BoardWindow, Emg, Signals
 from s2s_host._laws import grading
@@ -116,3 +118,30 @@ def results(laws, run):
             parts.clear()
             verdict = sequence.judge(signals, setup.segment, setup.domain)
             yield [f"{run.name}, {form}, {n}", _said(verdict), parts.copy()]
+
+
+def digest(content):
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def allowances(laws):
+    """Three points fix an allowance's constant and its shares of the value and of the acceleration."""
+    return [
+        float(round(laws.allowance(name, {"accel_rms_mm_s2": accel_rms, name: value}), 6))
+        for name in laws.measurements
+        for value, accel_rms in ((0, 0), (-10_000, 0), (0, 10_000))
+    ]
+
+
+def assert_as_pinned(laws, run, rows):
+    """`rows` are those of the laws' file of measurements."""
+    names = [*laws.measurements, *(f"mean score of {name}" for name in laws.choice_allowances)]
+
+    def taken(part):
+        return {name: value for name, value in zip(names, part, strict=True) if value is not None}
+
+    pinned = [row for row in rows if row[0].startswith(f"{run.name}, ")]
+    for (window, verdict, parts), expected in zip(results(laws, run), pinned, strict=True):
+        for part, expected_part in zip(parts, expected[2], strict=True):
+            assert taken(part) == pytest.approx(taken(expected_part), rel=1e-6, abs=1e-5), window
+        assert [window, verdict] == expected[:2], window
