@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from typing import Protocol
 
     from .link import Clock, Link
+    from .preview import Previews
     from .window import Setup, Verdict, Window
     from .wire import Signer
 
@@ -55,6 +56,8 @@ class App:
         buffer: bytearray | None = None,  # for frames; the laws may use the same memory
     ) -> None:
         self.on_tier: Callable[[int], None] | None = None
+        self.load_previews: Callable[[Encoder], Previews | None] | None = None  # called at the first request
+        self._previews: Previews | None = None
         self.alert = False  # the loop should not nap, or the host's next request would lie unread
         self._told_ms = 0
         self._laws = laws
@@ -83,7 +86,7 @@ class App:
         commands.poll()
         if self.alert and self._clock.ticks_diff(self._clock.ticks_ms(), self._told_ms) > _ALERT_MS:
             self.alert = False
-        if commands.seal or commands.challenge is not self._challenge:
+        if commands.seal or commands.preview or commands.challenge is not self._challenge:
             self._obey(commands)
         return sender.push() or (not sender.busy and self._start_frame())
 
@@ -96,6 +99,12 @@ class App:
         if commands.seal:
             self._seal, commands.seal = commands.seal, None
             self._header_due = True  # a closing frame cannot be checked without one
+        if commands.preview:
+            commands.preview = False
+            if self.load_previews:
+                self._previews, self.load_previews = self.load_previews(self._encoder), None
+            if self._previews:
+                self._previews.renew()
 
     def _start_frame(self) -> bool:
         now_ms = self._clock.ticks_ms()
@@ -113,6 +122,8 @@ class App:
             self._fault = fault
             frame = status_frame(fault)
             self.sender.start(frame, len(frame))
+        elif self._previews and self.sender.finished() and (length := self._previews.frame()):
+            self.sender.start(encoder.buffer, length)
         else:
             return self._start_window() or (self._commands.heard_us >= 0 and self._tell_time())
         return True

@@ -21,9 +21,11 @@ from s2s.sensors.capture import Capture
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
     from s2s.link import Link
-    from s2s.wire import Signer
+    from s2s.preview import Previews
+    from s2s.wire import Encoder, Signer
 
 _BOOTS = "s2s_boots"
+_PREVIEW_ROOM_BYTES = const(20_000)  # the module, a new pool for its names, and what streaming needs
 
 
 def _count_boot() -> int:
@@ -72,6 +74,20 @@ def _signer(key: dict) -> Signer:
         raise SetupError("the board's signing key is damaged: run s2s-host flash --rotate-key")
 
 
+def _load_previews(capture: Capture, encoder: Encoder) -> Previews | None:
+    """A board that is short of memory streams on without them."""
+    gc.collect()
+    if gc.mem_free() < _PREVIEW_ROOM_BYTES:
+        return None
+    capture.poll()
+    try:
+        from s2s.preview import Previews
+
+        return Previews(capture.setup, capture, time, encoder)
+    except MemoryError:
+        return None
+
+
 def assemble(config: dict, link: Link, outputs: Outputs) -> tuple[App, Capture]:
     signer = _signer(load_json("s2s_key.json"))  # which loads the last of the code, before any large buffer
     capture = _open_sensors(config, link, outputs)
@@ -81,4 +97,5 @@ def assemble(config: dict, link: Link, outputs: Outputs) -> tuple[App, Capture]:
     laws = Laws(capture.setup, arena)
     app = App(capture.setup, _describe(config, capture), laws, signer, capture, time, link, frames)
     app.on_tier = outputs.judged
+    app.load_previews = lambda encoder: _load_previews(capture, encoder)
     return app, capture

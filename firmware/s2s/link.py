@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 _CHALLENGE = b"#s2s1 challenge "
 _CLOSE = b"#s2s1 close "
 _TIME = b"#s2s1 time "
+_PREVIEW = b"#s2s1 preview"
 _TIME_BYTES = const(11)
 _TOKEN_BYTES = const(4)
 _CHALLENGE_BYTES = const(24)
@@ -51,6 +52,7 @@ class Commands:
         self.seal: bytes | None = None  # of a close request that is not answered yet
         self.token = bytearray(_TOKEN_BYTES)  # of the latest request for the time
         self.heard_us = -1  # when its first byte was read, until it is answered
+        self.preview = False  # a request for previews waits to be noted
         self._link = link
         self._clock = clock
         self._started_us = 0
@@ -58,7 +60,7 @@ class Commands:
         self._length = 0
 
     def poll(self) -> None:
-        """Allocates only when a line ends, and not for a request for the time."""
+        """Allocates only when a line ends, and not for a request for the time or for previews."""
         link = self._link
         for _ in range(_READS_PER_POLL):
             byte = link.read()
@@ -70,6 +72,8 @@ class Commands:
             if byte == 0x0A or byte == 0x0D:
                 if self._length == _TIME_BYTES + _TOKEN_BYTES:
                     self._note_request()
+                elif self._length == len(_PREVIEW) and self._line.startswith(_PREVIEW):
+                    self.preview = True
                 else:
                     self._obey(bytes(self._line[: self._length]))
                 self._length = 0
@@ -119,6 +123,10 @@ class Sender:
         self._length = length
         self.busy = length > 0 and not self._stalled
         self._moved_ms = self._clock.ticks_ms()
+
+    def finished(self) -> bool:
+        """Whether the last frame went out whole, which a stalled one may yet do."""
+        return self._sent == self._length
 
     def push(self) -> bool:
         """Return whether the link took anything."""

@@ -111,6 +111,17 @@ def _count_lost(firmware):
     capture._lost_rows(samples, len(samples))
 
 
+def _preview(firmware):
+    """Across the end of a window that has lost rows."""
+    shapes = firmware.load("s2s.window")
+    setup = shapes.Setup(**asdict(_SETUP))
+    window = shapes.Window(setup)
+    fill_window(window, _damaged().windows[0])
+    np.asarray(window.imu)[:18] = LOST
+    sensors = Mock(previous=window)
+    firmware.load("s2s.preview").Previews(setup, sensors, Mock(), Mock())._encode(window, 10)
+
+
 def standard(firmware):
     """Reaches every kernel. The budget counts this, so a change here needs a new budget."""
     for run in (_moving(1), _resting(4), _damaged(), _two_muscles()):
@@ -120,6 +131,7 @@ def standard(firmware):
     _read_imus(firmware, 0)
     _read_emg(firmware, 0, [0], 4)
     _count_lost(firmware)
+    _preview(firmware)
 
 
 def _capturing(firmware):

@@ -33,6 +33,7 @@ class Capture:
     def __init__(self, config: dict, clock: Any) -> None:
         self.sequence = -1
         self.fault: str | None = None
+        self.previous: Window | None = None  # the window just before the one that is filling, if it was kept
         self._clock = clock
         self._imu_config = config["imu"]
         self._imu = imu = find_imu(open_bus(self._imu_config), self._imu_config)
@@ -114,6 +115,12 @@ class Capture:
 
     def release(self) -> None:
         self._taken = False
+
+    def filling(self) -> Window:
+        return self._window
+
+    def filled(self) -> int:
+        return self._row
 
     def _drain(self) -> None:
         if self._state == _RESTARTED:
@@ -220,6 +227,7 @@ class Capture:
             emg.skip(self._emg_rows_behind(emg))  # none, unless the IMU's clock is over a tenth slow
         if not self._taken:  # if it is, this window is dropped; if it still waits, the older one is
             self._window, self._spare, self._finished = self._spare, window, self._filling
+        self.previous = None if self._taken else window
         self._filling += 1
 
     def _open_window(self) -> None:

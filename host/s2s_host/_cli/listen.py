@@ -97,6 +97,8 @@ def run_take(
         with refusing(RecordingError):
             recorders = begin(links, trust, out) if several else [Recorder(links[0], trust, out)]
         view = choose_view(ports, out, as_json)
+        for recorder in recorders:
+            recorder.previews.viewer = view.viewer(recorder.number)
         with Display(view) as display, ThreadPoolExecutor(len(links)) as pool:
             running = [pool.submit(_follow, recorder, display, lsl) for recorder in recorders]
             _wait_or_interrupt(running, recorders, signals, display)

@@ -4,7 +4,7 @@ import sys
 import time
 from abc import abstractmethod
 from collections import Counter, deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import timedelta
@@ -17,6 +17,7 @@ from rich.panel import Panel
 from rich.table import Table
 from rich.text import Text
 
+from s2s_host._cli.levels import Level, level_grid, level_line, levels
 from s2s_host._cli.output import discard, printable
 from s2s_host._cli.views import (
     PlainView,
@@ -27,12 +28,13 @@ from s2s_host._cli.views import (
     describe_setup,
     sample_losses,
 )
-from s2s_host._core.provenance import Code, Status, Summary
+from s2s_host._core.provenance import Code, Header, Status, Summary
 from s2s_host._core.verdict import Verdict
 from s2s_host._core.words import counted, listed
 from s2s_host._laws.wording import FAILURES, failure
 from s2s_host._stream.events import Notice, StreamStarted, WindowChecked
 from s2s_host._stream.listen import LinkNews, News
+from s2s_host._stream.preview import Preview
 
 TIER_COLOURS = {
     "GOLD": "bright_yellow",
@@ -46,6 +48,8 @@ _HISTORY = 48  # two minutes
 _ROW_HISTORY = 10
 _PORT_CELLS = 14
 _WIDEST = 110
+_BORDER_CELLS = 4
+_PREVIEW_LASTS_S = 1.5  # longer than a window frame holds the slowest link
 
 
 def choose_view(ports: list[str], out: Path | None, as_json: bool) -> View:
@@ -64,6 +68,23 @@ class _Detail(IntEnum):
     EVERYTHING = 3
 
 
+class _Levels(IntEnum):
+    NONE = 0
+    LINE = 1
+    GRID = 2
+
+
+# What one board's panel shows, from the most to the least. A preview never displaces a failure.
+_LAYOUTS = (
+    (_Detail.EVERYTHING, _Levels.GRID),
+    (_Detail.FAILURES_WITH_ADVICE, _Levels.GRID),
+    (_Detail.FAILURES_WITH_ADVICE, _Levels.LINE),
+    (_Detail.FAILURES, _Levels.LINE),
+    (_Detail.ONE_LINE_EACH, _Levels.LINE),
+    (_Detail.ONE_LINE_EACH, _Levels.NONE),
+)
+
+
 class _Terminal(Console):
     def on_broken_pipe(self) -> None:
         raise BrokenPipeError  # rich would exit
@@ -73,7 +94,8 @@ class _Terminal(Console):
 class _BoardState:
     """What a panel shows of one board."""
 
-    segment: str = ""
+    header: Header | None = None
+    preview: tuple[Preview, float] | None = None  # the latest, and when it came
     window: WindowChecked | None = None  # the latest
     summary: Summary | None = None
     bound_s: float | None = None
@@ -91,13 +113,20 @@ class _BoardState:
                 self.losses.update(sample_losses(item.window))
             return not item.status.accepted and not repeated
         if isinstance(item, StreamStarted):
-            self.segment = item.header.setup.segment
+            self.header = item.header
         elif isinstance(item, LinkNews):
             self.trouble = "" if item.healthy else item.message
         elif item.code is Code.BOARD_STATUS:
             repeated, self.trouble = self.trouble == item.message, item.message
             return not repeated
         return True
+
+    def levels(self) -> list[Level]:
+        """None once the latest preview is stale."""
+        latest = self.preview
+        if not (latest and self.header) or time.monotonic() - latest[1] > _PREVIEW_LASTS_S:
+            return []
+        return levels(latest[0], self.header)
 
     def history(self, count: int) -> Text:
         return Text.assemble(*((tier[0], TIER_COLOURS.get(tier, "dim")) for tier in [*self.tiers][-count:]))
@@ -124,6 +153,16 @@ class PanelView(View):
         for item in update.news:
             if board.add(item, update.bound_s):
                 self.log(item, self._prefix(update.number))
+
+    def viewer(self, number: int) -> Callable[[Preview], None]:
+        def keep(preview: Preview) -> None:
+            """Only the latest, so that no flood of them can crowd out the news."""
+            self._boards[number - 1].preview, self._drawn = (preview, time.monotonic()), None
+
+        return keep
+
+    def _levels(self, board: _BoardState) -> list[Level]:
+        return [] if self._closed else board.levels()
 
     def refresh(self, closed: bool = False) -> None:
         state = int(time.monotonic() - self._started), self._console.width, self._console.height
@@ -173,13 +212,14 @@ class DetailView(PanelView):
 
     def _fitting_panel(self, elapsed_s: int) -> Panel:
         """The fullest panel that fits, since a terminal would cut off the totals at its foot."""
-        for detail in sorted(_Detail, reverse=True):
-            panel = self._panel(elapsed_s, detail)
+        found = self._levels(self._boards[0])
+        for detail, shape in _LAYOUTS:
+            panel = self._panel(elapsed_s, detail, shape if found else _Levels.NONE, found)
             if len(self._console.render_lines(panel)) < self._console.height:
                 break
         return panel
 
-    def _panel(self, elapsed_s: int, detail: _Detail) -> Panel:
+    def _panel(self, elapsed_s: int, detail: _Detail, shape: _Levels, found: list[Level]) -> Panel:
         board = self._boards[0]
         event = board.window
         parts: list[RenderableType] = []
@@ -191,8 +231,14 @@ class DetailView(PanelView):
             parts.append(
                 Text("No window came." if self._closed else "Waiting for the first window...", "dim")
             )
+        if shape is _Levels.GRID:
+            signed = event.verdict.channels if event and event.verdict and event.status.accepted else {}
+            width = min(self._console.width, _WIDEST) - _BORDER_CELLS
+            parts += [level_grid(found, signed, width, self._unicode), Text()]
+        elif shape is _Levels.LINE:
+            parts.append(level_line(Text("Preview    ", "bold"), found, self._unicode))
         if event and board.summary:
-            parts.append(self._totals(event, board.summary))
+            parts.append(self._totals(event, board.summary, with_channels=shape is not _Levels.GRID))
         border = "dim" if not event or event.status.accepted else "red"
         return self._framed(Group(*parts), elapsed_s, border)
 
@@ -238,14 +284,14 @@ class DetailView(PanelView):
             table.add_row(Text(word, style), self._text(law), reason)
         return table
 
-    def _totals(self, event: WindowChecked, summary: Summary) -> Table:
+    def _totals(self, event: WindowChecked, summary: Summary, with_channels: bool) -> Table:
         table = Table.grid(padding=(0, 2))
         table.add_column(style="bold", no_wrap=True)
         table.add_column(overflow="fold")
         table.add_row("Signature", self._signature(event))
         if event.header:
             table.add_row("Sensors", self._text(describe_setup(event.header.setup)))
-        if event.verdict and event.verdict.channels:
+        if with_channels and event.verdict and event.verdict.channels:
             table.add_row("Channels", _channels(event.verdict))
         table.add_row("Windows", self._text(listed(summary.windows)))
         losses = [f"{count} {what}" for what, count in self._boards[0].losses.items() if count]
@@ -280,7 +326,7 @@ class RowsView(PanelView):
             table.add_row(
                 Text(str(number), "bold"),
                 self._text(port if len(port) <= _PORT_CELLS else ".." + port[2 - _PORT_CELLS :]),
-                self._text(board.segment[:10]),
+                self._text(board.header.setup.segment[:10] if board.header else ""),
                 self._latest(board),
                 Text(f"{good}/{total}", "" if good == total else "red"),
                 self._text("" if board.bound_s is None else f"±{1000 * board.bound_s:.1f} ms"),
@@ -289,7 +335,15 @@ class RowsView(PanelView):
             verdict = board.window.verdict if board.window else None
             if remark := board.trouble or (verdict and _faults(verdict)):
                 remarks.append(self._text(f"[{number}] {remark}", "yellow" if board.trouble else "red"))
-        return self._framed(Group(table, *remarks), elapsed_s, "dim")
+        return self._framed(Group(table, *remarks, *self._previews()), elapsed_s, "dim")
+
+    def _previews(self) -> list[Text]:
+        lines = [
+            level_line(Text(f"{number:<3}", "bold"), found, self._unicode)
+            for number, board in enumerate(self._boards, 1)
+            if (found := self._levels(board))
+        ]
+        return [Text(), Text("Previews, unsigned", "dim"), *lines] if lines else []
 
     def _latest(self, board: _BoardState) -> Text:
         event = board.window

@@ -3,6 +3,7 @@
 import threading
 from abc import ABC, abstractmethod
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -17,8 +18,9 @@ from s2s_host._core.verdict import Verdict
 from s2s_host._laws.wording import failure
 from s2s_host._stream.events import StreamStarted, WindowChecked
 from s2s_host._stream.listen import LinkNews, News
+from s2s_host._stream.preview import Preview
 
-_REFRESH_S = 0.1
+_REFRESH_S = 0.04
 _BACKLOG = 4096  # hours of windows; beyond it the oldest go unshown
 
 
@@ -42,6 +44,10 @@ class View(ABC):
 
     @abstractmethod
     def log(self, news: News, prefix: str = "") -> None: ...
+
+    def viewer(self, number: int) -> Callable[[Preview], None] | None:
+        """What to call, from any thread, with this board's previews. None if the view has no use for them."""
+        return None
 
     def refresh(self, closed: bool = False) -> None:  # noqa: B027
         """Redraw whatever is drawn in place; if `closed`, for the last time."""

@@ -87,6 +87,9 @@ class Wearable:
         self._app = runtime.load("s2s.app").App(
             board_setup, description, laws, signer, self._sensors, self._clock, self._link
         )
+        self._app.load_previews = lambda encoder: runtime.load("s2s.preview").Previews(
+            board_setup, _Filling(self._sensors, window_module.Window(board_setup)), self._clock, encoder
+        )
 
     @property
     def finished(self) -> bool:
@@ -170,6 +173,16 @@ class _Sensors:
         return (self.upcoming[0] + 1) * self._window_s if self.upcoming else float("inf")
 
     @property
+    def progress(self) -> float:
+        """The share of the upcoming window that lies in the past."""
+        return min(max(1 - (self.due_s - self._clock.now_s) / self._window_s, 0), 1)
+
+    @property
+    def previous(self) -> Any:
+        follows = self.upcoming is None or self.upcoming[0] == self.sequence + 1
+        return self._window if follows and self.sequence >= 0 else None
+
+    @property
     def time_s(self) -> int:
         return int(self._clock.now_s)
 
@@ -188,6 +201,27 @@ class _Sensors:
 
     def release(self) -> None:
         self.upcoming = next(self._numbered, None)
+
+
+class _Filling:
+    """The upcoming window as far as it would have been sampled by now, for previews."""
+
+    def __init__(self, sensors: _Sensors, window: Any) -> None:
+        self._sensors = sensors
+        self._window = window
+
+    @property
+    def previous(self) -> Any:
+        return self._sensors.previous
+
+    def filling(self) -> Any:
+        if self._sensors.upcoming:
+            fill_window(self._window, self._sensors.upcoming[1])
+        self._window.emg_count = int(self._window.emg_count * self._sensors.progress)
+        return self._window
+
+    def filled(self) -> int:
+        return int(len(self._window.imu) // 6 * self._sensors.progress)
 
 
 def demo_trust(*boards: Wearable) -> Trust:

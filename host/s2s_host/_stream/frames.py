@@ -21,6 +21,7 @@ class Kind(IntEnum):
     CLOSING = 3
     STATUS = 4
     TIME = 5
+    PREVIEW = 6  # never recorded
     # The host's own records. They belong in a recording and are never accepted from the line.
     CLOCK = 0x80
     CHALLENGE = 0x81

@@ -19,6 +19,7 @@ from s2s_host._stream.events import Event, StreamStarted
 from s2s_host._stream.frames import Deframer, Frame
 from s2s_host._stream.messages import SHARED_ID_BYTES, HostTime, Member
 from s2s_host._stream.port import Port, PortError
+from s2s_host._stream.preview import is_preview
 from s2s_host._stream.recording import RecordingError, RecordingWriter
 from s2s_host._stream.take import Take
 from s2s_host._stream.verifier import Verifier
@@ -54,7 +55,7 @@ class Session:
     def __init__(self, port: Port, take: Take, clock: Callable[[], float] = time.monotonic) -> None:
         self.done = False
         self.idle = False  # the last step found nothing to read
-        self.received_bytes = 0
+        self.received_bytes = 0  # not counting previews
         self.failure: RecordingError | None = None  # why the take could not be written to its end
         self._port = port
         self._take = take
@@ -134,7 +135,9 @@ class Session:
         self._news.append(LinkNews(f"{self._port.name} is back", healthy=True))
 
     def _watch_for_silence(self, data: bytes) -> None:
-        if any(isinstance(item, Frame) for item in self._deframer.feed(data)):
+        frames = [item for item in self._deframer.feed(data) if isinstance(item, Frame)]
+        self.received_bytes -= sum(len(frame.encode()) for frame in frames if is_preview(frame))
+        if not all(map(is_preview, frames)):
             if self._silent:
                 self._news.append(LinkNews(f"{self._port.name} is sending frames", healthy=True))
             self._last_frame_at, self._unframed, self._silent = self._clock(), b"", False
@@ -214,6 +217,7 @@ class Recorder:
         except RecordingError:
             self.discard()
             raise
+        self.previews = self._take.previews
         self.session = Session(link.port, self._take, link.clock.seconds)
 
     def run(self) -> Iterator[list[News]]:

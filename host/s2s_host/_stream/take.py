@@ -22,6 +22,7 @@ from s2s_host._stream import messages
 from s2s_host._stream.events import Event, StreamStarted, WindowChecked
 from s2s_host._stream.frames import FIRST_HOST_KIND, Cause, Deframer, Frame, Kind, Noise
 from s2s_host._stream.messages import HostTime, Malformed, Member, take_id
+from s2s_host._stream.preview import Previews
 from s2s_host._stream.recording import RecordingWriter
 from s2s_host._stream.verifier import Verifier
 
@@ -54,6 +55,7 @@ class Take:
         clock: Callable[[], HostTime] = host_time,
         member: Member | None = None,
     ) -> None:
+        self.previews = Previews()
         self._verifier = verifier
         self._writer = writer
         self._clock = clock
@@ -86,7 +88,7 @@ class Take:
         if self.closed:
             return b""
         if self._sent_ns is not None and now.monotonic_ns - self._sent_ns < wait_ns:
-            return self._time_command(now)
+            return self._time_command(now) or self.previews.command(now.monotonic_ns)
         self._sent_ns = now.monotonic_ns
         self._record(messages.clock_record(now))
         if self._closing:
@@ -141,7 +143,7 @@ class Take:
             self._time_requests.restart()
 
     def _record_received(self, items: Iterable[Frame | Noise]) -> None:
-        for index, item in enumerate(items):
+        for index, item in enumerate(self.previews.divert(items)):
             if self.closed:
                 return
             if index == 0:
