@@ -10,6 +10,7 @@ from pathlib import Path
 
 import click
 
+from s2s_host._cli.labels import label_options, marking_by_key, say_labels
 from s2s_host._cli.options import positive_seconds, trust_option
 from s2s_host._cli.outcome import Signers, conclude, conclude_several
 from s2s_host._cli.output import json_option, note, refusing
@@ -17,6 +18,7 @@ from s2s_host._cli.panels import choose_view
 from s2s_host._cli.views import Display, Update
 from s2s_host._core.extras import MissingExtra
 from s2s_host._stream.events import WindowChecked
+from s2s_host._stream.labeller import Labeller
 from s2s_host._stream.listen import (
     HostClock,
     Link,
@@ -47,14 +49,16 @@ _REPEATED_SIGNAL_S = 0.25  # a launcher may pass on a Ctrl-C that the terminal h
     help="Where to record: a folder, for several ports. Never overwritten.  [default: s2s-DATE-TIME[.s2s]]",
 )
 @click.option("--lsl", is_flag=True, help="Also publish verified samples to Lab Streaming Layer.")
+@label_options
 @trust_option
 @json_option
 def listen(
-    ports: tuple[str, ...], seconds: float | None, out: Path | None, lsl: bool, trust: Trust, as_json: bool
+    ports: tuple[str, ...], seconds: float | None, out: Path | None, lsl: bool, labeller: Labeller, trust: Trust, as_json: bool
 ) -> int:
     """Verify and record the stream on PORT, such as /dev/ttyACM0 or COM3, until Ctrl-C.
 
     Several ports are each verified on their own, put on one timeline, and recorded in a folder.
+    The space bar marks an event, and so does each digit.
     """
     _check_ports(ports)
     if lsl:
@@ -70,7 +74,7 @@ def listen(
             for port in opened:
                 port.open()
         out = out or dated_path(datetime.now(), suffix=".s2s" if len(ports) == 1 else "")
-        return run_take([Link(port, HostClock(), ended) for port in opened], trust, out, as_json, lsl)
+        return run_take([Link(port, HostClock(), ended) for port in opened], trust, out, as_json, lsl, labeller)
 
 
 def _check_ports(ports: tuple[str, ...]) -> None:
@@ -86,20 +90,23 @@ def _check_ports(ports: tuple[str, ...]) -> None:
 
 
 def run_take(
-    links: Sequence[Link], trust: Trust, out: Path | None, as_json: bool, lsl: bool = False, **extra: object
+    links: Sequence[Link], trust: Trust, out: Path | None, as_json: bool, lsl: bool = False, labeller: Labeller | None = None, **extra: object
 ) -> int:
     """Listen on open ports until each has ended or a signal comes, print the result, return the status.
 
     `out` is a file for one board, and a folder for several. `extra` goes into the JSON result.
     """
     several, ports = len(links) > 1, [link.port.name for link in links]
+    labels = labeller or Labeller()
     with _catching_signals() as signals:
         with refusing(RecordingError):
-            recorders = begin(links, trust, out) if several else [Recorder(links[0], trust, out)]
+            recorders = begin(links, trust, out, labels) if several else [Recorder(links[0], trust, out, labeller=labels)]
         view = choose_view(ports, out, as_json)
         for recorder in recorders:
             recorder.previews.viewer = view.viewer(recorder.number)
-        with Display(view) as display, ThreadPoolExecutor(len(links)) as pool:
+        keys = marking_by_key(lambda label: labels.mark(label, links[0].clock.seconds()))
+        with Display(view) as display, keys, ThreadPoolExecutor(len(links)) as pool:
+            labels.listeners.append(display.show)
             running = [pool.submit(_follow, recorder, display, lsl) for recorder in recorders]
             _wait_or_interrupt(running, recorders, signals, display)
         for future in running:
@@ -110,7 +117,9 @@ def run_take(
         out = None
     elif out:
         note(f"Recorded in {out}")
-    status = _conclude(recorders, out, as_json, extra)
+    status = _conclude(recorders, out, as_json, extra | labels.to_json())
+    if not as_json:
+        say_labels(labels)
     if failures := [str(one.session.failure) for one in recorders if one.session.failure]:
         raise click.ClickException("; ".join(failures))
     return status

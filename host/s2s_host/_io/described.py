@@ -9,6 +9,7 @@ from s2s_host._io.layouts import file_role, segment_in, words_of
 from s2s_host._io.lookup import mismatch, path_fields
 from s2s_host._io.pattern import canonical
 from s2s_host._io.request import Overrides, Source, flag
+from s2s_host._io.signed_labels import labelled_by_path
 from s2s_host._io.span_table import annotations_from, duration_s
 
 
@@ -94,9 +95,16 @@ def chosen_sensor(description: Description, wanted: str, is_segment: bool = Fals
 
 
 def completed(recording: Recording, planned: Plan) -> Recording:
-    """With its segment, metadata and labels. A signed header's segment stands."""
+    """With its segment, metadata and labels. A signed take's own segment and metadata stand."""
     source, fields, notes = planned.source, planned.fields, list(planned.notes)
     metadata = {**recording.metadata, **fields, **source.metadata}
+    if recording.provenance:
+        notes += [
+            f"its {key} is {text!r}, as the take says, and not {metadata[key]!r}, as its path says"
+            for key, text in recording.metadata.items()
+            if metadata[key] != text
+        ]
+        metadata |= recording.metadata
     annotations = _annotations(recording, planned, notes)
     if "label" in fields and not (planned.labels.column or planned.labels.table):
         del metadata["label"]  # it is the annotation
@@ -126,6 +134,8 @@ def _annotations(recording: Recording, planned: Plan, notes: list[str]) -> list[
             )
         return annotations_from(path, table, fields, recording, notes)
     if "label" in planned.fields and not planned.labels.column:
+        if recording.provenance:
+            return labelled_by_path(recording, planned.fields["label"], duration_s(recording), notes)
         if recording.annotations:
             notes.append("the label in its path takes the place of the labels in the file")
         return [Annotation(0.0, duration_s(recording), planned.fields["label"])]

@@ -15,6 +15,7 @@ from s2s_host._core.signals import LOST, Counts, Emg, Floats, Signals
 from s2s_host._core.spool import Spool
 from s2s_host._core.verdict import Verdict
 from s2s_host._io.request import Overrides
+from s2s_host._io.signed_labels import with_labels
 from s2s_host._stream.events import WindowChecked
 from s2s_host._stream.recording import MAGIC, read_events, read_member
 from s2s_host._stream.timeline import Timeline
@@ -64,6 +65,7 @@ class _Placed:
     emg_offset_us: int
     temperature_cdeg: int
     measured_s: float  # its length at the measured rate
+    button: int
     start_s: float = 0.0
     stop_s: float = 0.0
 
@@ -99,6 +101,7 @@ def read_signed(name: str, path: Path, overrides: Overrides) -> Recording:
                     window.emg_offset_us,
                     window.temperature_cdeg,
                     window.seconds(event.header.setup),
+                    window.button,
                 )
                 continue
         left_out += 1
@@ -151,7 +154,7 @@ def read_signed(name: str, path: Path, overrides: Overrides) -> Recording:
         columns["time"] = ["the take's shared timeline"]
     elif received and 0 < received.utc_ns < 2**62:
         origin_ns = received.utc_ns - round(first.stop_s * 1e9)
-    return Recording(
+    recording = Recording(
         name,
         (path,),
         signals,
@@ -161,6 +164,7 @@ def read_signed(name: str, path: Path, overrides: Overrides) -> Recording:
         setup.domain,
         Provenance(summary, spans, first.event.key_name, overrides.keys),
     )
+    return with_labels(recording, verifier.labels, [one.button for one in placed])
 
 
 def _timeline(boots: list[list[_Placed]]) -> list[_Placed]:

@@ -29,6 +29,8 @@ class Kind(IntEnum):
     NOISE = 0x83
     MEMBER = 0x84
     TIME_REQUEST = 0x85
+    METADATA = 0x86
+    LABEL = 0x87
 
 
 class Cause(IntEnum):

@@ -17,6 +17,7 @@ from pathlib import Path
 from s2s_host._core.provenance import Summary
 from s2s_host._stream.events import Event, StreamStarted
 from s2s_host._stream.frames import Deframer, Frame
+from s2s_host._stream.labeller import Labeller
 from s2s_host._stream.messages import SHARED_ID_BYTES, HostTime, Member
 from s2s_host._stream.port import Port, PortError
 from s2s_host._stream.preview import is_preview
@@ -202,7 +203,8 @@ class Recorder:
     `member` places it in a take of several boards.
     """
 
-    def __init__(self, link: Link, trust: Trust, path: Path | None, member: Member | None = None) -> None:
+    def __init__(self, link: Link, trust: Trust, path: Path | None, member: Member | None = None, labeller: Labeller | None = None) -> None:
+        self._labeller = labeller or Labeller()
         self.number = member.number if member else 1
         self.path, self.clock = path, link.clock
         self.verifier = Verifier(trust)
@@ -213,7 +215,7 @@ class Recorder:
         self._began_s = (member.began if member else link.clock.now()).monotonic_ns / 1e9
         self._writer = RecordingWriter(path) if path else None
         try:
-            self._take = Take(self.verifier, self._writer, link.clock.now, member)
+            self._take = Take(self.verifier, self._writer, link.clock.now, member, self._labeller.add_board())
         except RecordingError:
             self.discard()
             raise
@@ -235,7 +237,9 @@ class Recorder:
     def _steps(self) -> Iterator[list[News]]:
         session = self.session
         while not (session.done or self.abandon.is_set()):
-            if self.stop.is_set() or self._ended(self.clock.seconds() - self._began_s):
+            now_s = self.clock.seconds()
+            self._labeller.advance(now_s)
+            if self.stop.is_set() or self._labeller.finished or self._ended(now_s - self._began_s):
                 session.stop()
             if news := session.step():
                 yield news
@@ -251,7 +255,7 @@ class Recorder:
             self._writer.path.unlink(missing_ok=True)
 
 
-def begin(links: Sequence[Link], trust: Trust, folder: Path | None) -> list[Recorder]:
+def begin(links: Sequence[Link], trust: Trust, folder: Path | None, labeller: Labeller | None = None) -> list[Recorder]:
     """Create the folder and a recording for each board, or raise RecordingError and leave nothing."""
     try:
         if folder:
@@ -265,7 +269,7 @@ def begin(links: Sequence[Link], trust: Trust, folder: Path | None) -> list[Reco
     try:
         for number, link in enumerate(links, 1):
             member = Member(shared_id, number, len(links), began, link.port.name)
-            recorders.append(Recorder(link, trust, folder and folder / f"board-{number}.s2s", member))
+            recorders.append(Recorder(link, trust, folder and folder / f"board-{number}.s2s", member, labeller))
     except RecordingError:
         discard(recorders, folder)
         raise

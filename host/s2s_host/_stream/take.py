@@ -21,6 +21,7 @@ from s2s_host._core.provenance import Summary
 from s2s_host._stream import messages
 from s2s_host._stream.events import Event, StreamStarted, WindowChecked
 from s2s_host._stream.frames import FIRST_HOST_KIND, Cause, Deframer, Frame, Kind, Noise
+from s2s_host._stream.labeller import BoardLabeller
 from s2s_host._stream.messages import HostTime, Malformed, Member, take_id
 from s2s_host._stream.preview import Previews
 from s2s_host._stream.recording import RecordingWriter
@@ -46,6 +47,7 @@ class Take:
 
     A failed write raises RecordingError from `commands` or `receive`; `finish` still works after it.
     As a `member` of a shared take it starts by recording that, and keeps asking the board for the time.
+    So it does for `labels`, whose records it writes before the request to close.
     """
 
     def __init__(
@@ -54,6 +56,7 @@ class Take:
         writer: RecordingWriter | None = None,
         clock: Callable[[], HostTime] = host_time,
         member: Member | None = None,
+        labels: BoardLabeller | None = None,
     ) -> None:
         self.previews = Previews()
         self._verifier = verifier
@@ -66,6 +69,7 @@ class Take:
         self._answered = False
         self._closing = False
         self._writable = True
+        self._labels = labels
         self._time_requests = TimeRequests() if member else None
         if member:
             self._id = take_id(member.record())
@@ -87,6 +91,7 @@ class Take:
         wait_ns = _REFRESH_NS if self._answered and not self._closing else _RETRY_NS
         if self.closed:
             return b""
+        self._record_labels()
         if self._sent_ns is not None and now.monotonic_ns - self._sent_ns < wait_ns:
             return self._time_command(now) or self.previews.command(now.monotonic_ns)
         self._sent_ns = now.monotonic_ns
@@ -113,17 +118,29 @@ class Take:
 
     def request_close(self) -> None:
         """From now on `commands` asks for the closing frame, until it comes. Safe to repeat."""
+        if self._labels:
+            self._labels.labeller.end()
         if not self._closing:
             self._closing, self._sent_ns = True, None
 
     def finish(self) -> list[Event]:
         """Call it once, closed or not. The caller closes the writer."""
+        if self._labels:
+            self._labels.labeller.end()
         if self._writable:
+            self._record_labels()
             self._record_received(self._deframer.flush())
         return self._drain() + self._verifier.finish()
 
     def summary(self) -> Summary:
         return self._verifier.summary()
+
+    def _record_labels(self) -> None:
+        if self._labels:
+            for record in self._labels.records():
+                self._record(record)
+            if self._labels.needs_time and not self._time_requests:
+                self._time_requests = TimeRequests()
 
     def _time_command(self, now: HostTime) -> bytes:
         token = (
@@ -154,7 +171,9 @@ class Take:
             self._record(item if isinstance(item, Frame) else messages.noise_record(item))
             if self._time_requests and isinstance(item, Frame) and item.kind == Kind.TIME:
                 with suppress(Malformed):  # the verifier has reported it
-                    self._time_requests.replied(messages.parse_time(item).token, self._clock().monotonic_ns)
+                    reply, now_ns = messages.parse_time(item), self._clock().monotonic_ns
+                    if self._time_requests.replied(reply.token, now_ns) and self._labels:
+                        self._labels.round_trip(self._time_requests.sent_ns / 1e9, reply, now_ns / 1e9)
 
     def _record(self, frame: Frame) -> None:
         if self._writer:
@@ -163,6 +182,8 @@ class Take:
             self._writable = True
         for event in self._verifier.feed(frame):
             self._events.append(event)
+            if self._labels and isinstance(event, WindowChecked):
+                self._labels.window(event)
             if isinstance(event, StreamStarted):
                 self._start_over()
             elif isinstance(event, WindowChecked) and event.signed_after_utc_ms is not None:
@@ -181,6 +202,7 @@ class TimeRequests:
     """
 
     def __init__(self) -> None:
+        self.sent_ns = 0  # of the latest request
         self._token: bytes | None = None
         self._due_ns: int | None = None
         self._alert_until_ns: int | None = None
@@ -198,13 +220,16 @@ class TimeRequests:
         if self._due_ns is not None and now_ns < self._due_ns:
             return None
         self._token, self._due_ns = secrets.token_urlsafe(3).encode(), now_ns + _ASK_AGAIN_NS
+        self.sent_ns = now_ns
         return self._token
 
-    def replied(self, token: bytes, now_ns: int) -> None:
+    def replied(self, token: bytes, now_ns: int) -> bool:
+        """Return whether it answers the latest request."""
         if token != self._token:
-            return
+            return False
         self._token, self._replies = None, self._replies + 1
         bursts, within = divmod(self._replies, _BURST)
         rest_ns = 0 if within else _EARLY_REST_NS if bursts < _EARLY_BURSTS else _REST_NS
         self._due_ns = now_ns + rest_ns + random.randrange(_PAUSE_NS)
         self._alert_until_ns = self._due_ns + _ALERT_NS if within else None
+        return True

@@ -14,7 +14,7 @@ from s2s_host._stream.messages import HostTime, Member, TimeReply
 
 _REMEMBERED_REQUESTS = 8
 _KNOT_S = 10.0
-_EARLY_S = 0.05  # more than a window's measured rate can misplace its end
+EARLY_S = 0.05  # more than a window's measured rate can misplace its end
 _ARRIVAL_DRIFT = 200e-6  # more than two crystals differ by
 
 
@@ -73,7 +73,7 @@ class _Boot:
         if self.trips:
             offsets_s, bounds_s = np.array([self.trips.offset(knot_s) for knot_s in knots_s]).T
             # The windows are signed and the replies are not. None may have come before it was sampled.
-            if (np.interp(stop_s, knots_s, offsets_s - bounds_s) < latest_s + _EARLY_S).all():
+            if (np.interp(stop_s, knots_s, offsets_s - bounds_s) < latest_s + EARLY_S).all():
                 return BootClock(knots_s, knots_s + offsets_s, bounds_s)
         least_delay_s = [(latest_s + _ARRIVAL_DRIFT * np.abs(stop_s - knot_s)).min() for knot_s in knots_s]
         return BootClock(knots_s, knots_s + least_delay_s, None)

@@ -10,6 +10,7 @@ from s2s_host._stream.boot import Arrival, Boot, Signer
 from s2s_host._stream.events import Event, Notice, StreamStarted, Tally, WindowChecked
 from s2s_host._stream.frames import PREFIX_BYTES, VERSION, Cause, Frame, Kind, Noise
 from s2s_host._stream.judging import MakeChecker, reference_checker
+from s2s_host._stream.labels import TakeLabels
 from s2s_host._stream.messages import ID_BYTES, TAKE_ID_BYTES, Closing, HostTime, Malformed, Member, take_id
 from s2s_host._stream.timeline import Timeline
 from s2s_host._trust.keys import Trust
@@ -26,6 +27,7 @@ class Verifier:
     def __init__(self, trust: Trust, make_checker: MakeChecker = reference_checker) -> None:
         self.closed = False
         self.seal = Seal()
+        self.labels = TakeLabels()
         self.timeline: Timeline | None = None  # if this is one of several recordings
         self._take_id: bytes | None = None  # which a member record fixes
         self._trust = trust
@@ -97,6 +99,8 @@ class Verifier:
                     self._on_noise(messages.parse_noise(frame))
                 case Kind.MEMBER:
                     self._on_member(frame)
+                case Kind.METADATA | Kind.LABEL:
+                    self._on_label(frame)
                 case Kind.TIME_REQUEST:
                     if self.timeline and self._now:
                         self.timeline.request(frame.content, self._now)
@@ -121,6 +125,12 @@ class Verifier:
         if self._take_id and not challenge.startswith(self._take_id):
             self._notify(Code.EDITED, "the recording names a shared take that its board was not part of")
         self._challenges.append(challenge)
+
+    def _on_label(self, frame: Frame) -> None:
+        if self.seal.requested:  # so it is outside the seal, where no host puts one
+            self._notify(Code.EDITED, "a label was inserted after the request to close the take")
+        else:
+            self.labels.add(frame)
 
     def _on_member(self, frame: Frame) -> None:
         if self.seal.digest() != Seal().digest():
