@@ -8,18 +8,23 @@ from typing import Any
 
 import click
 
+from s2s_host._cli.labels import label_options
 from s2s_host._cli.listen import run_take
 from s2s_host._cli.options import layout_options, positive_seconds
 from s2s_host._cli.output import json_option, note, refusing, say
 from s2s_host._core.names import segment_name
+from s2s_host._core.signals import BoardSetup
 from s2s_host._core.words import command_line
 from s2s_host._io.request import Overrides
 from s2s_host._sim import sources
 from s2s_host._sim.body import SEGMENTS
 from s2s_host._sim.faults import FAULTS
+from s2s_host._sim.gestures import GestureWearer, PromptedBoard
 from s2s_host._sim.slow_faults import SLOW_FAULTS
 from s2s_host._sim.wearable import Wearable, demo_trust
 from s2s_host._sim.whole_run import ON_A_BOARD
+from s2s_host._stream.labeller import Labeller
+from s2s_host._stream.listen import HostClock
 from s2s_host._trust.keys import KEY_BYTES
 
 _DEFAULT_S = 20
@@ -48,7 +53,7 @@ _FAULTS = {
     type=float,
     callback=positive_seconds,
     metavar="N",
-    help=f"How much to stream, to the nearest window.  [default: {_DEFAULT_S}, or all of a replay]",
+    help=f"How much to stream, to the nearest window.  [default: {_DEFAULT_S}, or all there is]",
 )
 @click.option(
     "--boards",
@@ -59,6 +64,7 @@ _FAULTS = {
 )
 @click.option("--fast", is_flag=True, help="Run as fast as possible, not in real time.")
 @click.option("--out", type=click.Path(path_type=Path), metavar="PATH", help="Keep the recording.")
+@label_options
 @layout_options
 @json_option
 def demo(
@@ -69,6 +75,7 @@ def demo(
     boards: int,
     fast: bool,
     out: Path | None,
+    labeller: Labeller,
     overrides: Overrides,
     as_json: bool,
 ) -> int:
@@ -78,21 +85,43 @@ def demo(
     """
     if boards > 1 and (replay or segment is not None):
         raise click.UsageError("--boards wears the simulated arm, so it takes no --replay or --segment")
+    if labeller.prompter and (replay or fault or boards > 1 or segment is not None):
+        raise click.UsageError(
+            "--protocol has its own wearer: it takes no --replay, --fault, --boards or --segment"
+        )
     wearables: Sequence[Wearable]
     with refusing(ValueError, OSError):
-        if boards > 1:
+        if labeller.prompter:
+            wearables = [_prompted_board(labeller, BoardSetup(emg_channels=1), seconds, fast)]
+        elif boards > 1:
             wearables = sources.arm_boards(boards, fault, seconds or _DEFAULT_S, fast)
         else:
             wearables = [_one_board(replay, fault, segment, seconds, fast, overrides)]
     keys = [board.identity.hex() for board in wearables]
     named: dict[str, Any] = {"public_keys": keys} if boards > 1 else {"public_key": keys[0]}
-    status = run_take([board.link() for board in wearables], demo_trust(*wearables), out, as_json, **named)
+    status = run_take(
+        [board.link() for board in wearables],
+        demo_trust(*wearables),
+        out,
+        as_json,
+        labeller=labeller,
+        **named,
+    )
     if out:
         again = f"s2s-host verify {command_line(str(out))} --key {' --key '.join(keys)}"
         (note if as_json else say)(f"Verify it again with: {again}")
     elif not (as_json or fault or replay or boards > 1):
         note("Next, try --fault swapped-axes, or keep a recording with --out take.s2s")
     return status
+
+
+def _prompted_board(labeller: Labeller, setup: BoardSetup, seconds: float | None, fast: bool) -> Wearable:
+    assert labeller.prompter
+    wearer = GestureWearer(labeller.prompter.protocol, setup, **labeller.named)
+    clock = sources.VirtualClock() if fast else HostClock()
+    board = PromptedBoard(wearer, setup, secrets.token_bytes(KEY_BYTES), clock, seconds)
+    labeller.listeners.append(board.hear)
+    return board
 
 
 def _one_board(

@@ -62,7 +62,9 @@ def say_labels(labeller: Labeller) -> None:
         for one in prompter.attempts:
             if one.outcome != "kept":
                 which = f"{one.label}, repetition {one.repetition.number}, attempt {one.number}"
-                rows.append(("Given up" if prompter.is_given_up(one) else "Not kept", f"{which}: {one.reason}"))
+                rows.append(
+                    ("Given up" if prompter.is_given_up(one) else "Not kept", f"{which}: {one.reason}")
+                )
     if "label_uncertainty_s" in result:
         error_s = result["label_uncertainty_s"]
         unknown = "early by an unknown time, since the board did not tell its own"

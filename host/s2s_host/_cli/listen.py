@@ -53,7 +53,13 @@ _REPEATED_SIGNAL_S = 0.25  # a launcher may pass on a Ctrl-C that the terminal h
 @trust_option
 @json_option
 def listen(
-    ports: tuple[str, ...], seconds: float | None, out: Path | None, lsl: bool, labeller: Labeller, trust: Trust, as_json: bool
+    ports: tuple[str, ...],
+    seconds: float | None,
+    out: Path | None,
+    lsl: bool,
+    labeller: Labeller,
+    trust: Trust,
+    as_json: bool,
 ) -> int:
     """Verify and record the stream on PORT, such as /dev/ttyACM0 or COM3, until Ctrl-C.
 
@@ -74,7 +80,9 @@ def listen(
             for port in opened:
                 port.open()
         out = out or dated_path(datetime.now(), suffix=".s2s" if len(ports) == 1 else "")
-        return run_take([Link(port, HostClock(), ended) for port in opened], trust, out, as_json, lsl, labeller)
+        return run_take(
+            [Link(port, HostClock(), ended) for port in opened], trust, out, as_json, lsl, labeller
+        )
 
 
 def _check_ports(ports: tuple[str, ...]) -> None:
@@ -90,7 +98,13 @@ def _check_ports(ports: tuple[str, ...]) -> None:
 
 
 def run_take(
-    links: Sequence[Link], trust: Trust, out: Path | None, as_json: bool, lsl: bool = False, labeller: Labeller | None = None, **extra: object
+    links: Sequence[Link],
+    trust: Trust,
+    out: Path | None,
+    as_json: bool,
+    lsl: bool = False,
+    labeller: Labeller | None = None,
+    **extra: object,
 ) -> int:
     """Listen on open ports until each has ended or a signal comes, print the result, return the status.
 
@@ -100,7 +114,11 @@ def run_take(
     labels = labeller or Labeller()
     with _catching_signals() as signals:
         with refusing(RecordingError):
-            recorders = begin(links, trust, out, labels) if several else [Recorder(links[0], trust, out, labeller=labels)]
+            recorders = (
+                begin(links, trust, out, labels)
+                if several
+                else [Recorder(links[0], trust, out, labeller=labels)]
+            )
         view = choose_view(ports, out, as_json)
         for recorder in recorders:
             recorder.previews.viewer = view.viewer(recorder.number)

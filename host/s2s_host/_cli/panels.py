@@ -33,8 +33,10 @@ from s2s_host._core.verdict import Verdict
 from s2s_host._core.words import counted, listed
 from s2s_host._laws.wording import FAILURES, failure
 from s2s_host._stream.events import Notice, StreamStarted, WindowChecked
+from s2s_host._stream.labeller import LabelNews
 from s2s_host._stream.listen import LinkNews, News
 from s2s_host._stream.preview import Preview
+from s2s_host._stream.prompter import Prompt
 
 TIER_COLOURS = {
     "GOLD": "bright_yellow",
@@ -146,6 +148,7 @@ class PanelView(View):
         self._started = time.monotonic()
         self._drawn: tuple[int, int, int] | None = None  # the second, width and height on screen
         self._closed = False
+        self._prompt: list[Text] = []
 
     def add(self, update: Update) -> None:
         board = self._boards[update.number - 1]
@@ -164,6 +167,11 @@ class PanelView(View):
     def _levels(self, board: _BoardState) -> list[Level]:
         return [] if self._closed else board.levels()
 
+    def prompt(self, prompt: Prompt) -> None:
+        style = "bold reverse green" if prompt.phase == "hold" else "bold"
+        progress = Text(f"  ({prompt.settled} of {prompt.total} finished)", "dim")
+        self._prompt, self._drawn = [Text.assemble(self._text(prompt.message, style), progress), Text()], None
+
     def refresh(self, closed: bool = False) -> None:
         state = int(time.monotonic() - self._started), self._console.width, self._console.height
         if closed or state != self._drawn:
@@ -180,7 +188,7 @@ class PanelView(View):
     @abstractmethod
     def _fitting_panel(self, elapsed_s: int) -> Panel: ...
 
-    def log(self, news: News, prefix: str = "") -> None:
+    def log(self, news: News | LabelNews, prefix: str = "") -> None:
         message = news.reason if isinstance(news, WindowChecked) else describe(news)
         line = Table.grid(padding=(0, 1))
         line.add_column(style="dim", no_wrap=True)
@@ -194,7 +202,7 @@ class PanelView(View):
         title = self._text(self._title, "bold")
         title.truncate(max(width - 8, 1))
         return Panel(
-            body,
+            Group(*self._prompt, body),
             title=title,
             title_align="left",
             subtitle=Text(str(timedelta(seconds=elapsed_s))),
@@ -370,8 +378,8 @@ def _faults(verdict: Verdict) -> str:
     return "; ".join(cause + describe_bad_channels(verdict))
 
 
-def _style_of(news: News) -> str:
-    if isinstance(news, LinkNews):
+def _style_of(news: News | LabelNews) -> str:
+    if isinstance(news, LinkNews | LabelNews):
         return "" if news.healthy else "yellow"
     if isinstance(news, StreamStarted):
         return "" if news.trusted else "red"

@@ -17,8 +17,10 @@ from s2s_host._core.signals import BoardSetup, BoardWindow
 from s2s_host._core.verdict import Verdict
 from s2s_host._laws.wording import failure
 from s2s_host._stream.events import StreamStarted, WindowChecked
+from s2s_host._stream.labeller import LabelNews
 from s2s_host._stream.listen import LinkNews, News
 from s2s_host._stream.preview import Preview
+from s2s_host._stream.prompter import Prompt
 
 _REFRESH_S = 0.04
 _BACKLOG = 4096  # hours of windows; beyond it the oldest go unshown
@@ -43,7 +45,10 @@ class View(ABC):
             self.log(item, self._prefix(update.number))
 
     @abstractmethod
-    def log(self, news: News, prefix: str = "") -> None: ...
+    def log(self, news: News | LabelNews, prefix: str = "") -> None: ...
+
+    @abstractmethod
+    def prompt(self, prompt: Prompt) -> None: ...
 
     def viewer(self, number: int) -> Callable[[Preview], None] | None:
         """What to call, from any thread, with this board's previews. None if the view has no use for them."""
@@ -61,11 +66,11 @@ class Display:
 
     def __init__(self, view: View) -> None:
         self._view = view
-        self._backlog: deque[Update | LinkNews] = deque(maxlen=_BACKLOG)
+        self._backlog: deque[Update | LinkNews | LabelNews | Prompt] = deque(maxlen=_BACKLOG)
         self._ending = threading.Event()
         self._thread = threading.Thread(target=self._run, daemon=True)
 
-    def show(self, item: Update | LinkNews) -> None:
+    def show(self, item: Update | LinkNews | LabelNews | Prompt) -> None:
         self._backlog.append(item)
 
     def __enter__(self) -> Self:
@@ -84,6 +89,8 @@ class Display:
                 while self._backlog:
                     if isinstance(item := self._backlog.popleft(), Update):
                         self._view.add(item)
+                    elif isinstance(item, Prompt):
+                        self._view.prompt(item)
                     else:
                         self._view.log(item)
                 self._view.refresh()
@@ -99,14 +106,20 @@ class PlainView(View):
     def __init__(self, ports: list[str], out: Path | None, as_json: bool) -> None:
         super().__init__(ports)
         self._print_window = note if as_json else say
+        self._prompted = ""
         sources = ", ".join(self._prefix(number) + port for number, port in enumerate(ports, 1))
         note(f"Listening to {sources}" + (f", recording to {out}" if out else ""))
 
-    def log(self, news: News, prefix: str = "") -> None:
+    def prompt(self, prompt: Prompt) -> None:
+        if prompt.message != self._prompted:
+            self._prompted = prompt.message
+            note(prompt.message)
+
+    def log(self, news: News | LabelNews, prefix: str = "") -> None:
         (self._print_window if isinstance(news, WindowChecked) else note)(prefix + describe(news))
 
 
-def describe(news: News) -> str:
+def describe(news: News | LabelNews) -> str:
     if isinstance(news, WindowChecked):
         return _describe_window(news)
     if isinstance(news, StreamStarted):

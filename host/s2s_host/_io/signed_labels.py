@@ -88,7 +88,7 @@ def _pressed(buttons: Sequence[int], windows: list[Window], notes: list[str]) ->
 
 
 def labelled_by_path(recording: Recording, label: str, seconds: float, notes: list[str]) -> list[Annotation]:
-    """The label runs from the first press of the button to the last, or with under two over the whole take."""
+    """The label runs from the button's first press to its last, or with under two over the whole take."""
     events = [one for one in recording.annotations if one.stop_s == one.start_s]
     if len(events) < len(recording.annotations):
         notes.append("the label in its path is not used, since the take has labels of its own")
@@ -96,5 +96,7 @@ def labelled_by_path(recording: Recording, label: str, seconds: float, notes: li
     pressed_s = [one.start_s for one in events if one.label == BUTTON]
     if len(pressed_s) < 2:
         return sorted([Annotation(0.0, seconds, label), *events])
-    notes.append(f"the label in its path runs from the first to the last of {counted(len(pressed_s), 'mark')}")
+    notes.append(
+        f"the label in its path runs from the first to the last of {counted(len(pressed_s), 'mark')}"
+    )
     return sorted([Annotation(pressed_s[0], pressed_s[-1], label), *events])

@@ -66,8 +66,8 @@ class ImuNoise:
         self._bias = rng.normal(0, np.repeat((_ACCEL_BIAS, _GYRO_BIAS), 3))
         self._spread = np.repeat((_ACCEL_NOISE, _GYRO_NOISE), 3) * math.sqrt(arm.imu_rate_hz / 2)
 
-    def draw(self, samples: int) -> Floats:
-        return self._scale * self._rng.normal(self._bias, self._spread, (samples, 6))
+    def draw(self, samples: int, rng: np.random.Generator | None = None) -> Floats:
+        return self._scale * (rng or self._rng).normal(self._bias, self._spread, (samples, 6))
 
 
 def simulate(

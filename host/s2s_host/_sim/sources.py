@@ -122,7 +122,7 @@ CLOCKS = ((1.6, 50.0), (0.9, -50.0), (0.0, 20.0))
 MOVED_S = 2.0  # before the boards are switched through to the host
 
 
-class _VirtualClock(HostClock):
+class VirtualClock(HostClock):
     """Time that passes only by sleeping, which takes none."""
 
     def __init__(self) -> None:
@@ -168,7 +168,7 @@ def arm_boards(
     """The forearm's board has the EMG, and the fault. Without `secret`, each has a new key."""
     boards = []
     for index in range(count):
-        host_clock, key = _VirtualClock() if fast else HostClock(), secret or secrets.token_bytes(KEY_BYTES)
+        host_clock, key = VirtualClock() if fast else HostClock(), secret or secrets.token_bytes(KEY_BYTES)
         boards.append(ArmBoard(index, None if index else fault, seconds, host_clock, key))
     zero_s = boards[0].host_clock.seconds() - MOVED_S
     for board in boards:

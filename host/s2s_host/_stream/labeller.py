@@ -139,7 +139,9 @@ class Labeller:
             board.place(attempt.label, outcome, attempt.start_s, attempt.stop_s, **which)
         message = f"{attempt.label}, repetition {attempt.repetition.number}: {outcome}"
         if outcome in ("rejected", "lost"):
-            message += f" ({reason}); " + ("given up" if prompter.is_given_up(attempt) else "to be done again")
+            message += f" ({reason}); " + (
+                "given up" if prompter.is_given_up(attempt) else "to be done again"
+            )
         self._tell(LabelNews(message, healthy=outcome == "kept"))
 
     def _tell(self, news: Prompt | LabelNews) -> None:
@@ -228,7 +230,9 @@ class BoardLabeller:
         start_us, stop_us = (round(1e6 * (host_s - offset_s)) for host_s in (start_s, stop_s))
         error_us = None if error_s is None else math.ceil(1e6 * error_s)
         self._records.append(
-            Label(label, outcome, stream_id.hex(), start_us, max(start_us, stop_us), error_us, **which).record()
+            Label(
+                label, outcome, stream_id.hex(), start_us, max(start_us, stop_us), error_us, **which
+            ).record()
         )
 
     def _placing_at(self, host_s: float) -> _Placing:

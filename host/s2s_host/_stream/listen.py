@@ -203,7 +203,14 @@ class Recorder:
     `member` places it in a take of several boards.
     """
 
-    def __init__(self, link: Link, trust: Trust, path: Path | None, member: Member | None = None, labeller: Labeller | None = None) -> None:
+    def __init__(
+        self,
+        link: Link,
+        trust: Trust,
+        path: Path | None,
+        member: Member | None = None,
+        labeller: Labeller | None = None,
+    ) -> None:
         self._labeller = labeller or Labeller()
         self.number = member.number if member else 1
         self.path, self.clock = path, link.clock
@@ -255,7 +262,9 @@ class Recorder:
             self._writer.path.unlink(missing_ok=True)
 
 
-def begin(links: Sequence[Link], trust: Trust, folder: Path | None, labeller: Labeller | None = None) -> list[Recorder]:
+def begin(
+    links: Sequence[Link], trust: Trust, folder: Path | None, labeller: Labeller | None = None
+) -> list[Recorder]:
     """Create the folder and a recording for each board, or raise RecordingError and leave nothing."""
     try:
         if folder:
@@ -269,7 +278,9 @@ def begin(links: Sequence[Link], trust: Trust, folder: Path | None, labeller: La
     try:
         for number, link in enumerate(links, 1):
             member = Member(shared_id, number, len(links), began, link.port.name)
-            recorders.append(Recorder(link, trust, folder and folder / f"board-{number}.s2s", member, labeller))
+            recorders.append(
+                Recorder(link, trust, folder and folder / f"board-{number}.s2s", member, labeller)
+            )
     except RecordingError:
         discard(recorders, folder)
         raise

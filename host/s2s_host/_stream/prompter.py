@@ -134,7 +134,7 @@ class Prompter:
             repetition,
             self.protocol.repetitions,
             attempt.number,
-            math.ceil(round(self._until_s - now_s, 6)),
+            max(math.ceil(round(self._until_s - now_s, 6)), 1),
         )
 
     def to_json(self) -> dict[str, Any]:
