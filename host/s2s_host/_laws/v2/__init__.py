@@ -13,7 +13,9 @@ from s2s_host._laws.v2.amendment import amended
 
 PARTS = (axes, emg, wiring, limb, lead, heartbeat)
 _AMENDMENTS = [part.AMENDMENT for part in PARTS]
-_ALLOWANCES = {name: pair for amendment in _AMENDMENTS for name, pair in amendment.allowances.items()}
+_ALLOWANCES: dict[str, tuple[float, float]] = {
+    name: pair for amendment in _AMENDMENTS for name, pair in amendment.allowances.items()
+}
 
 
 def _allowance(name: str, values: Mapping[str, float]) -> float:
