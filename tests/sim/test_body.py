@@ -125,7 +125,7 @@ def test_memory_does_not_grow_with_time():
     assert used[-1] - used[20] < 50_000  # remembering every move would take four times that
 
 
-@pytest.mark.parametrize("settings", [{"seconds": 0}, {"emg_channels": 4}, {"imu_rate_hz": 0}])
+@pytest.mark.parametrize("settings", [{"seconds": 0}, {"emg_channels": 9}, {"imu_rate_hz": 0}])
 def test_impossible_settings_are_refused(settings):
     with pytest.raises(ValueError, match="simulate"):
         simulate(**{"seconds": 1, "seed": 0, **settings})

@@ -20,6 +20,7 @@ from s2s_host._sim import sources
 from s2s_host._sim.body import SEGMENTS
 from s2s_host._sim.faults import FAULTS
 from s2s_host._sim.gestures import GestureWearer, PromptedBoard
+from s2s_host._sim.muscles import ELECTRODES
 from s2s_host._sim.slow_faults import SLOW_FAULTS
 from s2s_host._sim.wearable import Wearable, demo_trust
 from s2s_host._sim.whole_run import ON_A_BOARD
@@ -62,6 +63,12 @@ _FAULTS = {
     metavar="N",
     help="Add a board on the upper arm (2), and one on the torso (3), each with its own clock.",
 )
+@click.option(
+    "--emg-channels",
+    type=click.IntRange(0, ELECTRODES),
+    metavar="N",
+    help=f"On the simulated forearm, 0 to {ELECTRODES}.  [default: 1]",
+)
 @click.option("--fast", is_flag=True, help="Run as fast as possible, not in real time.")
 @click.option("--out", type=click.Path(path_type=Path), metavar="PATH", help="Keep the recording.")
 @label_options
@@ -73,6 +80,7 @@ def demo(
     segment: str | None,
     seconds: float | None,
     boards: int,
+    emg_channels: int | None,
     fast: bool,
     out: Path | None,
     labeller: Labeller,
@@ -89,14 +97,18 @@ def demo(
         raise click.UsageError(
             "--protocol has its own wearer: it takes no --replay, --fault, --boards or --segment"
         )
+    if replay and emg_channels is not None:
+        raise click.UsageError("--replay carries the recording's own EMG, so it takes no --emg-channels")
     wearables: Sequence[Wearable]
     with refusing(ValueError, OSError):
         if labeller.prompter:
             wearables = [_prompted_board(labeller, BoardSetup(emg_channels=1), seconds, fast)]
         elif boards > 1:
-            wearables = sources.arm_boards(boards, fault, seconds or _DEFAULT_S, fast)
+            wearables = sources.arm_boards(
+                boards, fault, seconds or _DEFAULT_S, fast, emg_channels=emg_channels
+            )
         else:
-            wearables = [_one_board(replay, fault, segment, seconds, fast, overrides)]
+            wearables = [_one_board(replay, fault, segment, seconds, fast, overrides, emg_channels)]
     keys = [board.identity.hex() for board in wearables]
     named: dict[str, Any] = {"public_keys": keys} if boards > 1 else {"public_key": keys[0]}
     status = run_take(
@@ -131,12 +143,13 @@ def _one_board(
     seconds: float | None,
     fast: bool,
     overrides: Overrides,
+    emg_channels: int | None,
 ) -> Wearable:
     if replay:
         setup, windows = sources.replayed(replay, fault, overrides, note)
     else:
         seconds = seconds or _DEFAULT_S
-        setup, windows = sources.simulated_arm(fault, seconds)
+        setup, windows = sources.simulated_arm(fault, seconds, emg_channels=emg_channels)
     if segment is not None:
         setup = replace(setup, segment=segment_name(segment))
     if seconds:

@@ -12,7 +12,7 @@ from scipy.spatial.transform import Rotation
 
 from s2s_host._core.signals import GRAVITY, Emg, EmgKind, Floats, Signals
 from s2s_host._sim import movement
-from s2s_host._sim.muscles import MUSCLES, Electrodes, activation_mv
+from s2s_host._sim.muscles import ELECTRODES, Electrodes, activation_mv
 
 CHUNK_S = 10.0
 X, Y, Z = np.eye(3)
@@ -38,7 +38,7 @@ class Arm:
     imu_rate_hz: float = 100.0
     emg_rate_hz: float = 1000.0
     emg_lead_s: float = 0.075  # negative makes the EMG lag the motion, as no muscle does
-    emg_channels: int = 1  # the first few of MUSCLES; 0 for no EMG
+    emg_channels: int = 1  # up to ELECTRODES; 0 for no EMG
     emg_kind: EmgKind = "raw"
     lever_arm_m: tuple[float, float, float] = (0.025, 0.0, -0.22)  # elbow to IMU, in the forearm's axes
     mounting_rad: tuple[float, float, float] = (0.1, 1.4, -0.2)  # turns the forearm's axes into the IMU's
@@ -50,10 +50,8 @@ class Arm:
     def __post_init__(self) -> None:
         if self.segment not in SEGMENTS:
             raise ValueError(f"the simulated arm has no {self.segment}; choose from {', '.join(SEGMENTS)}")
-        if not 0 <= self.emg_channels <= len(MUSCLES):
-            raise ValueError(
-                f"the simulated arm has 0 to {len(MUSCLES)} EMG channels, not {self.emg_channels}"
-            )
+        if not 0 <= self.emg_channels <= ELECTRODES:
+            raise ValueError(f"the simulated arm has 0 to {ELECTRODES} EMG channels, not {self.emg_channels}")
         if not (self.imu_rate_hz >= 1 and self.emg_rate_hz >= 50):
             raise ValueError("the simulated arm needs an IMU rate of 1 Hz and an EMG rate of 50 Hz, or more")
 

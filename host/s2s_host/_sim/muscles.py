@@ -6,6 +6,11 @@ from s2s_host._core.signals import EmgKind, Floats
 from s2s_host._sim import movement
 
 MUSCLES = ("biceps", "triceps", "deltoid")
+# The first electrodes lie on those muscles. Each further one lies between them, and hears these shares.
+_SHARES = np.array(
+    [*np.eye(3), (0.7, 0.3, 0), (0.2, 0.6, 0), (0.4, 0, 0.5), (0, 0.4, 0.4), (0.3, 0.2, 0.2)], float
+)
+ELECTRODES = len(_SHARES)
 _TONE_MV = 0.015
 _BURST_MV = 0.6
 _BURST_ACCEL = 6.0  # m/s² at which a burst has three quarters of its largest size
@@ -45,6 +50,8 @@ class Electrodes:
         self._history = white[count:]
         texture = np.column_stack([np.convolve(column, self._taps, "valid") for column in white.T])
         noise = self._rng.normal(0, _AMPLIFIER_NOISE_MV, texture.shape)
+        if activation.shape[1] == len(MUSCLES) < channels:
+            activation = activation @ _SHARES.T
         if self._kind == "raw":
             return np.asarray(activation[:, :channels] * texture + noise)
         return np.asarray(np.abs(activation[:, :channels] * np.exp(0.15 * texture) + noise))

@@ -39,9 +39,11 @@ def simulated_arm(
     seconds: float = 60,
     segment: str = "forearm",
     retimed: Callable[[Signals], Signals] = lambda signals: signals,
+    emg_channels: int | None = None,
 ) -> Source:
     """Never ends. `seconds` is how much will be used, for a fault that comes midway."""
-    setup = BoardSetup(emg_channels=int(segment == "forearm"), segment=segment)
+    channels = int(segment == "forearm") if emg_channels is None else emg_channels
+    setup = BoardSetup(emg_channels=channels, segment=segment)
     chunks = map(retimed, body.chunks(_SEED, body.Arm(emg_channels=setup.emg_channels, segment=segment)))
     if fault in SLOW_FAULTS:
         return setup, board_windows(map(slow_fault(fault, seconds), chunks), setup)
@@ -53,7 +55,7 @@ def simulated_arm(
 def replayed(path: Path, fault: str | None, overrides: Overrides, tell: Callable[[str], None]) -> Source:
     """Raises ValueError if the file cannot give even one window. `tell` reports how it was read."""
     if path.is_file() and is_ours(head_of(path)):
-        setup, windows = _recorded(path)
+        setup, windows = _recorded(path, tell)
         if fault:
             signals = join([to_signals(window, setup) for window in windows])
             windows = _faulted(signals, setup, fault)
@@ -65,6 +67,8 @@ def replayed(path: Path, fault: str | None, overrides: Overrides, tell: Callable
             raise ValueError(f"{path} holds EMG alone, and a board needs an accelerometer's samples")
         signals = _without_long_gaps(loaded.signals, tell)
         setup = setup_for(signals, loaded.segment or "forearm")
+        if signals.emg is not None and (left_out := _emg_left_out(signals.emg.channels.shape[1], setup)):
+            tell(left_out)
         windows = _faulted(signals, setup, fault)
     first = next(windows, None)
     if first is None:
@@ -75,6 +79,15 @@ def replayed(path: Path, fault: str | None, overrides: Overrides, tell: Callable
 def limited(windows: Iterator[BoardWindow], setup: BoardSetup, seconds: float) -> Iterator[BoardWindow]:
     """The first `seconds` of them, to the nearest window and at least one."""
     return islice(windows, min(max(round(seconds / setup.window_s), 1), sys.maxsize))
+
+
+def _emg_left_out(channels: int, setup: BoardSetup) -> str | None:
+    kept = setup.emg_channels
+    if not kept:
+        return "the EMG is left out: a board samples it at 100 Hz or more, and this is slower"
+    if kept < channels:
+        return f"only the first {kept} of the {channels} EMG channels are replayed: a board has no more"
+    return None
 
 
 def _without_long_gaps(signals: Signals, tell: Callable[[str], None]) -> Signals:
@@ -101,7 +114,7 @@ def _faulted(signals: Signals, setup: BoardSetup, fault: str | None) -> Iterator
     return board_windows(signals, setup, fault, _SEED)
 
 
-def _recorded(path: Path) -> Source:
+def _recorded(path: Path, tell: Callable[[str], None]) -> Source:
     """The samples, whoever signed them, back to back until the board's set-up changes."""
     found = (
         (event.header.setup, event.window)
@@ -112,7 +125,13 @@ def _recorded(path: Path) -> Source:
     if first is None:
         raise ValueError(f"{path} holds no readable window")
     setup = first[0]
-    alike = takewhile(lambda item: item[0] == setup, chain([first], found))
+
+    def is_alike(item: tuple[BoardSetup, BoardWindow]) -> bool:
+        if item[0] != setup:
+            tell("the replay ends here, where the board's set-up changed")
+        return item[0] == setup
+
+    alike = takewhile(is_alike, chain([first], found))
     step_us = round(setup.window_s * 1e6)
     return setup, (replace(window, start_us=n * step_us) for n, (_, window) in enumerate(alike))
 
@@ -142,7 +161,13 @@ class ArmBoard(Wearable):
     """One of several boards on the simulated arm, with a clock of its own."""
 
     def __init__(
-        self, index: int, fault: str | None, seconds: float, host_clock: HostClock, secret: bytes
+        self,
+        index: int,
+        fault: str | None,
+        seconds: float,
+        host_clock: HostClock,
+        secret: bytes,
+        emg_channels: int | None = None,
     ) -> None:
         self.name = f"simulated-{index + 1}"
         self.host_clock = host_clock
@@ -150,7 +175,7 @@ class ArmBoard(Wearable):
         self._boot_s, ppm = CLOCKS[index]
         self._rate = 1 + ppm / 1e6
         retimed = partial(_on_board_clock, self._boot_s, self._rate)
-        setup, windows = simulated_arm(fault, seconds, body.SEGMENTS[index], retimed)
+        setup, windows = simulated_arm(fault, seconds, body.SEGMENTS[index], retimed, emg_channels)
         super().__init__(limited(windows, setup, seconds), setup, secret, monotonic=self._now_s)
         self.open()
 
@@ -163,13 +188,19 @@ class ArmBoard(Wearable):
 
 
 def arm_boards(
-    count: int, fault: str | None, seconds: float, fast: bool, secret: bytes | None = None
+    count: int,
+    fault: str | None,
+    seconds: float,
+    fast: bool,
+    secret: bytes | None = None,
+    emg_channels: int | None = None,
 ) -> list[ArmBoard]:
     """The forearm's board has the EMG, and the fault. Without `secret`, each has a new key."""
     boards = []
     for index in range(count):
         host_clock, key = VirtualClock() if fast else HostClock(), secret or secrets.token_bytes(KEY_BYTES)
-        boards.append(ArmBoard(index, None if index else fault, seconds, host_clock, key))
+        own_fault, channels = (None, 0) if index else (fault, emg_channels)
+        boards.append(ArmBoard(index, own_fault, seconds, host_clock, key, channels))
     zero_s = boards[0].host_clock.seconds() - MOVED_S
     for board in boards:
         board.zero_s = zero_s
