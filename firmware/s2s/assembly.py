@@ -13,7 +13,7 @@ from s2s import crypto, limits, lineage
 from s2s.app import App
 from s2s.boot import SetupError, load_json
 from s2s.laws import Laws
-from s2s.link import report
+from s2s.link import report, say_starting
 from s2s.outputs import Outputs
 from s2s.sensors import SensorError
 from s2s.sensors.capture import Capture
@@ -89,11 +89,13 @@ def _load_previews(capture: Capture, encoder: Encoder) -> Previews | None:
 
 
 def assemble(config: dict, link: Link, outputs: Outputs) -> tuple[App, Capture]:
-    signer = _signer(load_json("s2s_key.json"))  # which loads the last of the code, before any large buffer
+    say_starting(link)
+    signer = _signer(load_json("s2s_key.json"))  # which loads machine code, so it comes before any buffer
     capture = _open_sensors(config, link, outputs)
     # A window's frame is made once the laws have finished with it, so the two share one buffer.
     arena = capture.setup.arena()
     frames = uctypes.bytearray_at(uctypes.addressof(arena), 4 * len(arena))  # `laws` keeps it alive
+    say_starting(link)
     laws = Laws(capture.setup, arena)
     app = App(capture.setup, _describe(config, capture), laws, signer, capture, time, link, frames)
     app.on_tier = outputs.judged

@@ -8,7 +8,7 @@ import time
 import machine
 from micropython import const
 
-from s2s.link import report
+from s2s.link import report, say_starting
 from s2s.outputs import Outputs
 from s2s.stdio import UartLink, UsbLink
 from s2s.watchdog import Watchdog
@@ -44,7 +44,11 @@ def load_json(name: str) -> dict:
 def _stream(config: dict, link: Link, outputs: Outputs) -> None:
     # Garbage left between the things that stay would cut the free heap into pieces too small for a window.
     gc.threshold(_START_UP_GARBAGE_BYTES)
-    from s2s.assembly import assemble  # here, so that `main` can report a failure to load
+    # Here, so that `main` can report a failure to load.
+    for name in ("s2s.laws", "s2s.assembly"):
+        say_starting(link)
+        __import__(name)
+    from s2s.assembly import assemble
 
     app, capture = assemble(config, link, outputs)
     gc.collect()

@@ -42,6 +42,7 @@ _LINE_BYTES = const(80)
 _READS_PER_POLL = const(256)  # so that a chattering host cannot stop the sampling
 _STALL_MS = const(1000)
 REPEAT_MS = const(4000)  # of the header, and of a fault
+_STARTING = b"\x00\x03\x01\x0e\x03\xab\x9e\x02\x60\x00"  # a whole frame of kind 14, which has no body
 
 
 class Commands:
@@ -141,6 +142,11 @@ class Sender:
             self._stalled = True
         self.busy = self._sent < self._length and not self._stalled
         return count > 0
+
+
+def say_starting(link: "Link") -> None:
+    """Call it between the slow steps of starting, since a host may open the port at any of them."""
+    link.write(_STARTING, 0, len(_STARTING))
 
 
 def report(text: str, clock: "Clock", link: "Link", meanwhile: "Callable[[], None]") -> None:

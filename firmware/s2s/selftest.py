@@ -5,6 +5,7 @@ By hand: mpremote exec "from s2s import selftest; selftest.run()"
 
 import gc
 import math
+import time
 from binascii import crc32, hexlify, unhexlify
 
 from micropython import const
@@ -16,6 +17,8 @@ TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
     from array import array
     from collections.abc import Callable, Iterator
+
+    from s2s.sensors import Imu
 
 # RFC 8032, section 7.1, test 2.
 _SEED = "4ccd089b28ff96da9db6c346ec114e0f5b8a319f35aba624da8cf6ed4fb8a6fb"
@@ -30,6 +33,7 @@ KERNELS_CRC = 0xDF049B76
 LAWS_CRC = 0x0F920519
 
 _SIZE = const(256)
+_GRAVITY_ROWS = const(16)
 
 
 class Failed(Exception):
@@ -225,4 +229,20 @@ def check_sensors() -> str:
         imu = find_imu(open_bus(config), config)
     except SensorError as error:
         raise Failed(error.args[0])
+    if imu.chip.startswith("lsm6dso"):
+        check_gravity(imu)
     return f"{imu.chip}, id 0x{imu.chip_id:02x}, at {imu.rate_mhz // 1000} Hz"
+
+
+def check_gravity(imu: Imu) -> None:
+    """Tells an LSM6DSO32 from an LSM6DSOX, which has the same id. Movement makes it say nothing."""
+    rows = zeros("h", 6 * _GRAVITY_ROWS)
+    imu.start()
+    time.sleep_ms(1_100_000 * _GRAVITY_ROWS // imu.rate_mhz + 20)
+    count = imu.read(rows, 0, min(imu.waiting(), _GRAVITY_ROWS))
+    lengths = [math.sqrt(sum(axis * axis for axis in rows[6 * at : 6 * at + 3])) for at in range(count)]
+    in_g = [length * imu.accel_scale / 9.80665e9 for length in lengths]
+    if in_g and imu.chip == "lsm6dsox" and all(0.45 < one < 0.55 for one in in_g):
+        raise Failed('at rest it reads 0.5 g, so it is an LSM6DSO32: put chip = "lsm6dso32" under [imu]')
+    if in_g and imu.chip == "lsm6dso32" and all(1.8 < one < 2.2 for one in in_g):
+        raise Failed("at rest it reads 2 g, so it is no LSM6DSO32: take chip out from under [imu]")

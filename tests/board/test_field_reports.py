@@ -16,6 +16,7 @@ from support.bench import (
     sample_rate_error,
     true_times_us,
 )
+from support.stream import STARTING
 
 ROM_TEXT = b"ets Jul 29 2019 12:21:46\r\n\r\nrst:0x1 (POWERON_RESET),boot:0x13\r\n\xff\xfe\xc3\x28"
 
@@ -167,7 +168,8 @@ def test_report_11_after_ctrl_c_nothing_resets_or_runs_for_a_minute(tmp_path, po
 
 def test_report_13_boot_messages_are_skipped_and_a_reboot_is_a_new_stream(tmp_path):
     first = run_board(tmp_path, 1, board_config("esp32"))
-    noise = ROM_TEXT + first.line[: first.line.index(0, 1) // 2]
+    line = first.line.replace(STARTING, b"")
+    noise = ROM_TEXT + line[: line.index(0, 1) // 2]
     run = run_board(tmp_path, 10, board_config("esp32"), boots=2, boot_noise=bytes(noise))
     assert run.summary.ok and run.summary.streams == 2
     assert [checked.sequence for checked in run.checked] == [0, 1, 2] * 2

@@ -2,18 +2,21 @@
 
 import errno
 from datetime import datetime
+from types import SimpleNamespace
 
 import pytest
 import serial
 from serial.tools.list_ports_common import ListPortInfo
 
 from s2s_host._stream import port
-from s2s_host._stream.listen import CLOSE_WAIT_S, SILENCE_S, LinkNews, Session, dated_path
+from s2s_host._stream.listen import CLOSE_WAIT_S, Session, dated_path
 from s2s_host._stream.messages import HostTime
 from s2s_host._stream.port import PortError
+from s2s_host._stream.silence import SILENCE_S, LinkNews
 from s2s_host._stream.take import Take
 from s2s_host._stream.verifier import Verifier
 from support import stream
+from support.stream import STARTING
 
 
 class Bench:
@@ -43,6 +46,13 @@ class Bench:
         pass
 
     def after(self, seconds):
+        """With a step at least every second."""
+        messages = self.after_pause(seconds % 1)
+        for _ in range(int(seconds)):
+            messages += self.after_pause(1)
+        return messages
+
+    def after_pause(self, seconds):
         self.now_s += seconds
         return [news.message for news in self.session.step() if isinstance(news, LinkNews)]
 
@@ -67,6 +77,65 @@ def test_silence_is_reported_once_and_so_is_its_end(bench, data, message):
     assert bench.after(60) == []
     bench.incoming = stream.wearable().read()
     assert bench.after(0) == ["COM7 is sending frames"]
+
+
+def test_a_board_that_is_starting_is_not_called_silent(bench):
+    bench.incoming = STARTING * 2
+    assert bench.after(10) == ["COM7 is starting"]
+    bench.incoming = stream.wearable().read()
+    assert bench.after(0) == ["COM7 is sending frames"]
+    assert not bench.session.summary().problems
+
+
+@pytest.mark.parametrize(
+    ("again", "words"), [(STARTING, "restarting over and over"), (b"", "began to start")]
+)
+def test_a_board_that_never_finishes_starting_is_reported_once(bench, again, words):
+    bench.incoming, messages = STARTING, []
+    for _ in range(20):
+        messages += bench.after(3)
+        bench.incoming = again
+    assert len(messages) == 2 and words in messages[1]
+
+
+def test_a_pause_of_ours_is_not_blamed_on_the_port(bench):
+    bench.incoming = stream.wearable().read()
+    bench.after(0)
+    bench.session.stop()
+    assert bench.after_pause(300) == [
+        "this program was paused for 300 s, so windows of that time may be missing"
+    ]
+    assert bench.after(5) == [] and not bench.session.done
+    assert "has been silent for 6 s" in bench.after(1)[0]
+
+
+@pytest.mark.parametrize(
+    ("platform", "vendor", "expected"),
+    [
+        ("win32", 0x10C4, ["dtr 0", "rts 0", "open", "dtr 1", "rts 1"]),
+        ("win32", 0x2E8A, ["dtr 1", "rts 1", "open"]),
+        ("linux", 0x10C4, ["dtr 1", "rts 1", "open"]),
+    ],
+)
+def test_only_a_cp210x_on_windows_is_opened_with_its_lines_low(monkeypatch, platform, vendor, expected):
+    steps = []
+
+    class Serial:
+        def __init__(self, **options):
+            pass
+
+        def __setattr__(self, name, value):
+            if name != "port":
+                steps.append(f"{name} {value:d}")
+
+        def open(self):
+            steps.append("open")
+
+    monkeypatch.setattr(serial, "Serial", Serial)
+    monkeypatch.setattr(port, "sys", SimpleNamespace(platform=platform))
+    monkeypatch.setattr(port, "comports", lambda: [SimpleNamespace(device="COM7", vid=vendor)])
+    port.SerialPort("com7").open()
+    assert steps == expected
 
 
 def test_the_wait_for_a_closing_frame_is_bounded(bench):

@@ -122,7 +122,7 @@ def found(machine, architecture, version=(1, 25, 0), mpy=0x306, wide=False, name
     ("name", "machine", "number", "expected"),
     [
         ("pico", "Raspberry Pi Pico W with RP2040", 4, "armv6m"),
-        ("pico2", "Raspberry Pi Pico2 with RP2350", 7, "armv7m"),
+        ("pico2", "Raspberry Pi Pico2 with RP2350", 7, "armv6m"),
         ("pico2", "Raspberry Pi Pico2 with RP2350-RISCV", 11, "rv32imc"),
         ("esp32", "Generic ESP32 module with ESP32", 10, "xtensawin"),
         ("esp32", "TinyPICO with ESP32-PICO-D4", 10, "xtensawin"),
@@ -179,3 +179,18 @@ def test_the_golden_flash_log(tmp_path):
         with pytest.raises(UnusableStore, match=words):
             log.add(flash)
         assert log.path.read_text() == text
+
+
+def test_a_pin_that_the_build_lacks_is_refused():
+    probe = replace(found("ESP32 with SPIRAM", 10), absent_pins=[16, 17])
+    probe.check_pins(load_board("esp32"))
+    with pytest.raises(UnusableBoard, match=r"gate cannot be GPIO 16: .*PSRAM"):
+        probe.check_pins(replace(load_board("esp32"), gate=16))
+
+
+@pytest.mark.parametrize(
+    ("name", "version", "count"),
+    [("esp32-s3", (1, 26, 0), 1), ("esp32-s3", (1, 26, 1), 0), ("esp32", (1, 25, 0), 0)],
+)
+def test_an_s3_whose_usb_loses_bytes_is_warned_of(name, version, count):
+    assert len(found("", 10, version).warnings(load_board(name))) == count

@@ -265,3 +265,16 @@ def test_icm42688_records_without_data_become_lost_rows():
 def test_the_icm42688_gyro_does_not_stall_near_100_dps():
     rows = started("icm42688", lambda index, _: (index, 0, 0, 1600 + index % 2 * 80, 0, 0)).after(100)
     assert [row[3] for row in rows] == [1600 + (rows[0][0] + i) % 2 * 80 for i in range(10)]
+
+
+def test_the_icm42688_is_set_up_for_i2c_although_an_acknowledge_is_lost():
+    bench = started("icm42688")
+    assert bench.chip.bank_1 == {0x7A: 0x03, 0x7C: 0x50}
+    assert [bench.chip.registers[at] for at in (0x13, 0x5F, 0x76)] == [0x09, 0x47, 0]
+
+
+@pytest.mark.parametrize(("accel_g", "code", "mg"), [(4, 0, 0.122), (8, 2, 0.244), (16, 3, 0.488)])
+def test_an_lsm6dso32_has_range_codes_of_its_own(accel_g, code, mg):
+    bench = started("lsm6dsox", chip="lsm6dso32", accel_g=accel_g)
+    assert (bench.imu.chip, bench.chip.registers[0x10] >> 2 & 3) == ("lsm6dso32", code)
+    assert bench.imu.accel_scale == pytest.approx(mg * 9.80665e6, rel=1e-5)

@@ -15,6 +15,7 @@ class Clock:
         self.on_epoch = []  # for those who keep times in terms of `us`
         self.interrupted = False  # a Ctrl-C waits for the next branch
         self.dropped = 0  # callbacks that met a full queue
+        self.idle_ms = 0  # on an ESP32, which spins through the last 10 ms of each sleep
         self._tick_base = first_tick_us
         self._alarms = []
         self._alarm_us = TICKS_MASK
@@ -38,6 +39,7 @@ class Clock:
         return (ticks - TICKS_MASK - 1 + delta if delta > 0 else ticks + delta) & TICKS_MASK
 
     def sleep_ms(self, duration):
+        self.idle_ms += max(0, duration - 10)
         self.sleep_us(1000 * duration)
 
     def sleep_us(self, duration):
@@ -55,7 +57,7 @@ class Clock:
             rest = self._timer_rest + 1_000_000
             self._timer_us += rest // self._timer_hz
             self._timer_rest = rest % self._timer_hz
-            self._callback(None)
+            self._call_back()
             self.us += CALLBACK_US
         self.block(max(0, end - self.us))
         self.branch()
@@ -78,11 +80,17 @@ class Clock:
         """Bytecode reaches a jump, which is where callbacks and Ctrl-C get their turn."""
         while self._queued:
             self._queued -= 1
-            self._callback(None)
+            self._call_back()
             self.block(CALLBACK_US)
         if self.interrupted:
             self.interrupted = False
             raise KeyboardInterrupt
+
+    def _call_back(self):
+        try:  # noqa: SIM105
+            self._callback(None)
+        except KeyboardInterrupt:
+            pass  # MicroPython prints it, and carries on
 
     def set_timer(self, rate_hz, callback):
         self._callback, self._queued = callback, 0

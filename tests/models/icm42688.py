@@ -1,8 +1,10 @@
-"""Bank 0 of the ICM-42688-P, register by register. Filters and two different rates are not modelled.
+"""Bank 0 of the ICM-42688-P and the bus's settings in bank 1, register by register.
 
+Filters and two different rates are not modelled.
 How the chip overflows is not known, so `overflow_bytes` sets how much it drops: 16 is a whole record.
 """
 
+import errno
 import struct
 
 from models.i2c import Chip
@@ -25,6 +27,7 @@ class Model(Chip):
         defaults = {0x2D: 0x10, 0x4C: 0x30, 0x4D: 0x91, 0x4F: 6, 0x50: 6, 0x52: 0x11, 0x75: self.chip_id}
         for register, value in defaults.items():
             self.registers[register] = value
+        self.bank_1 = {0x7A: 0x43, 0x7C: 0x5F}
         self.fifo = bytearray()
         self._flushed = False
         self._powered_us = 0
@@ -41,6 +44,10 @@ class Model(Chip):
     def _write(self, register, value):
         registers = self.registers
         if registers[0x76] and register != 0x76:
+            if registers[0x76] == 1:
+                self.bank_1[register] = value
+                if register == 0x7C:  # turning the spike filter on can hide the acknowledge
+                    raise OSError(errno.EIO)
             return
         if register == 0x11 and value & 1:
             self.power_on()
@@ -93,6 +100,8 @@ class Model(Chip):
 
     def _read(self, register, count):
         registers = self.registers
+        if registers[0x76] == 1:
+            return bytes(self.bank_1.get(register + at, 0) for at in range(count))
         if registers[0x76] or self.now_us() < self.busy_until_us:
             return bytes(count)
         if register == 0x30:

@@ -32,7 +32,7 @@ class Board:
         self.plan = plan
         self.clock = clock = Clock(plan["first_tick_us"])
         self.capture = self._pending = None
-        self._in_step = False
+        self._in_step = self._interrupt_reading = False
         self._slices = 0
         pins = plan["config"]["emg"]["pins"] if plan["config"]["emg"] else ()
         self._ramp_starts = {pin: 1000 * place for place, pin in enumerate(pins)}
@@ -83,6 +83,9 @@ class Board:
 
     def _voltage(self, pin, us):
         """Without a file, a ramp of a count every 250 µs, which starts 1000 higher on each further pin."""
+        if self._interrupt_reading:
+            self._interrupt_reading = False
+            raise KeyboardInterrupt
         if self._emg_file:
             self._emg_file.seek(2 * (us // 1000))
             return struct.unpack("<h", self._emg_file.read(2))[0]
@@ -98,6 +101,12 @@ class Board:
 
     def crash(self):
         self._pending = lambda: 1 // 0
+
+    def interrupt_in_callback(self):
+        self._interrupt_reading = True
+
+    def log_idle(self):
+        self.log("idle", self.clock.idle_ms)
 
     def fail_read(self, pulses):
         self.port.bus.fail_next_read(pulses=pulses)

@@ -22,6 +22,7 @@ from s2s_host._stream.verifier import Verifier
 from s2s_host._trust.keys import TrustedKey, public_key_of
 from support.fake_laws import VERSION, FakeLaws
 
+STARTING = Frame.unsigned(Kind.STARTING, b"").encode()
 SECRET = bytes(range(32))
 PUBLIC_KEY = public_key_of(SECRET)
 OTHER_SECRET = bytes(range(100, 132))

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 _DRAIN_US = const(40_000)  # to twice this, between two looks at the FIFO
 _NAP_MS = const(128)  # on rp2, where waking is the main cost. It is also the LED's slot
+_ESP32_NAP_MS = const(37)  # it spins through the last 10 ms of any sleep, and idles only before that
 _TICKS_MASK = const(0x3FFFFFFF)
 _SILENT_US = const(500_000)
 _RETRY_MS = const(1000)
@@ -38,10 +39,11 @@ class Capture:
         self._imu_config = config["imu"]
         self._imu = imu = find_imu(open_bus(self._imu_config), self._imu_config)
         self.setup = setup = _setup(config, imu)
+        self._timeline = Timeline(imu.rate_mhz, clock)
+        # This loads the last machine code. An ESP32 keeps that in the memory that its heap grows into.
+        self._emg = _open_emg(config, clock)
         self._window = Window(setup)
         self._spare = Window(setup)
-        self._timeline = Timeline(imu.rate_mhz, clock)
-        self._emg = _open_emg(config, clock)
         self.description = {"imu": {"chip": imu.chip, "id": imu.chip_id}}
         on_rp2 = config["chip"].startswith("rp2")
         self._burst = imu.capacity
@@ -99,8 +101,8 @@ class Capture:
     def idle_ms(self) -> int:
         """How long a loop with nothing to do may sleep."""
         nap_ms = self._nap_ms
-        if not nap_ms:  # a prime, so that polls do not fall in step with the samples
-            return max(1, min(7, self._drain_us // 3000))
+        if not nap_ms:  # odd, so that polls do not fall in step with the samples
+            return min(_ESP32_NAP_MS, self._drain_us // 1000) | 1
         nap_ms -= self._clock.ticks_ms() & (nap_ms - 1)
         return nap_ms + self._timeline.aim_ms(nap_ms, self._dither)
 

@@ -32,10 +32,11 @@ class TimerEmg(EmgRing):
         self._written = self._counted = 0  # only the callback changes the first
         self._due_us = self._counted_due_us = 0
         self._behind = 0  # callbacks in a row that came a whole period late
+        self._interrupted = False
 
     def start(self) -> None:
         self._timer = Timer(0)
-        self._timer.init(mode=Timer.PERIODIC, freq=self._rate_hz, callback=self._sample)
+        self._timer.init(mode=Timer.PERIODIC, freq=self._rate_hz, callback=self._on_timer)
         self._due_us = self._clock.ticks_add(self._clock.ticks_us(), self._period_us)
 
     def stop(self) -> None:
@@ -44,6 +45,8 @@ class TimerEmg(EmgRing):
             self._timer = None
 
     def update(self) -> None:
+        if self._interrupted:
+            raise KeyboardInterrupt
         # Callbacks run only at branches, so none comes between these two reads.
         written, self._counted_due_us = self._written, self._due_us
         self._unread += (written - self._counted) & _COUNT_MASK
@@ -52,7 +55,13 @@ class TimerEmg(EmgRing):
     def next_row_us(self) -> Any:
         return self._clock.ticks_add(self._counted_due_us, -(self._unread // self._stride) * self._period_us)
 
-    def _sample(self, _timer: object) -> None:
+    def _on_timer(self, _timer: object) -> None:
+        try:
+            self._sample()
+        except KeyboardInterrupt:  # MicroPython would only print it, so the main loop raises it again
+            self._interrupted = True
+
+    def _sample(self) -> None:
         clock, period_us = self._clock, self._period_us
         now_us = clock.ticks_us()
         late_us = clock.ticks_diff(now_us, self._due_us)

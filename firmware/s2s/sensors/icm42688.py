@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _DEVICE_CONFIG = const(0x11)
+_DRIVE_CONFIG = const(0x13)
 _FIFO_CONFIG = const(0x16)
 _TEMP_DATA = const(0x1D)
 _INT_STATUS = const(0x2D)
@@ -23,6 +24,9 @@ _GYRO_CONFIG0 = const(0x4F)
 _ACCEL_CONFIG0 = const(0x50)
 _FILTER_CONFIG = const(0x52)
 _FIFO_CONFIG1 = const(0x5F)
+_BANK_SEL = const(0x76)
+_INTF_CONFIG4 = const(0x7A)  # in bank 1
+_INTF_CONFIG6 = const(0x7C)  # in bank 1
 
 _RECORD = const(16)
 _CAPACITY = const(128)
@@ -75,6 +79,7 @@ class Icm42688(Imu):
         self._clock.sleep_ms(10)
         if not self._get(_INT_STATUS) & 0x10:
             raise SensorError("the ICM-42688-P did not come out of reset")
+        self._set_up_bus()
         # Left alone, the gyro changes its inner range near 100 deg/s and repeats its output meanwhile.
         self._put(_INTF_CONFIG1, self._get(_INTF_CONFIG1) & 0x3F | 0x40)
         self._put_checked(_GYRO_CONFIG0, self._gyro_config)
@@ -82,7 +87,21 @@ class Icm42688(Imu):
         self._put(_FILTER_CONFIG, 0)  # half the rate; the default lets 100 Hz through at any rate
         self._put(_PWR_MGMT0, 0x0F)
         self._clock.sleep_ms(100)  # the gyro's start, and two of the longest periods
-        self._put_checked(_FIFO_CONFIG1, 0x07)
+        self._put_checked(_FIFO_CONFIG1, 0x47)  # both sensors; a read may stop short of the FIFO's end
+
+    def _set_up_bus(self) -> None:
+        """For I2C: the spike filter on, and edges of 12 to 36 ns."""
+        self._put(_BANK_SEL, 1)
+        try:
+            modes = self._get(_INTF_CONFIG6) & 0xE0 | 0x10
+            try:
+                self._put(_INTF_CONFIG6, modes)
+            except OSError:
+                pass  # the filter comes on at once, which can hide the acknowledge
+            self._put(_INTF_CONFIG4, self._get(_INTF_CONFIG4) & 0xBF)  # the bus is not I3C's alone
+        finally:
+            self._put(_BANK_SEL, 0)  # or the chip's id could not be read again
+        self._put(_DRIVE_CONFIG, 0x09)
 
     def start(self) -> None:
         self._put(_FIFO_CONFIG, 0)

@@ -1,4 +1,4 @@
-"""The LSM6DSOX and LSM6DSO, whose FIFO holds a tagged word for each sensor."""
+"""The LSM6DSOX, LSM6DSO and LSM6DSO32, whose FIFO holds a tagged word for each sensor."""
 
 import micropython
 from micropython import const
@@ -68,11 +68,14 @@ class Lsm6dsox(Imu):
         codes = {6_667_000 >> (10 - code): code for code in range(3, 8)}
         self.rate_mhz = nearest_rate(config, codes)
         self._rate_code = codes[self.rate_mhz]
-        accel = range_index(config, "accel_g", (2, 16, 4, 8))
+        # An LSM6DSO32 has the same id, so only the set-up can tell. Each code means twice the range there.
+        self.chip = config.get("chip", self.chip)
+        factor = 2 if self.chip == "lsm6dso32" else 1
+        accel = range_index(config, "accel_g", (2 * factor, 16 * factor, 4 * factor, 8 * factor))
         gyro = range_index(config, "gyro_dps", (125, 250, 500, 1000, 2000))
         self._accel_bits = accel << 2
         self._gyro_bits = (0x2, 0x0, 0x4, 0x8, 0xC)[gyro]
-        self.accel_scale = (598_206, 4_785_645, 1_196_411, 2_392_823)[accel]
+        self.accel_scale = factor * (598_206, 4_785_645, 1_196_411, 2_392_823)[accel]
         # 70 mdps a count on the widest range, which is 15 % more than 2000 / 32768.
         self.gyro_scale = (76_358, 152_716, 305_433, 610_865, 1_221_730)[gyro]
         self._views = prefixes(2 * _WORD, BURST)

@@ -33,6 +33,7 @@ class ImuConfig:
     rate_hz: Annotated[int, MustBe("a whole number from 48 to 1000", ge=48, le=1000)] = 100
     accel_g: Annotated[Int, one_of(2, 4, 8, 16)] = 16
     gyro_dps: Annotated[Int, one_of(250, 500, 1000, 2000)] = 2000
+    chip: Annotated[str, one_of("lsm6dso32")] | None = None  # only for one that shares its id with another
 
 
 @dataclass(frozen=True)
@@ -94,7 +95,7 @@ class Board:
             "link": self.link,
             "segment": self.segment,
             "domain": self.domain,
-            "imu": asdict(self.imu),
+            "imu": {key: value for key, value in asdict(self.imu).items() if value is not None},
             "emg": emg if self.emg.channels else None,
             "led": self.led,
             "gate": self.gate,
@@ -130,10 +131,11 @@ class Board:
             self.setup().check()
         except ValueError as error:
             raise UnusableBoard(str(error)) from None
-        self._check_pins()
+        self.checked_pins()
         return self
 
-    def _check_pins(self) -> None:
+    def checked_pins(self) -> dict[int, str]:
+        """The role of each pin in use."""
         if self.emg.channels > len(self.emg.pins):
             raise UnusableBoard(
                 f"emg.pins lists {len(self.emg.pins)} pins, too few for {self.emg.channels} EMG channels"
@@ -149,6 +151,7 @@ class Board:
             roles[pin] = role
         if problem := bus_problem(self.chip, self.imu.bus, self.imu.sda, self.imu.scl):
             raise UnusableBoard(problem)
+        return roles
 
 
 _CHECKED_BOARD: Any = Annotated[Board, Then(Board.check)]

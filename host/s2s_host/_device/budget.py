@@ -15,7 +15,7 @@ _HEADER_BYTES_S = 200  # up to 800 bytes every 4 s
 _FIELD_BYTES = 3 + 56 + 50 + 4  # prefix, stream id and challenge, fields, CRC
 
 # Besides its buffers, the most that any set-up needed to stream on 32-bit MicroPython.
-_FIXED_HEAP_BYTES = 126_000
+_FIXED_HEAP_BYTES = 128_000
 _MARGIN_BYTES = 8_000  # for another release of MicroPython, and for holes in the heap
 # Only rp2 keeps machine code on the heap. These are its sizes in the compiled files.
 _VIPER_CODE_BYTES = 40_000

@@ -18,7 +18,7 @@ class Chip:
 
 CHIPS = {
     "rp2040": Chip(("armv6m",), range(30), range(26, 30)),
-    "rp2350": Chip(("armv7m", "rv32imc"), range(30), range(26, 30)),
+    "rp2350": Chip(("armv6m", "armv7m", "rv32imc"), range(30), range(26, 30)),
     "esp32": Chip(
         ("xtensawin",),
         set(range(40)) - {20, 24, 28, 29, 30, 31},

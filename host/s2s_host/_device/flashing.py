@@ -87,6 +87,8 @@ def flash_board(
         chosen = choose_calibration(found, calibration, log.entries(), tell)
         image = _image_for(found, board, Path(scratch), chosen)
         tell(f"Found MicroPython {found.release} on {found.machine}; compiled for {image.architecture}.")
+        for warning in found.warnings(board):
+            tell(f"Warning: {warning}")
         plan = plan_install(found, image)
         key_file = None if found.key_file is None else bytes.fromhex(found.key_file)
         key, is_new = choose_key(store, key_file, algorithm, rotate_key, tell)
@@ -111,6 +113,7 @@ def flash_board(
 
 def _image_for(found: Probe, board: Board, folder: Path, calibration: dict[str, Any] | None) -> Image:
     architecture = found.architecture_for(board)
+    found.check_pins(board)
     budget.check_heap(board, found.free_bytes, found.thumb)
     image = build_image(board, architecture, folder, found.thumb, calibration)
     found.check_format((folder / PACKAGE / "cobs.mpy").read_bytes())

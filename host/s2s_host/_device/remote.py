@@ -22,11 +22,14 @@ from s2s_host._device.image import CONFIG, KEY, MAIN, PACKAGE
 from s2s_host._stream.port import explain
 
 _SILENCE_S = 120  # mpremote itself waits for ever on a board that stops answering
+_ATTEMPTS = 3
+_CONNECTED = "s2s-connected"
+_NO_REPL = "could not enter raw repl"
 _ERROR_LINE = re.compile(r"mpremote: |[\w.]*(Error|Exception)\b")
 _ADVICE = {
     "failed to access": "Check the port's name and your permission to use it, and close any other program "
     "that has it open",
-    "could not enter raw repl": "Check that the board runs MicroPython, then reset it and try again",
+    _NO_REPL: "Check that the board runs MicroPython, then reset it and try again",
 }
 
 Command = Sequence[str]
@@ -54,6 +57,17 @@ class Remote:
 
     def run(self, commands: Iterable[Command], watch: Callable[[str], None] = lambda line: None) -> list[str]:
         """Interrupt and soft-reset the board, run the commands, and return the lines of output."""
+        # A Ctrl-C that lands in a timer's callback is swallowed there, and mpremote sends only one.
+        greeted = [("exec", f"print({_CONNECTED!r})"), *commands]
+        for _ in range(_ATTEMPTS):
+            lines, status = self._run_once(greeted, watch)
+            if not status:
+                return lines
+            if _CONNECTED in lines or not any(_NO_REPL in line for line in lines):
+                break
+        raise RemoteError(self._missing_port() or _error_message(lines))
+
+    def _run_once(self, commands: Iterable[Command], watch: Callable[[str], None]) -> tuple[list[str], int]:
         # The prefix stops mpremote from reading "auto" or "list" as anything but a port's name.
         arguments = [sys.executable, "-u", "-m", "mpremote", "connect", f"port:{self._port}"]
         for command in commands:
@@ -66,13 +80,10 @@ class Remote:
             stderr=subprocess.STDOUT,
         )
         try:
-            lines = self._follow(process, watch)
-            if process.wait():
-                raise RemoteError(self._missing_port() or _error_message(lines))
+            return self._follow(process, watch), process.wait()
         finally:
             process.kill()
             process.wait()
-        return lines
 
     def _missing_port(self) -> str | None:
         """mpremote blames another program even where there is no such port."""
@@ -113,11 +124,11 @@ def _error_message(lines: list[str]) -> str:
 
 
 _OLDEST_VERSION = (1, 25)
+_OLDEST_S3_USB_VERSION = (1, 26, 1)
 _PROBE_PREFIX = "s2s-probe "
 # By the number in `sys.implementation._mpy`: the `-march` values whose code that build loads.
 _LOADABLE_ARCHITECTURES = {
-    4: ("armv6m",),
-    **dict.fromkeys((5, 6, 7, 8), ("armv7m", "armv6m")),
+    **dict.fromkeys((4, 5, 6, 7, 8), ("armv6m",)),  # the only Arm code that the tests run
     10: ("xtensawin",),
     11: ("rv32imc",),
 }
@@ -163,6 +174,15 @@ try:
     tell("unique_id", text(machine.unique_id()))
 except (ImportError, AttributeError):
     pass
+absent = []
+for number in range(49):
+    try:
+        machine.Pin(number)  # with no mode, this changes nothing
+    except ValueError:
+        absent.append(number)
+    except (NameError, AttributeError):
+        break
+tell("absent_pins", absent)
 try:
     exec("@micropython.asm_thumb\\ndef kernel():\\n nop()", dict())
     tell("thumb", True)
@@ -196,6 +216,7 @@ class Probe:
     unique_id: str | None = None
     key_file: str | None = field(default=None, repr=False)  # in hex
     config_file: str | None = None  # in hex
+    absent_pins: list[int] = field(default_factory=list)
 
     @property
     def release(self) -> str:
@@ -228,6 +249,22 @@ class Probe:
                 f"which this build of MicroPython ({self.machine}) cannot load"
             )
         return loads[0]
+
+    def check_pins(self, board: Board) -> None:
+        for pin, role in board.checked_pins().items():
+            if pin in self.absent_pins:
+                raise UnusableBoard(
+                    f"{role} cannot be GPIO {pin}: this build of MicroPython ({self.machine}) has no such "
+                    "pin. A build for PSRAM keeps that memory's pins to itself"
+                )
+
+    def warnings(self, board: Board) -> list[str]:
+        if board.chip == "esp32s3" and tuple(self.version) < _OLDEST_S3_USB_VERSION:
+            return [
+                f"MicroPython {self.release} loses bytes on an ESP32-S3's own USB port. "
+                "Install 1.26.1 or later, or use the board's UART port."
+            ]
+        return []
 
     def check_format(self, mpy_file: bytes) -> None:
         """`mpy_file` must hold machine code, since only then does its header give the minor version."""

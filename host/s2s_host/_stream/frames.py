@@ -22,6 +22,7 @@ class Kind(IntEnum):
     STATUS = 4
     TIME = 5
     PREVIEW = 6  # never recorded
+    STARTING = 14  # never recorded
     # The host's own records. They belong in a recording and are never accepted from the line.
     CLOCK = 0x80
     CHALLENGE = 0x81

@@ -4,7 +4,6 @@ Each board is listened to on a thread of its own, so that a port that blocks hol
 """
 
 import secrets
-import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -16,32 +15,21 @@ from pathlib import Path
 
 from s2s_host._core.provenance import Summary
 from s2s_host._stream.events import Event, StreamStarted
-from s2s_host._stream.frames import Deframer, Frame
 from s2s_host._stream.labeller import Labeller
 from s2s_host._stream.messages import SHARED_ID_BYTES, HostTime, Member
 from s2s_host._stream.port import Port, PortError
-from s2s_host._stream.preview import is_preview
 from s2s_host._stream.recording import RecordingError, RecordingWriter
-from s2s_host._stream.take import Take
+from s2s_host._stream.silence import LinkNews as LinkNews
+from s2s_host._stream.silence import ListeningTime, SilenceWatch
+from s2s_host._stream.take import Take, monotonic_ns
 from s2s_host._stream.verifier import Verifier
 from s2s_host._trust.keys import Trust
 
-# Both last over two windows, since a board may send only one frame in each.
-SILENCE_S = 6.0
-CLOSE_WAIT_S = 6.0
+CLOSE_WAIT_S = 6.0  # over two windows, since a board may send only one frame in each
 REOPEN_S = 0.25
 IDLE_S = 0.01  # between reads that find nothing; also how late a window's arrival can be timed
 TIMING_S = 0.0003  # while round trips are timed
 _FIRST_ANSWER_S = 1.0  # a running board greets a new host at once
-_PROMPT = b">>> "
-
-
-@dataclass(frozen=True)
-class LinkNews:
-    """Something about the port. Unlike an event it is not in the recording, and fails nothing."""
-
-    message: str
-    healthy: bool = False
 
 
 News = Event | LinkNews
@@ -56,7 +44,7 @@ class Session:
     def __init__(self, port: Port, take: Take, clock: Callable[[], float] = time.monotonic) -> None:
         self.done = False
         self.idle = False  # the last step found nothing to read
-        self.received_bytes = 0  # not counting previews
+        self.received_bytes = 0  # not counting frames that are never recorded
         self.failure: RecordingError | None = None  # why the take could not be written to its end
         self._port = port
         self._take = take
@@ -65,13 +53,14 @@ class Session:
         self._reopen_at: float | None = None  # set while the port is away
         self._reopen_error = ""
         self._close_by: float | None = None
-        self._deframer = Deframer()  # our own, since the take may delay its events
-        self._last_frame_at = clock()
-        self._unframed = b""  # the end of what has come since then
-        self._silent = False
+        self._listened = ListeningTime(clock())
+        self._watch = SilenceWatch(port.name, 0)
 
     def step(self) -> list[News]:
         self.idle = True
+        paused = self._listened.advance(self._clock())
+        if self._reopen_at is None:  # otherwise it was opening the port that took the time
+            self._news += paused
         try:
             if self._reopen_at is None:
                 self._exchange()
@@ -79,7 +68,7 @@ class Session:
                 self._reopen()
         except RecordingError as error:
             self.failure = error
-        overdue = self._close_by is not None and self._clock() >= self._close_by
+        overdue = self._close_by is not None and self._listened.seconds >= self._close_by
         self.done = self._take.closed or overdue or self.failure is not None
         return self._drain()
 
@@ -87,7 +76,7 @@ class Session:
         """Ask for the closing frame, and allow it a bounded time to come. Safe to repeat."""
         if self._close_by is None:
             self._take.request_close()
-            self._close_by = self._clock() + self._close_wait_s()
+            self._close_by = self._listened.seconds + self._close_wait_s()
 
     def finish(self) -> list[News]:
         try:
@@ -101,7 +90,7 @@ class Session:
         return self._take.summary()
 
     def _close_wait_s(self) -> float:
-        if self._reopen_at is not None or self._silent:
+        if self._reopen_at is not None or self._watch.silent:
             return 0
         return CLOSE_WAIT_S if self.received_bytes else _FIRST_ANSWER_S
 
@@ -118,9 +107,9 @@ class Session:
             self._news.append(LinkNews(f"{self._port.name} has gone away; waiting for it to come back"))
             return
         self.idle = not data
-        self.received_bytes += len(data)
+        self._news += self._watch.feed(data, self._listened.seconds)
+        self.received_bytes += len(data) - self._watch.unrecorded_bytes
         self._news += self._take.receive(data)
-        self._watch_for_silence(data)
 
     def _reopen(self) -> None:
         try:
@@ -131,33 +120,14 @@ class Session:
                 self._reopen_error = str(error)
                 self._news.append(LinkNews(str(error)))
             return
-        self._reopen_at, self._silent = None, False
-        self._last_frame_at, self._unframed = self._clock(), b""
+        self._reopen_at = None
+        self._listened.advance(self._clock())
+        self._watch = SilenceWatch(self._port.name, self._listened.seconds)
         self._news.append(LinkNews(f"{self._port.name} is back", healthy=True))
-
-    def _watch_for_silence(self, data: bytes) -> None:
-        frames = [item for item in self._deframer.feed(data) if isinstance(item, Frame)]
-        self.received_bytes -= sum(len(frame.encode()) for frame in frames if is_preview(frame))
-        if not all(map(is_preview, frames)):
-            if self._silent:
-                self._news.append(LinkNews(f"{self._port.name} is sending frames", healthy=True))
-            self._last_frame_at, self._unframed, self._silent = self._clock(), b"", False
-            return
-        self._unframed = (self._unframed + data)[-256:]
-        if not self._silent and self._clock() - self._last_frame_at >= SILENCE_S:
-            self._silent = True
-            self._news.append(LinkNews(f"{self._port.name} {_describe_silence(self._unframed)}"))
 
     def _drain(self) -> list[News]:
         news, self._news = self._news, []
         return news
-
-
-def _describe_silence(unframed: bytes) -> str:
-    if _PROMPT in unframed:
-        return "is at the MicroPython prompt, so the firmware is not running: reset the board"
-    what = "has sent no frame, only other bytes," if unframed else "has been silent"
-    return f"{what} for {SILENCE_S:.0f} s: is it the right port, and is the firmware running?"
 
 
 def dated_path(now: datetime, folder: Path = Path(), suffix: str = ".s2s") -> Path:
@@ -171,12 +141,7 @@ class HostClock:
     """The host's time. Its monotonic clock is a fine one that counts on while the computer sleeps."""
 
     def monotonic_ns(self) -> int:
-        if sys.platform == "linux":
-            return time.clock_gettime_ns(time.CLOCK_BOOTTIME)
-        elif sys.platform == "darwin":
-            return time.clock_gettime_ns(time.CLOCK_MONOTONIC_RAW)
-        else:
-            return time.perf_counter_ns()
+        return monotonic_ns()
 
     def seconds(self) -> float:
         return self.monotonic_ns() / 1e9

@@ -12,6 +12,7 @@ from serial.tools.list_ports import comports
 BAUD = 115_200  # what an ESP32's UART runs at; USB ports ignore it
 _READ_BYTES = 65_536
 _WRITE_WAIT_S = 0.2
+_SILICON_LABS = 0x10C4  # the USB vendor of the CP210x bridge
 
 if sys.platform == "win32":
     _PORT_ERRORS: tuple[type[Exception], ...] = (OSError,)
@@ -48,15 +49,26 @@ class SerialPort:
     def __init__(self, name: str) -> None:
         self.name = name
         # With a read timeout pyserial gathers bytes, and drops them if the cable is pulled meanwhile.
-        # DTR and RTS keep their defaults: clearing them first can reset an ESP32.
         self._serial = serial.Serial(baudrate=BAUD, timeout=0, write_timeout=_WRITE_WAIT_S, exclusive=True)
         self._serial.port = name
 
     def open(self) -> None:
         try:
-            self._serial.open()
+            self._open_without_reset()
         except _PORT_ERRORS as error:
             raise PortError(explain(self.name, error), present=not _absent(error)) from None
+
+    def _open_without_reset(self) -> None:
+        """At its first opening, Windows' CP210x driver raises RTS before DTR, which resets an ESP32."""
+        cp210x = sys.platform == "win32" and any(
+            port.device.upper() == self.name.upper() and port.vid == _SILICON_LABS for port in comports()
+        )
+        # With any other driver, it is clearing them first that can reset it.
+        self._serial.dtr = self._serial.rts = not cp210x
+        self._serial.open()
+        if cp210x:
+            self._serial.dtr = True
+            self._serial.rts = True
 
     def read(self) -> bytes:
         try:

@@ -13,6 +13,7 @@ Let Ctrl-C set a flag for that loop: an exception inside `receive` would drop th
 
 import random
 import secrets
+import sys
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -38,8 +39,18 @@ _EARLY_BURSTS, _EARLY_REST_NS = 12, 500_000_000  # so that a short take is timed
 _REST_NS = 4_000_000_000
 
 
+def monotonic_ns() -> int:
+    """Counts on while the computer sleeps. On Windows before Python 3.13, `time.monotonic` ticks at 64 Hz."""
+    if sys.platform == "linux":
+        return time.clock_gettime_ns(time.CLOCK_BOOTTIME)
+    elif sys.platform == "darwin":
+        return time.clock_gettime_ns(time.CLOCK_MONOTONIC_RAW)
+    else:
+        return time.perf_counter_ns()
+
+
 def host_time() -> HostTime:
-    return HostTime(time.time_ns(), time.monotonic_ns())
+    return HostTime(time.time_ns(), monotonic_ns())
 
 
 class Take:
@@ -165,6 +176,8 @@ class Take:
                 return
             if index == 0:
                 self._record(messages.clock_record(self._clock()))
+            if isinstance(item, Frame) and item.kind == Kind.STARTING:
+                continue  # it is news of the port, and no part of the take
             if isinstance(item, Frame) and item.kind >= FIRST_HOST_KIND:
                 # Record it as noise, or a replay could bring with it the challenge that it answers.
                 item = Noise.of(item.encode()[1:-1], Cause.STRAY)
