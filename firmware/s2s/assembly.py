@@ -20,6 +20,7 @@ from s2s.sensors.capture import Capture
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
+    from s2s.button import Button
     from s2s.link import Link
     from s2s.preview import Previews
     from s2s.wire import Encoder, Signer
@@ -51,6 +52,14 @@ def _open_sensors(config: dict, link: Link, outputs: Outputs) -> Capture:
         except SensorError as error:
             report(error.args[0], time, link, outputs.update)
             gc.collect()
+
+
+def _open_button(pin: int | None) -> Button | None:
+    if pin is None:
+        return None
+    from s2s.button import Button
+
+    return Button(pin, time)
 
 
 def _describe(config: dict, capture: Capture) -> bytes:
@@ -91,7 +100,11 @@ def _load_previews(capture: Capture, encoder: Encoder) -> Previews | None:
 def assemble(config: dict, link: Link, outputs: Outputs) -> tuple[App, Capture]:
     say_starting(link)
     signer = _signer(load_json("s2s_key.json"))  # which loads machine code, so it comes before any buffer
+    button = _open_button(config.get("button"))
     capture = _open_sensors(config, link, outputs)
+    if button:
+        capture.button = button
+        capture.setup.trailer = tuple(capture.setup.trailer) + ("button",)
     # A window's frame is made once the laws have finished with it, so the two share one buffer.
     arena = capture.setup.arena()
     frames = uctypes.bytearray_at(uctypes.addressof(arena), 4 * len(arena))  # `laws` keeps it alive

@@ -16,6 +16,8 @@ class Clock:
         self.interrupted = False  # a Ctrl-C waits for the next branch
         self.dropped = 0  # callbacks that met a full queue
         self.idle_ms = 0  # on an ESP32, which spins through the last 10 ms of each sleep
+        self.watches_pins = False
+        self.scheduled = []  # the handlers of pins, which wait for the next branch
         self._tick_base = first_tick_us
         self._alarms = []
         self._alarm_us = TICKS_MASK
@@ -59,6 +61,9 @@ class Clock:
             self._timer_rest = rest % self._timer_hz
             self._call_back()
             self.us += CALLBACK_US
+        while self.watches_pins and self._alarm_us < end:  # a sleep lets a pin's handler run at once
+            self.block(max(0, self._alarm_us - self.us))
+            self._run_scheduled()
         self.block(max(0, end - self.us))
         self.branch()
 
@@ -82,6 +87,7 @@ class Clock:
             self._queued -= 1
             self._call_back()
             self.block(CALLBACK_US)
+        self._run_scheduled()
         if self.interrupted:
             self.interrupted = False
             raise KeyboardInterrupt
@@ -91,6 +97,10 @@ class Clock:
             self._callback(None)
         except KeyboardInterrupt:
             pass  # MicroPython prints it, and carries on
+
+    def _run_scheduled(self):
+        while self.scheduled:
+            self.scheduled.pop(0)()
 
     def set_timer(self, rate_hz, callback):
         self._callback, self._queued = callback, 0

@@ -59,13 +59,15 @@ class Memory:
 
 
 def pin_class(bus, wiring, log):
-    levels = {}
+    levels, handlers, pulled_up = {}, {}, set()
 
     class Pin:
         IN, OUT, OPEN_DRAIN, PULL_UP = 0, 1, 2, 1
 
         def __init__(self, number, mode=None, pull=None, value=None):
             self.number = number
+            if pull == Pin.PULL_UP:
+                pulled_up.add(number)
             if value is not None:
                 self.value(value)
 
@@ -79,6 +81,15 @@ def pin_class(bus, wiring, log):
                     bus.clock_pulse()
                 levels[number] = level
                 log("pin", number, level)
+
+        def irq(self, handler):
+            handlers[self.number] = lambda: handler(self)
+
+        @staticmethod
+        def switch(number, closed):
+            """A switch to ground, without a resistor of its own. Returns the handler that is now due."""
+            levels[number] = int(not closed and number in pulled_up)
+            return handlers.get(number)
 
     return Pin
 

@@ -31,6 +31,7 @@ class Board:
     def __init__(self, plan):
         self.plan = plan
         self.clock = clock = Clock(plan["first_tick_us"])
+        clock.watches_pins = "button" in plan["config"]
         self.capture = self._pending = None
         self._in_step = self._interrupt_reading = False
         self._slices = 0
@@ -113,6 +114,12 @@ class Board:
 
     def connect_imu(self, connected):
         self.chip.connected = connected
+
+    def button(self, *states):
+        """Close or open it. Several states pass before any handler can run."""
+        for closed in states:
+            if handler := sys.modules["machine"].Pin.switch(self.plan["config"]["button"], closed):
+                self.clock.scheduled.append(handler)
 
     def brown_out(self):
         self.chip.power_on()

@@ -13,6 +13,7 @@ TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
     from typing import Any
 
+    from s2s.button import Button
     from s2s.sensors.emg_ring import EmgRing
 
 _DRAIN_US = const(40_000)  # to twice this, between two looks at the FIFO
@@ -35,6 +36,7 @@ class Capture:
         self.sequence = -1
         self.fault: str | None = None
         self.previous: Window | None = None  # the window just before the one that is filling, if it was kept
+        self.button: Button | None = None
         self._clock = clock
         self._imu_config = config["imu"]
         self._imu = imu = find_imu(open_bus(self._imu_config), self._imu_config)
@@ -223,6 +225,8 @@ class Capture:
         window.imu_rate_mhz = self._timeline.rate_mhz()
         window.temperature_cdeg = self._temperature_cdeg
         self._temperature_due = True
+        if self.button:
+            window.button = self.button.take(self._opened_us, self._next_row_us())
         if emg:
             emg.update()
             emg.append_to(window, self._emg_rows_behind(emg))

@@ -165,6 +165,7 @@ def _board_flags(header: Header) -> list[str]:
         "emg_kind": setup.emg_kind if setup.emg_channels else None,
         "emg_rate": setup.emg_rate_hz if setup.emg_channels else None,
         "gate": flash.config.get("gate") if flash else None,
+        "button": flash.config.get("button") if flash else None,
     }
     if not _rebuilds(name, chosen, flash):
         name = _OWN_BOARD

@@ -102,7 +102,9 @@ def demo(
     wearables: Sequence[Wearable]
     with refusing(ValueError, OSError):
         if labeller.prompter:
-            wearables = [_prompted_board(labeller, BoardSetup(emg_channels=1), seconds, fast)]
+            wearables = [
+                _prompted_board(labeller, BoardSetup(emg_channels=1, trailer=("button",)), seconds, fast)
+            ]
         elif boards > 1:
             wearables = sources.arm_boards(
                 boards, fault, seconds or _DEFAULT_S, fast, emg_channels=emg_channels

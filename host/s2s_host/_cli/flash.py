@@ -31,6 +31,7 @@ _SLOWEST_RAW_HZ = 500
 )
 @click.option("--emg-rate", type=int, metavar="HZ", help="Samples a second, on each EMG channel.")
 @click.option("--gate", type=int, metavar="GPIO", help="A pin that is high while windows are accepted.")
+@click.option("--button", type=int, metavar="GPIO", help="A pin with a button to ground, to mark events.")
 @click.option(
     "--algorithm",
     type=click.Choice([ED25519, HMAC_SHA256]),
@@ -84,6 +85,7 @@ def _report(port: str, board: Board, result: FlashResult) -> int:
     pins = ", ".join(map(str, board.emg_pins))
     emg = f"{board.emg.kind} EMG at {board.emg.rate_hz} Hz on GPIO {pins}" if pins else "no EMG"
     gate = "no gate" if board.gate is None else f"gate on GPIO {board.gate}"
+    gate += "" if board.button is None else f", button on GPIO {board.button}"
     say(f"Flashed {board.name} as {result.flash.flash_id}: {board.segment}, {emg}, {gate}")
     say(f"Key {result.key.name}  {result.key.algorithm}  {result.key.identity.hex()}")
     if any(check.state == "FAIL" for check in result.checks):

@@ -52,8 +52,9 @@ def label_options(command: Callable[..., int]) -> Callable[..., int]:
 def say_labels(labeller: Labeller) -> None:
     result = labeller.to_json()
     rows = [(key.title(), text) for key, text in labeller.named.items()]
-    if labeller.marks:
-        rows.append(("Marks", str(labeller.marks)))
+    marks = {"by key": labeller.marks, "by button": labeller.presses}
+    if any(marks.values()):
+        rows.append(("Marks", ", ".join(f"{count} {how}" for how, count in marks.items() if count)))
     if prompter := labeller.prompter:
         counts = result["protocol"]
         text = f"{counts['done']} of {counted(counts['repetitions'], 'repetition')} done"

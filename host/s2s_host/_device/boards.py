@@ -66,6 +66,7 @@ class Board:
     domain: Annotated[str, Then(domain_name)] | None = None
     led: Int | None = None
     gate: Int | None = None
+    button: Int | None = None
 
     @property
     def emg_pins(self) -> tuple[int, ...]:
@@ -99,6 +100,7 @@ class Board:
             "emg": emg if self.emg.channels else None,
             "led": self.led,
             "gate": self.gate,
+            **({} if self.button is None else {"button": self.button}),
         }
 
     def adjusted(
@@ -109,6 +111,7 @@ class Board:
         emg_kind: str | None,
         emg_rate: int | None,
         gate: int | None,
+        button: int | None = None,
     ) -> Self:
         """With the options of `flash` in place of the file's values, except where they are None."""
         emg: dict[str, Any] = {"channels": emg_channels, "kind": emg_kind, "rate_hz": emg_rate}
@@ -117,6 +120,7 @@ class Board:
             segment=self.segment if segment is None else segment_name(segment),
             domain=self.domain if domain is None else domain_name(domain),
             gate=self.gate if gate is None else gate,
+            button=self.button if button is None else button,
             emg=replace(self.emg, **{key: value for key, value in emg.items() if value is not None}),
         ).check()
 
@@ -141,6 +145,7 @@ class Board:
                 f"emg.pins lists {len(self.emg.pins)} pins, too few for {self.emg.channels} EMG channels"
             )
         uses = [("imu.sda", self.imu.sda), ("imu.scl", self.imu.scl), ("led", self.led), ("gate", self.gate)]
+        uses.append(("button", self.button))
         roles: dict[int, str] = {}
         for role, pin in (*(("emg.pins", pin) for pin in self.emg_pins), *uses):
             if pin is None:

@@ -20,6 +20,7 @@ _MARGIN_BYTES = 8_000  # for another release of MicroPython, and for holes in th
 # Only rp2 keeps machine code on the heap. These are its sizes in the compiled files.
 _VIPER_CODE_BYTES = 40_000
 _THUMB_CODE_BYTES = 16_000
+_BUTTON_BYTES = 2_000  # its module and its ring of presses
 _WINDOWS = 2  # one being filled, and one being judged
 
 
@@ -30,6 +31,7 @@ def frame_bytes(board: Board, algorithm: str = ED25519) -> int:
     verdict = len(CURRENT.laws) + 4 * len(CURRENT.measurements)
     signature = 64 if algorithm == ED25519 else 32
     payload: int = _FIELD_BYTES + verdict + 12 * rows + 2 * board.emg.channels * emg_rows + signature
+    payload += 0 if board.button is None else 4
     return payload + payload // 254 + 3
 
 
@@ -64,6 +66,7 @@ def buffer_bytes(board: Board) -> int:
 def heap_bytes(board: Board, thumb: bool = True) -> int:
     machine_code = _THUMB_CODE_BYTES if thumb else _VIPER_CODE_BYTES
     code = _FIXED_HEAP_BYTES + (machine_code if board.chip.startswith("rp2") else 0)
+    code += 0 if board.button is None else _BUTTON_BYTES
     return code + _MARGIN_BYTES + buffer_bytes(board)
 
 

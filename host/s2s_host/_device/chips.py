@@ -49,7 +49,7 @@ CHIPS = {
 
 
 def pin_problem(chip_name: str, role: str, pin: int) -> str | None:
-    """Why this pin cannot serve as "imu.sda", "imu.scl", "emg.pins", "led" or "gate"."""
+    """Why this pin cannot serve as "imu.sda", "imu.scl", "emg.pins", "led", "gate" or "button"."""
     chip = CHIPS[chip_name]
     if pin not in chip.pins:
         return f"the {chip_name} has no such pin"
@@ -62,7 +62,7 @@ def pin_problem(chip_name: str, role: str, pin: int) -> str | None:
         cause = "it is on ADC2, which the radio shares" if pin in chip.adc2 else "it has no ADC"
         return f"{cause}; use GPIO {min(chip.adc)} to {max(chip.adc)}"
     if pin in chip.input_only:
-        return "it is an input only"
+        return "it has no pull-up resistor" if role == "button" else "it is an input only"
     if role == "gate" and pin in chip.strapping:
         return "the chip uses it while booting, so it cannot be held low"
     return None

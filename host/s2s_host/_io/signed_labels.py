@@ -9,16 +9,10 @@ from dataclasses import replace
 from s2s_host._core.provenance import Code, Summary
 from s2s_host._core.recording import Annotation, Recording, Window, is_forged
 from s2s_host._core.words import counted, listed
-from s2s_host._stream.labels import Label, TakeLabels
+from s2s_host._stream.labels import Label, TakeLabels, presses
 
 BUTTON = "button"
 _BROKEN_SEAL = (Code.EDITED, Code.APPENDED)
-
-
-def presses(field: int) -> tuple[int, list[float]]:
-    """From a window's `button` field: how many there were, and the seconds to the first and the last."""
-    count, first_ms, last_ms = field >> 24, field & 0xFFF, field >> 12 & 0xFFF
-    return count, [first_ms / 1000, last_ms / 1000][:count]
 
 
 def with_labels(recording: Recording, records: TakeLabels, buttons: Sequence[int]) -> Recording:

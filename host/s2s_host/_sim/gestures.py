@@ -4,7 +4,7 @@ import itertools
 import math
 import zlib
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -22,6 +22,7 @@ _REST_RAD = {movement.SHOULDER_SPREAD: 0.2, movement.SHOULDER_LIFT: 0.3, movemen
 _REACH_RAD = 0.55  # from the resting pose to a gesture's
 _WEAKEST_MV, _STRONGEST_MV = 0.12, 0.4  # the RMS, over the busiest muscle, of the gestures
 _EMG_SCALE = EmgScale(gain=600.0, offset=2048.0)  # counts per millivolt, and at rest
+_PRESS_AFTER_S = 0.75  # the wearer marks each knock with the board's button
 _KNOCK_S, _KNOCK_HZ, _KNOCK_ACCEL = 0.3, 17.0, 200.0  # enough to clip any accelerometer
 
 
@@ -103,7 +104,14 @@ class GestureWearer(movement.Movement):
                     2 * math.pi * _KNOCK_HZ * t[ringing, None] + (0, 1, 2)
                 )
         emg = self._emg(start_s, rng) if setup.emg_channels else None
-        return digitise(Signals(t, imu[:, :3], imu[:, 3:], emg), setup, _EMG_SCALE)
+        window = digitise(Signals(t, imu[:, :3], imu[:, 3:], emg), setup, _EMG_SCALE)
+        return replace(window, button=self._button(start_s))
+
+    def _button(self, start_s: float) -> int:
+        """The window's field, as `s2s.button` packs it."""
+        after_s = [one.knock_s + _PRESS_AFTER_S - start_s for one in self._holds if one.knock_s is not None]
+        after_ms = [int(1000 * seconds) for seconds in after_s if 0 <= seconds < self._setup.window_s]
+        return len(after_ms) << 24 | after_ms[-1] << 12 | after_ms[0] if after_ms else 0
 
     def _emg(self, start_s: float, rng: np.random.Generator) -> Emg:
         setup = self._setup

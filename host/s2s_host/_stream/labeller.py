@@ -11,7 +11,7 @@ from s2s_host._core.verdict import USABLE_TIERS
 from s2s_host._laws.wording import FAILURES
 from s2s_host._stream.events import WindowChecked
 from s2s_host._stream.frames import Frame
-from s2s_host._stream.labels import Label, Outcome, metadata_record
+from s2s_host._stream.labels import Label, Outcome, metadata_record, presses
 from s2s_host._stream.messages import TimeReply
 from s2s_host._stream.prompter import Attempt, Prompt, Prompter
 from s2s_host._stream.protocol import LONGEST_HOLD_S, Protocol
@@ -63,7 +63,8 @@ class Labeller:
         self.prompter = Prompter(protocol) if protocol else None
         self.prompt: Prompt | None = None
         self.listeners: list[Callable[[Prompt | LabelNews], None]] = []
-        self.marks = 0
+        self.marks = 0  # by a key
+        self.presses = 0  # of a board's button
         self.lock = threading.RLock()
         self._boards: list[BoardLabeller] = []
         self._ended = False
@@ -87,6 +88,12 @@ class Labeller:
             for board in self._boards:
                 board.marks.append((label, now_s))
             self._tell(LabelNews(f"marked: {label} ({self.marks} so far)"))
+
+    def pressed(self, count: int) -> None:
+        """The board has signed these itself, so they need no record."""
+        with self.lock:
+            self.presses += count
+            self._tell(LabelNews(f"marked: button ({self.presses} so far)"))
 
     def advance(self, now_s: float) -> None:
         """Call it every few milliseconds, with the host's monotonic time."""
@@ -118,6 +125,8 @@ class Labeller:
         result: dict[str, Any] = dict(self.named)
         if self.marks:
             result["marks"] = self.marks
+        if self.presses:
+            result["button_presses"] = self.presses
         if self.prompter:
             result["protocol"] = self.prompter.to_json()
         if errors_s := [board.error_s for board in self._boards if board.error_s]:
@@ -189,6 +198,8 @@ class BoardLabeller:
         with self.labeller.lock:
             self._windows.append(_Window(header.stream_id, start_s, stop_s, arrival_s, rejection))
             self.heard_s = arrival_s
+            if count := presses(window.button)[0]:
+                self.labeller.pressed(count)
             if self.needs_time:
                 reached_s = stop_s + self._placing(header.stream_id, stop_s).offset_s
                 self._reached_s = max(self._reached_s, reached_s)

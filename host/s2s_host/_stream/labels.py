@@ -53,6 +53,12 @@ class Label:
         return label
 
 
+def presses(field: int) -> tuple[int, list[float]]:
+    """From a window's `button` field: how many there were, and the seconds to the first and the last."""
+    count, first_ms, last_ms = field >> 24, field & 0xFFF, field >> 12 & 0xFFF
+    return count, [first_ms / 1000, last_ms / 1000][:count]
+
+
 def metadata_record(metadata: dict[str, str]) -> Frame:
     return Frame.unsigned(Kind.METADATA, json.dumps(metadata).encode())
 
