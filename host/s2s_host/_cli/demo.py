@@ -102,9 +102,7 @@ def demo(
     wearables: Sequence[Wearable]
     with refusing(ValueError, OSError):
         if labeller.prompter:
-            wearables = [
-                _prompted_board(labeller, BoardSetup(emg_channels=1, trailer=("button",)), seconds, fast)
-            ]
+            wearables = [_prompted_board(labeller, emg_channels, seconds, fast)]
         elif boards > 1:
             wearables = sources.arm_boards(
                 boards, fault, seconds or _DEFAULT_S, fast, emg_channels=emg_channels
@@ -129,9 +127,13 @@ def demo(
     return status
 
 
-def _prompted_board(labeller: Labeller, setup: BoardSetup, seconds: float | None, fast: bool) -> Wearable:
+def _prompted_board(
+    labeller: Labeller, emg_channels: int | None, seconds: float | None, fast: bool
+) -> Wearable:
     assert labeller.prompter
-    wearer = GestureWearer(labeller.prompter.protocol, setup, **labeller.named)
+    setup = BoardSetup(emg_channels=1 if emg_channels is None else emg_channels, trailer=("button",))
+    subject, session = (labeller.named.get(key, "") for key in ("subject", "session"))
+    wearer = GestureWearer(labeller.prompter.protocol, setup, subject, session)
     clock = sources.VirtualClock() if fast else HostClock()
     board = PromptedBoard(wearer, setup, secrets.token_bytes(KEY_BYTES), clock, seconds)
     labeller.listeners.append(board.hear)

@@ -12,7 +12,6 @@ from s2s_host._core.words import counted, listed
 from s2s_host._stream.labels import Label, TakeLabels, presses
 
 BUTTON = "button"
-_BROKEN_SEAL = (Code.EDITED, Code.APPENDED)
 
 
 def with_labels(recording: Recording, records: TakeLabels, buttons: Sequence[int]) -> Recording:
@@ -35,7 +34,7 @@ def with_labels(recording: Recording, records: TakeLabels, buttons: Sequence[int
 
 
 def _seal_is_broken(summary: Summary) -> bool:
-    return any(problem.code in _BROKEN_SEAL for problem in summary.problems)
+    return any(problem.code is Code.EDITED for problem in summary.problems)
 
 
 def _placed(labels: list[Label], windows: list[Window], notes: list[str]) -> list[Annotation]:

@@ -21,6 +21,7 @@ _STREAMING_S = 6.0  # a board streams if its last verified window came within th
 _VERDICT_WAIT_S = 10.0  # after a hold, until its windows count as lost
 _REMEMBERED_WINDOWS = LONGEST_HOLD_S // 2 + 16  # a window lasts over 2 s
 _GAP_S = 0.1  # between windows that follow on; one that is missing leaves over 2 s
+_FIRST_TRIP_S = 2.0  # a board that is signing a window answers no request
 _TIMED_WINDOWS = 8  # so few that the clocks do not drift apart over them
 _PREFIX_BYTES = 4  # of the stream id, in a reply with the time
 
@@ -225,7 +226,9 @@ class BoardLabeller:
         return "lost", "the board restarted" if restarted else "its windows are missing or not verified"
 
     def place_marks(self, waiting: bool) -> None:
-        while self.marks and self._windows and (not waiting or self.has_passed(self.marks[0][1])):
+        """A take's first mark waits a window longer, if the board has yet to tell its time."""
+        wait_s = 0.0 if self._trips else _FIRST_TRIP_S
+        while self.marks and self._windows and (not waiting or self.has_passed(self.marks[0][1] + wait_s)):
             label, host_s = self.marks.popleft()
             self.place(label, "mark", host_s, host_s)
 
