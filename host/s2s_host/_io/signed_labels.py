@@ -34,7 +34,7 @@ def with_labels(recording: Recording, records: TakeLabels, buttons: Sequence[int
 
 
 def _seal_is_broken(summary: Summary) -> bool:
-    return any(problem.code is Code.EDITED for problem in summary.problems)
+    return any(problem.code == Code.EDITED for problem in summary.problems)
 
 
 def _placed(labels: list[Label], windows: list[Window], notes: list[str]) -> list[Annotation]:

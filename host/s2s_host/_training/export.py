@@ -67,6 +67,10 @@ def on_the_takes_timeline(audit: Audit) -> Audit:
     moved = replace(
         recording, signals=replace(signals, t=signals.t + shift_s, emg=emg), origin_ns=member.began.utc_ns
     )
+    spans = (
+        one._replace(start_s=one.start_s + shift_s, stop_s=one.stop_s + shift_s) for one in moved.annotations
+    )
+    moved = replace(moved, annotations=tuple(spans))
     windows = [
         replace(one, start_s=one.start_s + shift_s, stop_s=one.stop_s + shift_s) for one in audit.windows
     ]
