@@ -56,7 +56,7 @@ class App:
         buffer: bytearray | None = None,  # for frames; the laws may use the same memory
     ) -> None:
         self.on_tier: Callable[[int], None] | None = None
-        self.load_previews: Callable[[Encoder], Previews | None] | None = None  # called at the first request
+        self.load_previews: Callable[[Sender], Previews | None] | None = None  # called at the first request
         self._previews: Previews | None = None
         self.alert = False  # the loop should not nap, or the host's next request would lie unread
         self._told_ms = 0
@@ -102,9 +102,10 @@ class App:
         if commands.preview:
             commands.preview = False
             if self.load_previews:
-                self._previews, self.load_previews = self.load_previews(self._encoder), None
+                self._previews, self.load_previews = self.load_previews(self.sender), None
             if self._previews:
                 self._previews.renew()
+                self._pause = self._encoder.pause = self._previews.poll
 
     def _start_frame(self) -> bool:
         now_ms = self._clock.ticks_ms()
@@ -122,8 +123,6 @@ class App:
             self._fault = fault
             frame = status_frame(fault)
             self.sender.start(frame, len(frame))
-        elif self._previews and self.sender.finished() and (length := self._previews.frame()):
-            self.sender.start(encoder.buffer, length)
         else:
             return self._start_window() or (self._commands.heard_us >= 0 and self._tell_time())
         return True

@@ -21,9 +21,9 @@ from s2s.sensors.capture import Capture
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
     from s2s.button import Button
-    from s2s.link import Link
+    from s2s.link import Link, Sender
     from s2s.preview import Previews
-    from s2s.wire import Encoder, Signer
+    from s2s.wire import Signer
 
 _BOOTS = "s2s_boots"
 _PREVIEW_ROOM_BYTES = const(20_000)  # the module, a new pool for its names, and what streaming needs
@@ -83,7 +83,7 @@ def _signer(key: dict) -> Signer:
         raise SetupError("the board's signing key is damaged: run s2s-host flash --rotate-key")
 
 
-def _load_previews(capture: Capture, encoder: Encoder) -> Previews | None:
+def _load_previews(capture: Capture, sender: Sender) -> Previews | None:
     """A board that is short of memory streams on without them."""
     gc.collect()
     if gc.mem_free() < _PREVIEW_ROOM_BYTES:
@@ -92,7 +92,7 @@ def _load_previews(capture: Capture, encoder: Encoder) -> Previews | None:
     try:
         from s2s.preview import Previews
 
-        return Previews(capture.setup, capture, time, encoder)
+        return Previews(capture.setup, capture, time, sender)
     except MemoryError:
         return None
 
@@ -112,5 +112,5 @@ def assemble(config: dict, link: Link, outputs: Outputs) -> tuple[App, Capture]:
     laws = Laws(capture.setup, arena)
     app = App(capture.setup, _describe(config, capture), laws, signer, capture, time, link, frames)
     app.on_tier = outputs.judged
-    app.load_previews = lambda encoder: _load_previews(capture, encoder)
+    app.load_previews = lambda sender: _load_previews(capture, sender)
     return app, capture

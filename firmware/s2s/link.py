@@ -109,7 +109,7 @@ class Sender:
     """Sends one frame at a time, in whatever pieces the link takes. Allocates nothing."""
 
     def __init__(self, link: "Link", clock: "Clock") -> None:
-        self._link = link
+        self.link = link
         self._clock = clock
         self._frame: bytes | bytearray = b""
         self._sent = self._length = 0
@@ -125,15 +125,15 @@ class Sender:
         self.busy = length > 0 and not self._stalled
         self._moved_ms = self._clock.ticks_ms()
 
-    def finished(self) -> bool:
-        """Whether the last frame went out whole, which a stalled one may yet do."""
-        return self._sent == self._length
+    def midway(self) -> bool:
+        """Whether a part of a frame has gone out, and the rest has not."""
+        return 0 < self._sent < self._length
 
     def push(self) -> bool:
         """Return whether the link took anything."""
         if self._sent == self._length:
             return False
-        count = self._link.write(self._frame, self._sent, self._length)
+        count = self.link.write(self._frame, self._sent, self._length)
         if count:
             self._sent += count
             self._moved_ms = self._clock.ticks_ms()

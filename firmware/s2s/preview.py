@@ -4,6 +4,9 @@
 A preview covers every row since the one before, and at least a quarter of a second. For each channel it
 gives the mean m, the mean absolute deviation sum(|x - m|) / n, and a trace: the least and the most
 sample in each of eight equal slices. docs/formats.md gives the layout.
+
+A window can take most of a second to judge, sign and send. So previews are made in the pauses of that work,
+and one may interrupt a frame on the link.
 """
 
 from struct import pack_into
@@ -11,19 +14,24 @@ from struct import pack_into
 import micropython
 from micropython import const
 
+from .cobs import Stuffer
 from .window import zeros
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
     from array import array
-    from typing import Protocol
+    from typing import Any, Protocol
 
-    from .link import Clock
+    from .link import Clock, Link, Sender
     from .window import Setup, Window
-    from .wire import Encoder
 
     class Filling(Protocol):
         previous: Window | None  # the window just before the one that is filling, if it was kept
+
+        def poll(self) -> None: ...
+
+        def behind(self) -> bool:
+            """Whether a finished window waits to be taken."""
 
         def filling(self) -> Window: ...
 
@@ -33,8 +41,11 @@ if TYPE_CHECKING:
 
 _VERSION = const(1)
 _PREVIEW = const(6)
-_PERIOD_MS = const(230)  # just under two of an rp2's naps
+_REST_MS = const(160)  # from the end of one preview to the next. An rp2's naps round it up to 256
 _LEASE_MS = const(2500)  # how long a request lasts. A host repeats it every second
+# Both this and the preview that it announces go out from their second byte, with one zero between them.
+# A link takes a write from a first byte for the gap between two frames, and may put its own there.
+_INTERRUPTION = b" [..]\0"
 _AXES = const(6)
 _SLICES = const(8)
 _FIELDS = "<6B3H3I"
@@ -92,18 +103,24 @@ def _summarise(samples: ptr16, previous: ptr16, out: ptr16, state: ptr32):
 
 
 class Previews:
-    """Makes a frame in the encoder's buffer whenever one is due. Allocates nothing after it is built."""
+    """Puts itself between a sender and its link. Allocates nothing after it is built."""
 
-    def __init__(self, setup: "Setup", sensors: "Filling", clock: "Clock", encoder: "Encoder") -> None:
+    def __init__(self, setup: "Setup", sensors: "Filling", clock: "Clock", sender: "Sender") -> None:
         self._setup = setup
         self._sensors = sensors
         self._clock = clock
-        self._encoder = encoder
-        self._payload = zeros("h", _FIELD_ITEMS + (_AXES + setup.emg_channels) * _CHANNEL_ITEMS)
+        self._sender = sender
+        self._payload: Any = zeros("h", _FIELD_ITEMS + (_AXES + setup.emg_channels) * _CHANNEL_ITEMS)
+        self._stuffer = Stuffer(2 * len(self._payload))
         self._state = zeros("i", 5)
-        self._asked = self._sent = False
+        self._asked = False
         self._asked_ms = self._sent_ms = 0
         self._imu_row = self._emg_row = 0  # where the last preview ended
+        self._announced = len(_INTERRUPTION)  # how much of it has gone out
+        self._sent = self._length = 0  # and of the preview
+        self.poll = self._poll  # bound once: doing so allocates
+        self._link: Link = sender.link
+        sender.link = self  # last, so that a want of memory leaves the sender as it was
 
     def renew(self) -> None:
         """A host has asked."""
@@ -111,24 +128,39 @@ class Previews:
         if not self._asked:
             self._asked, self._sent_ms = True, self._asked_ms
 
-    def frame(self) -> int:
-        """Return the frame's length, or 0 if none is due."""
+    def read(self) -> int:
+        return self._link.read()
+
+    def write(self, buffer: "bytes | bytearray", start: int, stop: int) -> int:
+        """The sender's frames wait for a preview that is on its way."""
+        return 0 if self._sent < self._length else self._link.write(buffer, start, stop)
+
+    def _poll(self) -> None:
+        """Takes the place of the sensors' `poll`."""
+        self._sensors.poll()
+        if self._sent == self._length and self._asked and self._is_due():
+            self._length = self._encode(self._sensors.filling(), self._sensors.filled())
+            self._sent = 0
+            if self._sender.midway():
+                self._announced = self._sent = 1
+        if self._announced < len(_INTERRUPTION):
+            self._announced += self._link.write(_INTERRUPTION, self._announced, len(_INTERRUPTION))
+        if self._sent < self._length and self._announced == len(_INTERRUPTION):
+            self._sent += self._link.write(self._stuffer.buffer, self._sent, self._length)
+            self._sent_ms = self._clock.ticks_ms()
+
+    def _is_due(self) -> bool:
+        """Never while a window waits its turn, so that on a full link it is the previews that give way."""
         clock, now_ms = self._clock, self._clock.ticks_ms()
-        if self._asked and clock.ticks_diff(now_ms, self._asked_ms) >= _LEASE_MS:
-            self._asked = False
-        if self._sent or not self._asked:
-            self._sent = False  # so that a window gets its turn after each preview, however slow the link
-            return 0
-        row = self._sensors.filled()
-        # A window that has just closed will hold the link for a while, so a preview goes ahead of it.
-        if row >= self._imu_row and clock.ticks_diff(now_ms, self._sent_ms) < _PERIOD_MS:
-            return 0
-        self._sent, self._sent_ms = True, now_ms
-        return self._encode(self._sensors.filling(), row)
+        if clock.ticks_diff(now_ms, self._sent_ms) < _REST_MS:
+            return False
+        self._asked = clock.ticks_diff(now_ms, self._asked_ms) < _LEASE_MS
+        return self._asked and not self._sensors.behind()
 
     def _encode(self, window: "Window", row: int) -> int:
         setup, previous, state = self._setup, self._sensors.previous, self._state
-        imu_before, emg_before = (setup.imu_samples, previous.emg_count) if previous else (0, 0)
+        imu_before = setup.imu_samples if previous else 0
+        emg_before = previous.emg_count if previous else 0
         previous = previous or window
         imu_rows = _covered(row, self._imu_row, imu_before, setup.imu_rate_mhz // 1000)
         emg_rows = _covered(window.emg_count, self._emg_row, emg_before, setup.emg_rate_hz)
@@ -141,7 +173,9 @@ class Previews:
         state[_OUT] = _FIELD_ITEMS
         self._add(window.imu, row, previous.imu, imu_before, imu_rows, _AXES)
         self._add(window.emg, window.emg_count, previous.emg, emg_before, emg_rows, setup.emg_channels)
-        return self._encoder.unsigned(self._payload, 2 * len(self._payload))
+        self._stuffer.begin()
+        self._stuffer.add(self._payload, 0, 2 * len(self._payload))
+        return self._stuffer.end()
 
     def _add(
         self, samples: "array", end: int, previous: "array", before: int, rows: int, stride: int

@@ -66,7 +66,7 @@ class Encoder:
         buffer: bytearray | None = None,
     ) -> None:
         self._signer = signer
-        self._pause = pause
+        self.pause = pause
         self._imu_items = 6 * setup.imu_samples
         self._emg_channels = setup.emg_channels
         self._emg_capacity = setup.emg_capacity
@@ -133,12 +133,6 @@ class Encoder:
         stuffer.add(self.stream_id, 0, 4)
         return stuffer.end()
 
-    def unsigned(self, payload: "Any", size: int) -> int:
-        """Return the length of the frame that carries `size` bytes, prefix and all. Allocates nothing."""
-        self._stuffer.begin()
-        self._stuffer.add(payload, 0, size)
-        return self._stuffer.end()
-
     def _begin(self, kind: int) -> None:
         self._hash = sha256()
         self._stuffer.begin()
@@ -157,12 +151,12 @@ class Encoder:
             stop = min(start + _SLICE_BYTES // item_bytes, items)
             self._hash.update(view[start:stop])
             self._stuffer.add(view, start * item_bytes, stop * item_bytes)
-            self._pause()
+            self.pause()
             start = stop
 
     def _end(self) -> int:
         message = self._messages[self._prefix[1] - 1]
         message[-_DIGEST_BYTES:] = self._hash.digest()
-        self._signer.sign(message, self._signature, self._pause)
+        self._signer.sign(message, self._signature, self.pause)
         self._stuffer.add(memoryview(self._signature), 0, len(self._signature))
         return self._stuffer.end()

@@ -55,6 +55,7 @@ class Run:
     log: list = field(default_factory=list)  # the models': time in µs, kind, details
     heap: list = field(default_factory=list)  # bytes in use, at each exchange
     line: bytearray = field(default_factory=bytearray)  # all that the board sent
+    previews: list = field(default_factory=list)  # each with the time in seconds at which it had arrived
     commands: bytes = b""
     summary: object = None
     timeline: object = None  # of a member of a shared take
@@ -105,6 +106,7 @@ def run_board(
     boots=1,
     boot_noise=b"",
     member=None,
+    previews=False,
     **plan,
 ):
     """Listen for `seconds` from power-on, close the take, press Ctrl-C, and let a minute pass.
@@ -141,7 +143,7 @@ def run_board(
     (folder / "plan.json").write_text(json.dumps(defaults | plan))
     command = board.command(Path(__file__).with_name("modelled_board.py"), folder, heap="320k")
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    host = _Host(member)
+    host = _Host(member, previews)
     for boot in range(1, boots + 1):
         host.run.line += boot_noise
         with subprocess.Popen(command, **pipes) as process:
@@ -153,12 +155,14 @@ def run_board(
 
 
 class _Host:
-    def __init__(self, member):
+    def __init__(self, member, previews=False):
         self.run = Run()
         self._now_ns = self._heard = 0
         verifier = Verifier(TRUST)
         self._take = Take(verifier, clock=lambda: HostTime(self._now_ns, self._now_ns), member=member)
         self.run.timeline = verifier.timeline
+        if previews:
+            self._take.previews.viewer = lambda one: self.run.previews.append((self._now_ns / 1e9, one))
 
     def converse(self, process, until_ms, close):
         run, take, boot_ns, interrupted = self.run, self._take, self._now_ns, False
@@ -237,6 +241,14 @@ def assert_emg_unbroken(windows, rate_hz):
 def sample_rate_error(window):
     times_us = true_times_us(window)
     return window.imu_rate_mhz * (times_us[-1] - times_us[0]) / (len(times_us) - 1) / 1e9 - 1
+
+
+def preview_delays_s(run):
+    """For each preview but the first, how long the oldest sample that was new in it had waited."""
+    period_s = 1000 / run.header.setup.imu_rate_mhz
+    emg_lag_rows = 2 if run.header.setup.emg_channels else 0  # capture keeps the EMG this far behind
+    ends_s = [one.window_start_us / 1e6 + (one.filled - emg_lag_rows) * period_s for _, one in run.previews]
+    return np.array([arrived_s for arrived_s, _ in run.previews])[1:] - ends_s[:-1]
 
 
 def arm_rows(seconds):

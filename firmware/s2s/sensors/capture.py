@@ -120,6 +120,9 @@ class Capture:
     def release(self) -> None:
         self._taken = False
 
+    def behind(self) -> bool:
+        return self._finished >= 0
+
     def filling(self) -> Window:
         return self._window
 

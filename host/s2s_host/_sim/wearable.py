@@ -87,8 +87,8 @@ class Wearable:
         self._app = runtime.load("s2s.app").App(
             board_setup, description, laws, signer, self._sensors, self._clock, self._link
         )
-        self._app.load_previews = lambda encoder: runtime.load("s2s.preview").Previews(
-            board_setup, _Filling(self._sensors, window_module.Window(board_setup)), self._clock, encoder
+        self._app.load_previews = lambda sender: runtime.load("s2s.preview").Previews(
+            board_setup, _Filling(self._sensors, window_module.Window(board_setup)), self._clock, sender
         )
 
     @property
@@ -213,6 +213,12 @@ class _Filling:
     @property
     def previous(self) -> Any:
         return self._sensors.previous
+
+    def poll(self) -> None:
+        self._sensors.poll()
+
+    def behind(self) -> bool:
+        return False  # this link takes everything at once
 
     def filling(self) -> Any:
         if self._sensors.upcoming:

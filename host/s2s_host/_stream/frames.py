@@ -7,6 +7,7 @@ from enum import IntEnum
 from cobs import cobs
 
 VERSION = 1
+INTERRUPTION = b"[..]"
 MAX_FRAME_BYTES = 128 * 1024  # encoded; the largest set-up sends windows of about 128,000 bytes
 PREFIX_BYTES = 3  # version, kind, algorithm
 FIRST_HOST_KIND = 0x80
@@ -86,10 +87,14 @@ class Noise:
 
 
 class Deframer:
-    """Splits bytes into frames and noise, holding at most MAX_FRAME_BYTES between calls."""
+    """Splits bytes into frames and noise, holding at most two frames' bytes between calls.
+
+    A board may break off a frame with INTERRUPTION, send a preview, and then go on with that frame.
+    """
 
     def __init__(self) -> None:
         self._pending = bytearray()
+        self._interrupted: bytes | None = None  # the start of a frame, which goes on after the next one
         self._discarding = False
 
     def feed(self, data: bytes) -> list[Frame | Noise]:
@@ -98,17 +103,25 @@ class Deframer:
         for piece in ended:
             items += self._extend(piece)
             if self._pending:
-                items.append(_decode(bytes(self._pending)))
-                self._pending.clear()
+                items += self._end_piece()
             self._discarding = False
         return items + self._extend(rest)
 
     def flush(self) -> list[Noise]:
         """Give up on an unfinished frame, because the line or the file has ended."""
-        pending = bytes(self._pending)
+        unfinished = self._interrupted, bytes(self._pending)
         self._pending.clear()
-        self._discarding = False
-        return [Noise.of(pending)] if pending else []
+        self._interrupted, self._discarding = None, False
+        return [Noise.of(piece) for piece in unfinished if piece]
+
+    def _end_piece(self) -> list[Frame | Noise]:
+        piece, resumed = bytes(self._pending), self._interrupted
+        self._pending[:], self._interrupted = resumed or b"", None
+        item = _decode(piece)
+        if resumed is None and isinstance(item, Noise) and piece.endswith(INTERRUPTION):
+            self._interrupted = piece.removesuffix(INTERRUPTION)
+            return []
+        return [item]
 
     def _extend(self, piece: bytes) -> list[Frame | Noise]:
         if self._discarding:
