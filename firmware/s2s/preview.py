@@ -124,9 +124,7 @@ class Previews:
 
     def renew(self) -> None:
         """A host has asked."""
-        self._asked_ms = self._clock.ticks_ms()
-        if not self._asked:
-            self._asked, self._sent_ms = True, self._asked_ms
+        self._asked, self._asked_ms = True, self._clock.ticks_ms()
 
     def read(self) -> int:
         return self._link.read()
@@ -152,7 +150,7 @@ class Previews:
     def _is_due(self) -> bool:
         """Never while a window waits its turn, so that on a full link it is the previews that give way."""
         clock, now_ms = self._clock, self._clock.ticks_ms()
-        if clock.ticks_diff(now_ms, self._sent_ms) < _REST_MS:
+        if 0 <= clock.ticks_diff(now_ms, self._sent_ms) < _REST_MS:  # negative if the ticks have wrapped
             return False
         self._asked = clock.ticks_diff(now_ms, self._asked_ms) < _LEASE_MS
         return self._asked and not self._sensors.behind()

@@ -15,7 +15,8 @@ def test_the_longest_window_stays_inside_the_arena(imu_rate_mhz, emg_rate_hz):
     setup = shapes.Setup(imu_rate_mhz, emg_channels=1, emg_rate_hz=emg_rate_hz)
     window, rng = shapes.Window(setup), np.random.default_rng(0)
     np.asarray(window.imu)[:] = rng.integers(-3000, 3000, len(window.imu))
-    np.asarray(window.emg)[:] = rng.integers(0, 4096, len(window.emg))
+    bursts = np.sin(np.linspace(0, 10, len(window.emg))) ** 2  # steady noise would be left out as no muscle
+    np.asarray(window.emg)[:] = 2048 + bursts * rng.integers(-2000, 2000, len(window.emg))
     window.emg_count = setup.emg_capacity
     verdict = load("s2s.laws", checked=True).Laws(setup).judge(window)
     measured = dict(zip(CURRENT.measurements, verdict.measurements, strict=True))

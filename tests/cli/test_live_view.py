@@ -6,7 +6,7 @@ import pytest
 
 from s2s_host._laws.versions import CURRENT
 from s2s_host._stream.frames import Frame, Kind
-from support.cli import finish, read_until
+from support.cli import finish, read_until, wait_until
 from support.pty_board import open_pty
 
 TERMINAL = {"TERM": "xterm-256color", "COLUMNS": "100", "LINES": "50"}
@@ -72,3 +72,13 @@ def test_a_short_terminal_keeps_the_failures_and_the_totals(cli, terminal, rows)
     panel = text[text.rindex("╭") : text.rindex("╰")]
     assert len(panel.splitlines()) + 1 < rows
     assert "FAIL  rigid_body_kinematics" in panel and "History" in panel
+
+
+def test_shows_each_channels_level_in_80_columns(cli, board, terminal):
+    screen, streams = terminal
+    process = cli.start("listen", board.port, "--key", board.key, env=TERMINAL | {"COLUMNS": "80"}, **streams)
+    wait_until(lambda: b"preview" in board.heard)
+    board.run_freely(0)
+    text = re.sub(r"\x1b\[[0-9;?]*[a-zA-Z]", "", read_until(screen, "emg0"))
+    process.kill()
+    assert "preview, unsigned" in text and re.search(r"gz +[━─]+ live", text)

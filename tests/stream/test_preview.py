@@ -18,6 +18,7 @@ from s2s_host._stream.frames import INTERRUPTION, Deframer, Frame, Kind, Noise
 from s2s_host._stream.messages import HostTime, Malformed
 from s2s_host._stream.preview import COMMAND, is_preview, parse_preview
 from s2s_host._stream.recording import read_records
+from s2s_host._stream.silence import SILENCE_S
 from s2s_host._stream.take import Take
 from s2s_host._stream.verifier import Verifier
 from support import stream
@@ -149,7 +150,7 @@ def test_the_figures_are_those_of_the_newest_rows_and_leave_none_out(setup):
 def test_a_board_pays_nothing_until_it_is_asked_and_stops_when_the_asking_does():
     board = Board(BoardSetup())
     assert not of_kind(board.run(3000, asking=False), Kind.PREVIEW) and not board.loads
-    assert 22 <= len(of_kind(board.run(4000), Kind.PREVIEW)) <= 25
+    assert 22 <= len(of_kind(board.run(4000), Kind.PREVIEW)) <= 26
     last = of_kind(board.run(1600, asking=False), Kind.PREVIEW)
     assert of_kind(board.run(3000, asking=False), Kind.PREVIEW) == last and board.loads == 1
 
@@ -272,7 +273,7 @@ def test_they_do_not_hide_a_board_that_sends_nothing_else():
     preview, now_s = of_kind(Board().run(300), Kind.PREVIEW)[0], 0.0
     take = Take(Verifier(stream.TRUST), clock=lambda: HostTime(0, int(now_s * 1e9)))
     session, news = listen.Session(Port(), take, lambda: now_s), []
-    while now_s < 4 * listen.SILENCE_S:
+    while now_s < 4 * SILENCE_S:
         now_s += 0.25
         news += session.step()
     assert [item.healthy for item in news] == [False] and session.received_bytes == 0

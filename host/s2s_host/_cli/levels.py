@@ -2,76 +2,16 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
-from enum import Enum
 
 from rich.console import Group
 from rich.text import Text
 
-from s2s_host._core.provenance import Header
-from s2s_host._stream.preview import ChannelPreview, Preview
+from s2s_host._stream.levels import Level, QuickStatus
 
-_IMU_RAILS = (-32767, 32767)
-_ADC_RAILS = (0, 4095)
 _SIGNED_CELLS = 9  # "saturated"
 _WORDS_CELLS = len("emg0  no signal ") + _SIGNED_CELLS
 _BAR_CELLS = (5, 12)  # the least and the most
 _GAP = "   "
-
-
-class QuickStatus(Enum):
-    ACTIVE = "active"
-    FLAT = "flat"
-    RAIL = "at a rail"
-    LEAD_OFF = "lead off"
-    NO_SIGNAL = "no signal"  # every sample was lost
-
-
-@dataclass(frozen=True)
-class Level:
-    name: str
-    share: float  # of the bar, 0 to 1
-    status: QuickStatus
-
-    @property
-    def style(self) -> str:
-        return "cyan" if self.status is QuickStatus.ACTIVE else "yellow"
-
-
-def levels(preview: Preview, header: Header) -> list[Level]:
-    """For each channel that the signed header declares; none, if the preview has other channels."""
-    setup = header.setup
-    if len(preview.emg) != setup.emg_channels:
-        return []
-    # Gravity, and the bias of raw EMG, are offsets. A steady turn, or a steady envelope, is activity.
-    found = [
-        _level(name, channel, _IMU_RAILS, from_zero=name[0] == "g")
-        for name, channel in zip(("ax", "ay", "az", "gx", "gy", "gz"), preview.imu, strict=True)
-        if name[0] == "a" or setup.gyro_scale
-    ]
-    for number, channel in enumerate(preview.emg):
-        level = _level(f"emg{number}", channel, _emg_rails(header), from_zero=setup.emg_kind == "envelope")
-        if preview.lead_off >> number & 0x101:  # either of its two electrodes
-            level = Level(level.name, level.share, QuickStatus.LEAD_OFF)
-        found.append(level)
-    return found
-
-
-def _emg_rails(header: Header) -> tuple[int, int]:
-    return _IMU_RAILS if "lead_off" in header.setup.trailer else _ADC_RAILS
-
-
-def _level(name: str, channel: ChannelPreview, rails: tuple[int, int], from_zero: bool) -> Level:
-    """The bar is log(1 + size) / log(1 + half the range), so that both rest and effort show on it."""
-    if channel.extremes is None:
-        return Level(name, 0, QuickStatus.NO_SIGNAL)
-    (least, most), (low, high) = channel.extremes, rails
-    size = max(channel.deviation, abs(channel.mean)) if from_zero else channel.deviation
-    share = min(math.log1p(size) / math.log1p((high - low) / 2), 1)
-    may_rest_on_low_rail = from_zero and low == 0
-    if most >= high or (least <= low and not may_rest_on_low_rail):
-        return Level(name, share, QuickStatus.RAIL)
-    return Level(name, 0, QuickStatus.FLAT) if least == most else Level(name, share, QuickStatus.ACTIVE)
 
 
 def level_grid(found: list[Level], signed: Mapping[str, str], width: int, unicode: bool) -> Group:
@@ -96,26 +36,30 @@ def _meter(level: Level, signed: Mapping[str, str], cells: int, unicode: bool) -
     filled, status = round(level.share * cells), signed.get(level.name, "")
     return Text.assemble(
         f"{level.name:5}",
-        (full * filled, f"bold {level.style}"),
+        (full * filled, f"bold {_style(level)}"),
         (empty * (cells - filled), "dim"),
-        (f" {level.status.value:10}", level.style),
+        (f" {level.status.value:10}", _style(level)),
         (f"{status:{_SIGNED_CELLS}}", "green" if status == "sound" else "bold red"),
     )
 
 
 def level_line(label: Text, found: list[Level], unicode: bool) -> Text:
-    """A character for each channel, and words for those that are not active."""
+    """A character for each channel, and words for those that are not live."""
     heights = "▁▂▃▄▅▆▇█" if unicode else "_.:-=+*#"
-    line = Text(no_wrap=True, overflow="ellipsis" if unicode else "crop").append_text(label)
+    line = label.copy()
     for sensor in ("acc", "gyro", "emg"):
         if channels := [level for level in found if level.name[0] == sensor[0]]:
             line.append(f"{sensor} ", "dim")
             for level in channels:
-                line.append(heights[round(level.share * (len(heights) - 1))], level.style)
+                line.append(heights[round(level.share * (len(heights) - 1))], _style(level))
             line.append(" ")
     remarks = [
         f"{status.value}: {' '.join(names)}"
         for status in reversed(QuickStatus)
-        if status is not QuickStatus.ACTIVE and (names := [one.name for one in found if one.status is status])
+        if status is not QuickStatus.LIVE and (names := [one.name for one in found if one.status is status])
     ]
     return line.append(" " + "; ".join(remarks), "yellow")
+
+
+def _style(level: Level) -> str:
+    return "cyan" if level.status is QuickStatus.LIVE else "yellow"

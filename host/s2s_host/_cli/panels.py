@@ -17,7 +17,7 @@ from rich.panel import Panel
 from rich.table import Table
 from rich.text import Text
 
-from s2s_host._cli.levels import Level, level_grid, level_line, levels
+from s2s_host._cli.levels import level_grid, level_line
 from s2s_host._cli.output import discard, printable
 from s2s_host._cli.views import (
     PlainView,
@@ -34,6 +34,7 @@ from s2s_host._core.words import counted, listed
 from s2s_host._laws.wording import FAILURES, failure
 from s2s_host._stream.events import Notice, StreamStarted, WindowChecked
 from s2s_host._stream.labeller import LabelNews
+from s2s_host._stream.levels import Level, LiveLevels
 from s2s_host._stream.listen import LinkNews, News
 from s2s_host._stream.preview import Preview
 from s2s_host._stream.prompter import Prompt
@@ -51,7 +52,7 @@ _ROW_HISTORY = 10
 _PORT_CELLS = 14
 _WIDEST = 110
 _BORDER_CELLS = 4
-_PREVIEW_LASTS_S = 1.5  # longer than a window frame holds the slowest link
+_NO_PREVIEWS = "none from this board: its firmware is older, or its memory is short"
 
 
 def choose_view(ports: list[str], out: Path | None, as_json: bool) -> View:
@@ -97,7 +98,7 @@ class _BoardState:
     """What a panel shows of one board."""
 
     header: Header | None = None
-    preview: tuple[Preview, float] | None = None  # the latest, and when it came
+    levels: LiveLevels = field(default_factory=LiveLevels)
     window: WindowChecked | None = None  # the latest
     summary: Summary | None = None
     bound_s: float | None = None
@@ -122,13 +123,6 @@ class _BoardState:
             repeated, self.trouble = self.trouble == item.message, item.message
             return not repeated
         return True
-
-    def levels(self) -> list[Level]:
-        """None once the latest preview is stale."""
-        latest = self.preview
-        if not (latest and self.header) or time.monotonic() - latest[1] > _PREVIEW_LASTS_S:
-            return []
-        return levels(latest[0], self.header)
 
     def history(self, count: int) -> Text:
         return Text.assemble(*((tier[0], TIER_COLOURS.get(tier, "dim")) for tier in [*self.tiers][-count:]))
@@ -159,13 +153,17 @@ class PanelView(View):
 
     def viewer(self, number: int) -> Callable[[Preview], None]:
         def keep(preview: Preview) -> None:
-            """Only the latest, so that no flood of them can crowd out the news."""
-            self._boards[number - 1].preview, self._drawn = (preview, time.monotonic()), None
+            self._boards[number - 1].levels.keep(preview)
+            self._drawn = None
 
         return keep
 
     def _levels(self, board: _BoardState) -> list[Level]:
-        return [] if self._closed else board.levels()
+        return [] if self._closed else board.levels.now(board.header)
+
+    def _lacks_previews(self, board: _BoardState) -> bool:
+        """A board that has them sends one long before its second window."""
+        return not self._closed and len(board.tiers) > 1 and not board.levels.offered
 
     def prompt(self, prompt: Prompt) -> None:
         style = "bold reverse green" if prompt.phase == "hold" else "bold"
@@ -222,7 +220,7 @@ class DetailView(PanelView):
         """The fullest panel that fits, since a terminal would cut off the totals at its foot."""
         found = self._levels(self._boards[0])
         for detail, shape in _LAYOUTS:
-            panel = self._panel(elapsed_s, detail, shape if found else _Levels.NONE, found)
+            panel = self._panel(elapsed_s, detail, shape, found)
             if len(self._console.render_lines(panel)) < self._console.height:
                 break
         return panel
@@ -239,6 +237,10 @@ class DetailView(PanelView):
             parts.append(
                 Text("No window came." if self._closed else "Waiting for the first window...", "dim")
             )
+        if shape is not _Levels.NONE and not found:
+            shape = _Levels.NONE
+            if self._lacks_previews(board):
+                parts.append(Text.assemble(("Preview    ", "bold"), (_NO_PREVIEWS, "dim"), no_wrap=True))
         if shape is _Levels.GRID:
             signed = event.verdict.channels if event and event.verdict and event.status.accepted else {}
             width = min(self._console.width, _WIDEST) - _BORDER_CELLS
@@ -346,11 +348,13 @@ class RowsView(PanelView):
         return self._framed(Group(table, *remarks, *self._previews()), elapsed_s, "dim")
 
     def _previews(self) -> list[Text]:
-        lines = [
-            level_line(Text(f"{number:<3}", "bold"), found, self._unicode)
-            for number, board in enumerate(self._boards, 1)
-            if (found := self._levels(board))
-        ]
+        lines = []
+        for number, board in enumerate(self._boards, 1):
+            label = Text(f"{number:<3}", "bold")
+            if found := self._levels(board):
+                lines.append(level_line(label, found, self._unicode))
+            elif self._lacks_previews(board):
+                lines.append(Text.assemble(label, (_NO_PREVIEWS, "dim"), no_wrap=True))
         return [Text(), Text("Previews, unsigned", "dim"), *lines] if lines else []
 
     def _latest(self, board: _BoardState) -> Text:
