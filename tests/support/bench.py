@@ -20,7 +20,9 @@ from s2s_host._sim import body
 from s2s_host._sim.board import board_windows, setup_for
 from s2s_host._sim.runtime import source_dir
 from s2s_host._stream.events import Notice, StreamStarted, WindowChecked
+from s2s_host._stream.frames import Deframer
 from s2s_host._stream.messages import HostTime
+from s2s_host._stream.preview import is_preview, parse_preview
 from s2s_host._stream.take import Take
 from s2s_host._stream.verifier import Verifier
 from support.micropython import BUILD, runtime
@@ -55,7 +57,7 @@ class Run:
     log: list = field(default_factory=list)  # the models': time in µs, kind, details
     heap: list = field(default_factory=list)  # bytes in use, at each exchange
     line: bytearray = field(default_factory=bytearray)  # all that the board sent
-    previews: list = field(default_factory=list)  # each with the time in seconds at which it had arrived
+    previews: list = field(default_factory=list)  # that the take passed to its viewer
     commands: bytes = b""
     summary: object = None
     timeline: object = None  # of a member of a shared take
@@ -107,12 +109,14 @@ def run_board(
     boot_noise=b"",
     member=None,
     previews=False,
+    also_sent=(),
     **plan,
 ):
     """Listen for `seconds` from power-on, close the take, press Ctrl-C, and let a minute pass.
 
     `imu_rows` are fed by sample number, and `emg_codes` by the millisecond. `actions` are lists of a time in
     seconds, a method of the modelled board and its arguments. Each boot but the last ends in a power cut.
+    Each of `also_sent` goes before the take's commands in one exchange.
     """
     board = board or _compiled_i386()
     config = config or board_config()
@@ -137,6 +141,7 @@ def run_board(
         "native_us": NATIVE_US,
         "sync_us": 500_000,
         "log_pins": True,
+        "log_writes": previews,
         "poll_from_us": 0,
         "poll_gaps_us": [],  # if given, the firmware gets to poll only after each of these in turn
     }
@@ -144,6 +149,7 @@ def run_board(
     command = board.command(Path(__file__).with_name("modelled_board.py"), folder, heap="320k")
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     host = _Host(member, previews)
+    host.also_sent = iter(also_sent)
     for boot in range(1, boots + 1):
         host.run.line += boot_noise
         with subprocess.Popen(command, **pipes) as process:
@@ -157,12 +163,13 @@ def run_board(
 class _Host:
     def __init__(self, member, previews=False):
         self.run = Run()
+        self.also_sent = iter(())
         self._now_ns = self._heard = 0
         verifier = Verifier(TRUST)
         self._take = Take(verifier, clock=lambda: HostTime(self._now_ns, self._now_ns), member=member)
         self.run.timeline = verifier.timeline
         if previews:
-            self._take.previews.viewer = lambda one: self.run.previews.append((self._now_ns / 1e9, one))
+            self._take.previews.viewer = self.run.previews.append
 
     def converse(self, process, until_ms, close):
         run, take, boot_ns, interrupted = self.run, self._take, self._now_ns, False
@@ -183,7 +190,7 @@ class _Host:
                 if not close:
                     return
                 take.request_close()
-            reply = b"" if interrupted else take.commands()
+            reply = b"" if interrupted else next(self.also_sent, b"") + take.commands()
             run.commands += reply
             if not interrupted and (take.closed or now_ms >= until_ms + 10_000):
                 reply, interrupted = b"\x03", True
@@ -244,11 +251,16 @@ def sample_rate_error(window):
 
 
 def preview_delays_s(run):
-    """For each preview but the first, how long the oldest sample that was new in it had waited."""
+    """For each preview but the first, the age of its oldest new sample when its last byte was written."""
     period_s = 1000 / run.header.setup.imu_rate_mhz
     emg_lag_rows = 2 if run.header.setup.emg_channels else 0  # capture keeps the EMG this far behind
-    ends_s = [one.window_start_us / 1e6 + (one.filled - emg_lag_rows) * period_s for _, one in run.previews]
-    return np.array([arrived_s for arrived_s, _ in run.previews])[1:] - ends_s[:-1]
+    deframer, at, written_s, ends_s = Deframer(), 0, [], []
+    for time_s, count in run.logged("wrote"):
+        for one in map(parse_preview, filter(is_preview, deframer.feed(bytes(run.line[at : at + count])))):
+            written_s.append(time_s)
+            ends_s.append(one.window_start_us / 1e6 + (one.filled - emg_lag_rows) * period_s)
+        at += count
+    return np.array(written_s)[1:] - ends_s[:-1]
 
 
 def arm_rows(seconds):

@@ -46,7 +46,7 @@ class Board:
             clock,
             [self.chip],
             self._voltage,
-            lambda data: send("D", data),
+            self._deliver,
             self.log,
             self._reset,
         )
@@ -57,6 +57,11 @@ class Board:
     def log(self, kind, *details):
         if kind != "pin" or self.plan["log_pins"]:
             send("E", json.dumps((self.clock.now_us(), kind, details)).encode())
+
+    def _deliver(self, data):
+        send("D", data)
+        if self.plan.get("log_writes"):
+            self.log("wrote", len(data))
 
     def _sync(self):
         gc.collect()

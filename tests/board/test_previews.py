@@ -1,0 +1,31 @@
+"""Previews from the real main.py among modelled chips. Delays are in the model's time."""
+
+import numpy as np
+import pytest
+
+from support.bench import assert_counting, board_config, preview_delays_s, run_board
+
+ESP32 = board_config("esp32", emg_hz=200, kind="envelope")
+PICO_FREE_BYTES = 225_000  # less the machine code, which the model keeps off the heap
+
+
+@pytest.mark.parametrize(
+    ("config", "plan"),
+    [(ESP32, {}), (board_config(pins=(26, 27, 28)), {"free_bytes": PICO_FREE_BYTES})],
+    ids=["esp32", "pico"],
+)
+def test_every_sample_shows_within_half_a_second_and_none_is_lost(tmp_path, config, plan):
+    run = run_board(tmp_path, 11, config, previews=True, **plan)
+    assert run.summary.ok and run.summary.windows["verified"] == 4 and not run.summary.skipped_bytes
+    assert not any(window.imu_lost or window.emg_lost for window in run.windows)
+    assert_counting(run.windows)
+    delays_s = preview_delays_s(run)
+    print(f"{len(delays_s)} previews: median {np.median(delays_s):.2f} s, at most {delays_s.max():.2f} s")
+    assert len(run.previews) > 35 and delays_s.max() < 0.45  # the screen is redrawn every 0.04 s
+
+
+@pytest.mark.parametrize(("free_bytes", "shown"), [(155_000, False), (180_000, True)])
+def test_a_board_that_is_short_of_memory_streams_without_them(tmp_path, free_bytes, shown):
+    run = run_board(tmp_path, 9, ESP32, previews=True, free_bytes=free_bytes)
+    assert run.summary.ok and run.summary.windows["verified"] == 3 and not run.words
+    assert bool(run.previews) == shown
