@@ -90,6 +90,10 @@ class App:
             self._obey(commands)
         return sender.push() or (not sender.busy and self._start_frame())
 
+    def sending(self) -> bool:
+        """Whether a frame waits for the link, so that the loop should soon try again."""
+        return self.sender.busy or (self._previews is not None and self._previews.busy())
+
     def _obey(self, commands: Commands) -> None:
         if commands.challenge is not self._challenge:
             if commands.challenge[:_TAKE_ID_BYTES] != self._challenge[:_TAKE_ID_BYTES]:

@@ -26,7 +26,8 @@ if TYPE_CHECKING:
     from s2s.wire import Signer
 
 _BOOTS = "s2s_boots"
-_PREVIEW_ROOM_BYTES = const(20_000)  # the module, a new pool for its names, and what streaming needs
+_RESERVE_PIECES = const(5)
+_RESERVE_PIECE_BYTES = const(1024)
 
 
 def _count_boot() -> int:
@@ -86,10 +87,10 @@ def _signer(key: dict) -> Signer:
 def _load_previews(capture: Capture, sender: Sender) -> Previews | None:
     """A board that is short of memory streams on without them."""
     gc.collect()
-    if gc.mem_free() < _PREVIEW_ROOM_BYTES:
-        return None
     capture.poll()
     try:
+        # MicroPython never frees a module's names, so what streaming needs is held back while they load.
+        _reserve = [bytearray(_RESERVE_PIECE_BYTES) for _ in range(_RESERVE_PIECES)]
         from s2s.preview import Previews
 
         return Previews(capture.setup, capture, time, sender)

@@ -126,6 +126,10 @@ class Previews:
         """A host has asked."""
         self._asked, self._asked_ms = True, self._clock.ticks_ms()
 
+    def busy(self) -> bool:
+        """Whether a preview is on its way, over a link that has not stalled."""
+        return self._sent < self._length and self._moved_lately()
+
     def read(self) -> int:
         return self._link.read()
 
@@ -138,21 +142,25 @@ class Previews:
         self._sensors.poll()
         if self._sent == self._length and self._asked and self._is_due():
             self._length = self._encode(self._sensors.filling(), self._sensors.filled())
-            self._sent = 0
+            self._sent, self._sent_ms = 0, self._clock.ticks_ms()
             if self._sender.midway():
                 self._announced = self._sent = 1
         if self._announced < len(_INTERRUPTION):
             self._announced += self._link.write(_INTERRUPTION, self._announced, len(_INTERRUPTION))
         if self._sent < self._length and self._announced == len(_INTERRUPTION):
-            self._sent += self._link.write(self._stuffer.buffer, self._sent, self._length)
-            self._sent_ms = self._clock.ticks_ms()
+            count = self._link.write(self._stuffer.buffer, self._sent, self._length)
+            if count:
+                self._sent, self._sent_ms = self._sent + count, self._clock.ticks_ms()
+
+    def _moved_lately(self) -> bool:
+        """The difference is negative only if the ticks have wrapped."""
+        return 0 <= self._clock.ticks_diff(self._clock.ticks_ms(), self._sent_ms) < _REST_MS
 
     def _is_due(self) -> bool:
         """Never while a window waits its turn, so that on a full link it is the previews that give way."""
-        clock, now_ms = self._clock, self._clock.ticks_ms()
-        if 0 <= clock.ticks_diff(now_ms, self._sent_ms) < _REST_MS:  # negative if the ticks have wrapped
+        if self._moved_lately():
             return False
-        self._asked = clock.ticks_diff(now_ms, self._asked_ms) < _LEASE_MS
+        self._asked = self._clock.ticks_diff(self._clock.ticks_ms(), self._asked_ms) < _LEASE_MS
         return self._asked and not self._sensors.behind()
 
     def _encode(self, window: "Window", row: int) -> int:

@@ -24,8 +24,9 @@ def test_every_sample_shows_within_half_a_second_and_none_is_lost(tmp_path, conf
     assert len(run.previews) > 35 and delays_s.max() < 0.45  # the screen is redrawn every 0.04 s
 
 
-@pytest.mark.parametrize(("free_bytes", "shown"), [(155_000, False), (180_000, True)])
-def test_a_board_that_is_short_of_memory_streams_without_them(tmp_path, free_bytes, shown):
-    run = run_board(tmp_path, 9, ESP32, previews=True, free_bytes=free_bytes)
+@pytest.mark.parametrize("free_bytes", [6000, 9000, 12_000])
+def test_asking_never_stops_a_board_that_is_short_of_memory(tmp_path, free_bytes):
+    """The first request comes after a second. Loading fails at its start or part of the way, or just fits."""
+    run = run_board(tmp_path, 9, ESP32, previews=True, actions=[(0.7, "leave_free", free_bytes)])
     assert run.summary.ok and run.summary.windows["verified"] == 3 and not run.words
-    assert bool(run.previews) == shown
+    assert free_bytes > 6000 or not run.previews

@@ -114,6 +114,11 @@ class Board:
     def log_idle(self):
         self.log("idle", self.clock.idle_ms)
 
+    def leave_free(self, free_bytes):
+        gc.collect()
+        for _ in range((gc.mem_free() - free_bytes) // 256):
+            self._ballast = (self._ballast,) * 62  # with its head, 256 bytes
+
     def fail_read(self, pulses):
         self.port.bus.fail_next_read(pulses=pulses)
 
