@@ -23,6 +23,7 @@ ON_PICO = (
     "calls",
     "heap",
     "several",
+    "previews",
     "cpu",
     "portable-laws",
     "laws",
@@ -43,7 +44,7 @@ def _arguments():
     if unknown := set(args.sections) - set(SECTIONS):
         parser.error(f"there is no section {', '.join(sorted(unknown))}; choose from {', '.join(SECTIONS)}")
     args.sections = set(args.sections or SECTIONS)
-    if args.sections & {"cpu", "several"}:
+    if args.sections & {"cpu", "several", "previews"}:
         args.sections.add("heap")
     if args.sections != {"host"} and not args.uf2.is_file():
         parser.error("UF2 must be the file of a MicroPython image for the Pico")
@@ -79,6 +80,8 @@ def _on_pico(args, names):
         figures |= cpu_figures(figures["periods"], figures["heap"])
     if figures.keys() >= {"several", "heap"}:
         figures["several"] |= several_figures(figures["several"]["periods"], figures["heap"])
+    if figures.keys() >= {"previews", "heap"}:
+        figures["previews"] |= cpu_figures(figures["previews"]["periods"], figures["heap"])
     if figures.keys() >= {"busiest_period", "laws_ms", "ed25519_ms"}:
         period = figures["busiest_period"]
         figures["rest_ms"] = (

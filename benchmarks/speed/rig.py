@@ -9,6 +9,7 @@ from s2s_host._core.provenance import Code, Status
 from s2s_host._device import image
 from s2s_host._stream.events import Notice, WindowChecked
 from s2s_host._stream.messages import HostTime
+from s2s_host._stream.preview import Preview
 from s2s_host._stream.take import Take
 from s2s_host._stream.verifier import Verifier
 from s2s_host._trust.keys import ED25519, TrustedKey, public_key_of
@@ -54,6 +55,7 @@ class Streamed:
 
     steps: list[Step] = field(default_factory=list)
     arrivals: list[tuple[Step, WindowChecked]] = field(default_factory=list)
+    previews: list[tuple[Step, Preview]] = field(default_factory=list)
     commands: bytes = b""  # all that the host sent
     first_word: int = 0  # the cycle count when start-up was over, and the board first spoke
 
@@ -74,10 +76,10 @@ def _check(event):
             )
 
 
-def stream(uf2, files, board, feed, windows, probe=None, bus_hz=BUS_HZ, member=None):
+def stream(uf2, files, board, feed, windows, probe=None, bus_hz=BUS_HZ, member=None, watched=False):
     """Raises BenchError unless every window verifies with nothing lost. `probe` runs before main.py.
 
-    As a `member` of a take of several boards, it is also asked for the time.
+    As a `member` of a take of several boards, it is also asked for the time, and if `watched`, for previews.
     """
     key = {"version": image.KEY_VERSION, "algorithm": ED25519, "secret": _SECRET.hex()}
     files = files | {
@@ -89,6 +91,8 @@ def stream(uf2, files, board, feed, windows, probe=None, bus_hz=BUS_HZ, member=N
     run, now_ns, heard = Streamed(), 0, 0
     # On the board's clock, so that challenges come as often as they would in real time.
     take = Take(Verifier({trusted.identity: trusted}.get), None, lambda: HostTime(now_ns, now_ns), member)
+    if watched:
+        take.previews.viewer = lambda preview: run.previews.append((run.steps[-1], preview))
     with stepped_pico(uf2, files, feed, bus_hz) as step:
         while len(run.arrivals) < windows:
             run.commands += (commands := take.commands() if run.first_word else b"")

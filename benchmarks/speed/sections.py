@@ -66,6 +66,12 @@ class Bench:
         found = streaming.load_when_timed(self._uf2, self._shipped, self._board, self._feed(), _FEED_WINDOWS)
         return {"several": found}
 
+    def previews(self):
+        found = streaming.load_when_watched(
+            self._uf2, self._shipped, self._board, self._feed(), _FEED_WINDOWS
+        )
+        return {"previews": found}
+
     def calls(self):
         found = streaming.callback_gaps(self._uf2, self._portable, self._board, self._feed(), _FEED_WINDOWS)
         return {"longest_call_ms": found["longest_ms"], "callbacks": found}

@@ -11,6 +11,7 @@ from s2s_host._stream.frames import Deframer, Frame, Kind
 from s2s_host._stream.messages import HostTime, Member, time_command
 
 _QUIET_S = (0.2, 1.7)  # after a window has arrived, when the board only captures
+_EMG_LAG_ROWS = 2  # capture keeps the EMG this many IMU rows behind
 LATE_MS = 2.5  # half the period of a 200 Hz timer
 
 
@@ -36,6 +37,19 @@ def load_when_timed(uf2, files, board, feed, windows):
     if not replies or requests - replies > 1:  # the last may be on its way
         raise BenchError(f"the board answered {replies} of {requests} requests for the time")
     return {"requests": requests, "replies": replies, "periods": _periods(run)}
+
+
+def load_when_watched(uf2, files, board, feed, windows):
+    """The same with previews. A delay is the age, on arrival, of a preview's oldest new sample."""
+    run = stream(uf2, files, board, feed, windows + 1, watched=True)
+    if len(run.previews) < 2:
+        raise BenchError("the board sent no previews")
+    rate_hz = run.arrivals[-1][1].window.imu_rate_mhz / 1000
+    delays_s = [
+        step.total / CYCLES_PER_S - before.window_start_us / 1e6 - (before.filled - _EMG_LAG_ROWS) / rate_hz
+        for (_, before), (step, _) in pairwise(run.previews)
+    ]
+    return {"periods": _periods(run), "median_s": float(np.median(delays_s)), "worst_s": max(delays_s)}
 
 
 def _periods(run):
