@@ -45,7 +45,7 @@ def report(cli, browser):
 
 
 def listen(cli, browser):
-    """The last screen of a take in which two gyro axes change places near the end."""
+    """The last live screen of a take in which two gyro axes change places near the end."""
     signals = arm(31)
     gyro, late = signals.gyro.copy(), signals.t >= 25.6
     gyro[late] = gyro[late][:, [0, 2, 1]]
@@ -58,7 +58,8 @@ def listen(cli, browser):
         shown = read_until(screen, "Verify it again")
         finish(process)
     os.close(command_end)
-    panel = re.findall(r"(?:\x1b\[[0-9;]*m)*╭[^╭]*╯", shown)[-1]
+    panels = re.findall(r"(?:\x1b\[[0-9;]*m)*╭[^╭]*╯", shown)
+    panel = next(panel for panel in reversed(panels) if "preview" in panel)  # a closed take shows none
     console = Console(file=io.StringIO(), width=COLUMNS, record=True)
     text = Text.from_ansi(panel.replace("\r", ""))
     # A terminal reverses onto its background; rich's HTML would use the foreground.
