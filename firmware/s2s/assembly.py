@@ -1,4 +1,9 @@
-"""Builds the app from its parts."""
+"""Builds the app from its parts: first all machine code, then the large buffers, and last the laws.
+
+An ESP32 keeps machine code outside the heap, in the same block that the heap grows into. Once the heap has
+passed 112 kB it takes all the rest of that block, and no more machine code can be loaded.
+The laws' bytecode is in small pieces, which fit the holes that the rest has left.
+"""
 
 import gc
 import os
@@ -12,7 +17,7 @@ from micropython import const
 from s2s import crypto, limits, lineage
 from s2s.app import App
 from s2s.boot import SetupError, load_json
-from s2s.laws import Laws
+from s2s.dsp import envelope, fft, gaps, jumps, matrix, rotation, runs, samples, steps  # noqa: F401
 from s2s.link import report, say_starting
 from s2s.outputs import Outputs
 from s2s.sensors import SensorError
@@ -109,9 +114,13 @@ def assemble(config: dict, link: Link, outputs: Outputs) -> tuple[App, Capture]:
     # A window's frame is made once the laws have finished with it, so the two share one buffer.
     arena = capture.setup.arena()
     frames = uctypes.bytearray_at(uctypes.addressof(arena), 4 * len(arena))  # `laws` keeps it alive
+    description = _describe(config, capture)
+    say_starting(link)
+    from s2s.laws import Laws
+
     say_starting(link)
     laws = Laws(capture.setup, arena)
-    app = App(capture.setup, _describe(config, capture), laws, signer, capture, time, link, frames)
+    app = App(capture.setup, description, laws, signer, capture, time, link, frames)
     app.on_tier = outputs.judged
     app.load_previews = lambda sender: _load_previews(capture, sender)
     return app, capture

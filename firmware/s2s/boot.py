@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 _FORMAT = const(1)
 _START_UP_GARBAGE_BYTES = const(8192)
+_ESP32_GARBAGE_BYTES = const(2048)  # slower, but an original ESP32 has no room to spare
 _SENDING_MS = const(2)  # between tries, while a frame waits for the link
 
 
@@ -43,12 +44,9 @@ def load_json(name: str) -> dict:
 
 def _stream(config: dict, link: Link, outputs: Outputs) -> None:
     # Garbage left between the things that stay would cut the free heap into pieces too small for a window.
-    gc.threshold(_START_UP_GARBAGE_BYTES)
-    # Here, so that `main` can report a failure to load.
-    for name in ("s2s.laws", "s2s.assembly"):
-        say_starting(link)
-        __import__(name)
-    from s2s.assembly import assemble
+    gc.threshold(_ESP32_GARBAGE_BYTES if config["chip"] == "esp32" else _START_UP_GARBAGE_BYTES)
+    say_starting(link)
+    from s2s.assembly import assemble  # here, so that `main` can report a failure to load
 
     app, capture = assemble(config, link, outputs)
     gc.collect()

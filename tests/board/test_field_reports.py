@@ -111,7 +111,10 @@ def test_report_06_a_bus_that_stays_low_is_reported_again_and_again(tmp_path):
 @pytest.mark.parametrize("kind", ["raw", "envelope"])
 def test_report_07_stuck_emg_is_saturation_and_hum_is_mains(tmp_path, kind):
     noise = np.random.default_rng(1).normal(size=20_000)
-    codes = 2048 + 150 * noise if kind == "raw" else np.clip(6 + 3 * noise, 0, None)  # a muscle at rest
+    bursts = 1.1 + np.sin(np.arange(len(noise)) / 150)  # steady white noise would be a fault of its own
+    codes = (
+        2048 + 150 * bursts * noise if kind == "raw" else np.clip(6 + 3 * noise, 0, None)
+    )  # a muscle at rest
     codes[5700:7700] = 4095
     codes[8300:10300] = 2048 + 1200 * np.sin(2 * np.pi * 50 * np.arange(2000) / 1000)
     run = run_board(tmp_path, 14, board_config(kind=kind), imu_rows=arm_rows(21), emg_codes=codes.round())

@@ -93,7 +93,8 @@ def _compiled_i386():
 
 @cache
 def _free_bytes(board):
-    return int(board.run("-c", "import gc; gc.collect(); print(gc.mem_free())"))
+    for_compiler = 20_000 if board.firmware == source_dir() else 0  # which no flashed board runs
+    return for_compiler + int(board.run("-c", "import gc; gc.collect(); print(gc.mem_free())"))
 
 
 def run_board(
@@ -146,6 +147,9 @@ def run_board(
         "poll_gaps_us": [],  # if given, the firmware gets to poll only after each of these in turn
     }
     (folder / "plan.json").write_text(json.dumps(defaults | plan))
+    # The heap keeps each module's path, so that must be as short as on a board.
+    (folder / "lib").unlink(missing_ok=True)
+    (folder / "lib").symlink_to(board.firmware)
     command = board.command(Path(__file__).with_name("modelled_board.py"), folder, heap="320k")
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     host = _Host(member, previews)
@@ -207,6 +211,15 @@ class _Host:
     def _receive(self):
         self.run.events += self._take.receive(bytes(self.run.line[self._heard :]))
         self._heard = len(self.run.line)
+
+
+def run_script(folder, seconds, config, source, **plan):
+    """Run this source in place of main.py, and return the lines that it printed."""
+    folder.mkdir(exist_ok=True)
+    printing = "def print(line): __import__('__main__').send('E', b'[0, \"print\", [%s]]' % dumps(line))\n"
+    (folder / "script.py").write_text(f"from json import dumps\n{printing}{source}")
+    run = run_board(folder, seconds, config, main=str(folder / "script.py"), **plan)
+    return [line for _, line in run.logged("print")]
 
 
 def true_times_us(window):

@@ -205,7 +205,10 @@ class Board:
             self.log("repl", self.clock.timer_running() or bool(adc and (adc.running() or adc.channel)))
         self.log("totals", self.clock.dropped, self.port.console.blocked_us, self._slices)
         for _ in range(AFTERWARDS_MS // 100):
-            self.clock.sleep_ms(100)
+            try:  # noqa: SIM105
+                self.clock.sleep_ms(100)
+            except KeyboardInterrupt:
+                pass  # the firmware had stopped before the host's Ctrl-C
 
 
 def open_a_pool_of_names():
@@ -224,5 +227,6 @@ def open_a_pool_of_names():
 
 
 os.chdir(sys.argv[1])
+sys.path.insert(0, "lib")
 with open("plan.json") as plan_file:
     Board(json.load(plan_file)).run()

@@ -17,10 +17,8 @@ from s2s.dsp.vector import clear
 from s2s.laws import motion
 from s2s.laws.axes import Axes
 from s2s.laws.coupling import Coupling
-from s2s.laws.emg import Emg
 from s2s.laws.heartbeat import Heartbeat
 from s2s.laws.integrity import Integrity
-from s2s.laws.lead import Lead
 from s2s.laws.limb import Limb
 from s2s.laws.rigid import RigidBody
 from s2s.laws.spectrum import Spectrum
@@ -56,7 +54,12 @@ class Laws:
         self._wiring = Wiring(space, self._rigid.own, self._rigid.rivals)
         self._coupling = Coupling(space)
         self._limb = Limb(space)
-        self._muscle = (Emg(space), Lead(space)) if setup.emg_channels else None
+        self._muscle = None
+        if setup.emg_channels:  # or their code would take room on the heap for nothing
+            from s2s.laws.emg import Emg
+            from s2s.laws.lead import Lead
+
+            self._muscle = Emg(space), Lead(space)
         self._heartbeat = Heartbeat(space)
         self._moving = Conditions(MOVING)
         self._resting = Conditions(RESTING)

@@ -135,6 +135,8 @@ class Board:
             self.setup().check()
         except ValueError as error:
             raise UnusableBoard(str(error)) from None
+        if self.imu.chip == "lsm6dso32" and self.imu.accel_g == 2:
+            raise UnusableBoard("imu.accel_g must be 4, 8 or 16 on an LSM6DSO32")
         self.checked_pins()
         return self
 

@@ -15,10 +15,11 @@ _HEADER_BYTES_S = 200  # up to 800 bytes every 4 s
 _FIELD_BYTES = 3 + 56 + 50 + 4  # prefix, stream id and challenge, fields, CRC
 
 # Besides its buffers, the most that any set-up needed to stream on 32-bit MicroPython.
-_FIXED_HEAP_BYTES = 128_000
+_FIXED_HEAP_BYTES = 108_000
+_EMG_CODE_BYTES = 14_000  # capture and laws, which a board with no EMG does not load
 _MARGIN_BYTES = 8_000  # for another release of MicroPython, and for holes in the heap
-# Only rp2 keeps machine code on the heap. These are its sizes in the compiled files.
-_VIPER_CODE_BYTES = 40_000
+# Machine code, by its size in the compiled files. An rp2 keeps it on the heap, and an ESP32 beside it.
+_VIPER_CODE_BYTES = 44_000  # for Xtensa, which takes the most
 _THUMB_CODE_BYTES = 16_000
 _BUTTON_BYTES = 2_000  # its module and its ring of presses
 _WINDOWS = 2  # one being filled, and one being judged
@@ -63,15 +64,21 @@ def buffer_bytes(board: Board) -> int:
     return int(_WINDOWS * window + rings * ring + 4 * len(setup.arena()))
 
 
+def machine_code_bytes(board: Board, thumb: bool = True) -> int:
+    return _THUMB_CODE_BYTES if thumb and board.chip.startswith("rp2") else _VIPER_CODE_BYTES
+
+
 def heap_bytes(board: Board, thumb: bool = True) -> int:
-    machine_code = _THUMB_CODE_BYTES if thumb else _VIPER_CODE_BYTES
-    code = _FIXED_HEAP_BYTES + (machine_code if board.chip.startswith("rp2") else 0)
+    code = _FIXED_HEAP_BYTES + (machine_code_bytes(board, thumb) if board.chip.startswith("rp2") else 0)
+    code += _EMG_CODE_BYTES if board.emg.channels else 0
     code += 0 if board.button is None else _BUTTON_BYTES
     return code + _MARGIN_BYTES + buffer_bytes(board)
 
 
 def check_heap(board: Board, free_bytes: int, thumb: bool = True) -> None:
+    """`free_bytes` is the room for the heap and for machine code."""
     needed, buffers = heap_bytes(board, thumb), buffer_bytes(board)
+    needed += 0 if board.chip.startswith("rp2") else machine_code_bytes(board)
     if needed > free_bytes:
         raise UnusableBoard(
             f"this set-up does not fit the board's memory. Code, tables and margin {needed - buffers} B + "

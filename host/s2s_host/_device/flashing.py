@@ -114,7 +114,7 @@ def flash_board(
 def _image_for(found: Probe, board: Board, folder: Path, calibration: dict[str, Any] | None) -> Image:
     architecture = found.architecture_for(board)
     found.check_pins(board)
-    budget.check_heap(board, found.free_bytes, found.thumb)
+    budget.check_heap(board, found.room_bytes, found.thumb)
     image = build_image(board, architecture, folder, found.thumb, calibration)
     found.check_format((folder / PACKAGE / "cobs.mpy").read_bytes())
     return image

@@ -125,6 +125,8 @@ def _error_message(lines: list[str]) -> str:
 
 _OLDEST_VERSION = (1, 25)
 _OLDEST_S3_USB_VERSION = (1, 26, 1)
+_LEAST_BLOCK_BYTES = 4096  # of a smaller one, the heap's own tables would leave little
+_DRIVERS_BYTES = 4_000  # assumed, for an ESP32's I2C, ADC, timer and watchdog
 _PROBE_PREFIX = "s2s-probe "
 # By the number in `sys.implementation._mpy`: the `-march` values whose code that build loads.
 _LOADABLE_ARCHITECTURES = {
@@ -174,6 +176,13 @@ try:
     tell("unique_id", text(machine.unique_id()))
 except (ImportError, AttributeError):
     pass
+try:
+    import esp32
+    blocks = lambda kind: [(region[0], region[2]) for region in esp32.idf_heap_info(kind)]
+    tell("data_blocks", blocks(esp32.HEAP_DATA))
+    tell("code_blocks", blocks(esp32.HEAP_EXEC))
+except ImportError:
+    pass
 absent = []
 for number in range(49):
     try:
@@ -217,6 +226,19 @@ class Probe:
     key_file: str | None = field(default=None, repr=False)  # in hex
     config_file: str | None = None  # in hex
     absent_pins: list[int] = field(default_factory=list)
+    # Of each region of an ESP32's memory outside the heap: its size, and its largest free block.
+    data_blocks: list[list[int]] = field(default_factory=list)
+    code_blocks: list[list[int]] = field(default_factory=list)
+
+    @property
+    def room_bytes(self) -> int:
+        """For the heap and machine code together. An ESP32's heap grows into one block after another."""
+        # `free_bytes` counts the largest block already. A region may serve for both data and code.
+        data_regions = {size for size, _ in self.data_blocks}
+        further = sorted(free for _, free in self.data_blocks)[:-1]
+        further += [free for size, free in self.code_blocks if size not in data_regions]
+        usable = sum(free for free in further if free >= _LEAST_BLOCK_BYTES)
+        return self.free_bytes + max(0, usable - _DRIVERS_BYTES)
 
     @property
     def release(self) -> str:
