@@ -112,7 +112,10 @@ def test_without_prompts_the_button_bounds_the_label_in_the_path(tmp_path):
     assert [one for one in rounded(recording) if one[2] != "button"] == [(13.59, 21.1, "edited")]
 
 
-@given(st.sampled_from(list(Label.__dataclass_fields__)), st.none() | st.integers() | st.floats() | st.text("k\0é"))
+@given(
+    st.sampled_from(list(Label.__dataclass_fields__)),
+    st.none() | st.integers() | st.floats() | st.text("k\0é"),
+)
 def test_a_label_record_is_read_exactly_or_refused(field, value):
     labels, body = TakeLabels(), json.loads(FORGED.content) | {field: value}
     try:
