@@ -82,3 +82,13 @@ def test_shows_each_channels_level_in_80_columns(cli, board, terminal):
     text = re.sub(r"\x1b\[[0-9;?]*[a-zA-Z]", "", read_until(screen, "emg0"))
     process.kill()
     assert "preview, unsigned" in text and re.search(r"gz +[━─]+ live", text)
+
+
+def test_says_why_a_board_shows_no_levels(cli, board, terminal):
+    screen, streams = terminal
+    board._wearable._app.load_previews = None
+    process = cli.start("listen", board.port, "--key", board.key, env=TERMINAL, **streams)
+    board.wait_for_host()
+    board.stream(2)
+    assert "unsigned" not in read_until(screen, "the board has older firmware")
+    process.kill()

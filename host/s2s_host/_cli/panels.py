@@ -52,7 +52,6 @@ _ROW_HISTORY = 10
 _PORT_CELLS = 14
 _WIDEST = 110
 _BORDER_CELLS = 4
-_NO_PREVIEWS = "none from this board: its firmware is older, or its memory is short"
 
 
 def choose_view(ports: list[str], out: Path | None, as_json: bool) -> View:
@@ -161,9 +160,13 @@ class PanelView(View):
     def _levels(self, board: _BoardState) -> list[Level]:
         return [] if self._closed else board.levels.now(board.header)
 
-    def _lacks_previews(self, board: _BoardState) -> bool:
-        """A board that has them sends one long before its second window."""
-        return not self._closed and len(board.tiers) > 1 and not board.levels.offered
+    def _why_no_levels(self, board: _BoardState) -> str:
+        """Nothing at first. A board that has previews sends one long before its second window."""
+        if self._closed or len(board.tiers) < 2:
+            return ""
+        if board.levels.offered:
+            return "none in the last second"
+        return "none: the board has older firmware, or too little memory"
 
     def prompt(self, prompt: Prompt) -> None:
         style = "bold reverse green" if prompt.phase == "hold" else "bold"
@@ -239,8 +242,8 @@ class DetailView(PanelView):
             )
         if shape is not _Levels.NONE and not found:
             shape = _Levels.NONE
-            if self._lacks_previews(board):
-                parts.append(Text.assemble(("Preview    ", "bold"), (_NO_PREVIEWS, "dim"), no_wrap=True))
+            if why := self._why_no_levels(board):
+                parts.append(Text.assemble(("Preview    ", "bold"), (why, "dim"), no_wrap=True))
         if shape is _Levels.GRID:
             signed = event.verdict.channels if event and event.verdict and event.status.accepted else {}
             width = min(self._console.width, _WIDEST) - _BORDER_CELLS
@@ -353,8 +356,8 @@ class RowsView(PanelView):
             label = Text(f"{number:<3}", "bold")
             if found := self._levels(board):
                 lines.append(level_line(label, found, self._unicode))
-            elif self._lacks_previews(board):
-                lines.append(Text.assemble(label, (_NO_PREVIEWS, "dim"), no_wrap=True))
+            elif why := self._why_no_levels(board):
+                lines.append(Text.assemble(label, (why, "dim"), no_wrap=True))
         return [Text(), Text("Previews, unsigned", "dim"), *lines] if lines else []
 
     def _latest(self, board: _BoardState) -> Text:
