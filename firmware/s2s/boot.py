@@ -46,6 +46,11 @@ def _stream(config: dict, link: Link, outputs: Outputs) -> None:
     # Garbage left between the things that stay would cut the free heap into pieces too small for a window.
     gc.threshold(_ESP32_GARBAGE_BYTES if config["chip"] == "esp32" else _START_UP_GARBAGE_BYTES)
     say_starting(link)
+    if config.get("wifi"):  # first, since an ESP32's radio needs memory that the heap would grow into
+        from s2s.wifi.station import open_link
+
+        link = open_link(link)
+        say_starting(link)
     from s2s.assembly import assemble  # here, so that `main` can report a failure to load
 
     app, capture = assemble(config, link, outputs)

@@ -12,12 +12,12 @@ _STALE_MS = const(8000)  # three windows
 _PATTERNS = (0x0005, 0x5555, 0x0003, 0x0FFF, 0xFFFF)
 
 
-def _output(number: int | None) -> Pin | None:
+def _output(number: int | str | None) -> Pin | None:
     return None if number is None else Pin(number, Pin.OUT, value=0)
 
 
 class Outputs:
-    def __init__(self, led: int | None, gate: int | None) -> None:
+    def __init__(self, led: int | str | None, gate: int | None) -> None:
         self._gate = _output(gate)
         self._led = _output(led)
         self._tier = 0

@@ -8,7 +8,7 @@ from s2s_host._trust.keys import public_key_of
 
 def test_boards_lists_them_and_prints_one_to_start_from(cli):
     names = [line.split()[0] for line in cli.run("boards").stdout.splitlines()[1:]]
-    assert names == ["esp32", "esp32-c3", "esp32-s3", "nano-rp2040", "pico", "pico2"]
+    assert names == ["esp32", "esp32-c3", "esp32-s3", "nano-rp2040", "pico", "pico-w", "pico2", "pico2-w"]
     (cli.folder / "mine.toml").write_text(cli.run("boards", "pico").stdout.replace('"pico"', '"mine"'))
     assert cli.run("boards", "mine.toml").stdout.splitlines()[1].startswith("mine ")
 

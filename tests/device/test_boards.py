@@ -28,8 +28,17 @@ def edited(tmp_path, name, *changes):
     return str(tmp_path / "mine.toml")
 
 
-def test_the_six_boards_ship():
-    assert set(shipped()) == {"pico", "pico2", "nano-rp2040", "esp32", "esp32-s3", "esp32-c3"}
+def test_the_eight_boards_ship():
+    assert set(shipped()) == {
+        "pico",
+        "pico-w",
+        "pico2",
+        "pico2-w",
+        "nano-rp2040",
+        "esp32",
+        "esp32-s3",
+        "esp32-c3",
+    }
 
 
 @pytest.mark.parametrize("name", shipped())

@@ -111,6 +111,7 @@ def run_board(
     member=None,
     previews=False,
     also_sent=(),
+    host=None,
     **plan,
 ):
     """Listen for `seconds` from power-on, close the take, press Ctrl-C, and let a minute pass.
@@ -152,7 +153,7 @@ def run_board(
     (folder / "lib").symlink_to(board.firmware)
     command = board.command(Path(__file__).with_name("modelled_board.py"), folder, heap="320k")
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    host = _Host(member, previews)
+    host = host or _Host(member, previews)
     host.also_sent = iter(also_sent)
     for boot in range(1, boots + 1):
         host.run.line += boot_noise

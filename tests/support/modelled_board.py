@@ -50,6 +50,11 @@ class Board:
             self.log,
             self._reset,
         )
+        if "access_point" in plan:
+            from models import network
+
+            sys.modules["network"] = self.radio = network.Radio(clock, self.log, *plan["access_point"])
+            sys.modules["select"].poll = network.Poll
         for action in plan["actions"]:
             clock.at(int(action[0] * 1e6), lambda action=action: getattr(self, action[1])(*action[2:]))
         clock.at(plan["sync_us"], self._sync)
@@ -133,6 +138,9 @@ class Board:
 
     def brown_out(self):
         self.chip.power_on()
+
+    def in_range(self, near):
+        self.radio.in_range = near
 
     def host_reads(self, reading):
         self.port.console.reading = reading

@@ -20,8 +20,9 @@ from s2s_host._device.flashes import Flash, FlashLog
 from s2s_host._io import Overrides
 from s2s_host._sim import posing
 from s2s_host._sim.wearable import Wearable, demo_trust
-from s2s_host._stream.port import PortError, SerialPort
+from s2s_host._stream.port import PortError
 from s2s_host._stream.recording import RecordingError
+from s2s_host._stream.socket_port import port_named
 from s2s_host._trust.keys import KEY_BYTES
 from s2s_host._trust.store import KeyStore
 
@@ -97,7 +98,7 @@ def _gather(
         from_recording(file, overrides, into, note)
     elif port is not None:
         trust = KeyStore().trust(only=overrides.keys)
-        with closing(SerialPort(port)) as link:
+        with closing(port_named(port)) as link:
             link.open()
             from_stream(link, trust, into, note)
     else:

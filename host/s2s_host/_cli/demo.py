@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -24,8 +25,10 @@ from s2s_host._sim.muscles import ELECTRODES
 from s2s_host._sim.slow_faults import SLOW_FAULTS
 from s2s_host._sim.wearable import Wearable, demo_trust
 from s2s_host._sim.whole_run import ON_A_BOARD
+from s2s_host._sim.wifi import over_wifi
 from s2s_host._stream.labeller import Labeller
 from s2s_host._stream.listen import HostClock
+from s2s_host._stream.port import PortError
 from s2s_host._trust.keys import KEY_BYTES
 
 _DEFAULT_S = 20
@@ -69,6 +72,7 @@ _FAULTS = {
     metavar="N",
     help=f"On the simulated forearm, 0 to {ELECTRODES}.  [default: 1]",
 )
+@click.option("--wifi", is_flag=True, help="Stream as on Wi-Fi, over a socket that only this computer sees.")
 @click.option("--fast", is_flag=True, help="Run as fast as possible, not in real time.")
 @click.option("--out", type=click.Path(path_type=Path), metavar="PATH", help="Keep the recording.")
 @label_options
@@ -81,6 +85,7 @@ def demo(
     seconds: float | None,
     boards: int,
     emg_channels: int | None,
+    wifi: bool,
     fast: bool,
     out: Path | None,
     labeller: Labeller,
@@ -111,14 +116,12 @@ def demo(
             wearables = [_one_board(replay, fault, segment, seconds, fast, overrides, emg_channels)]
     keys = [board.identity.hex() for board in wearables]
     named: dict[str, Any] = {"public_keys": keys} if boards > 1 else {"public_key": keys[0]}
-    status = run_take(
-        [board.link() for board in wearables],
-        demo_trust(*wearables),
-        out,
-        as_json,
-        labeller=labeller,
-        **named,
-    )
+    with ExitStack() as stack:
+        links = [board.link() for board in wearables]
+        if wifi:
+            with refusing(PortError, OSError):
+                links = [stack.enter_context(over_wifi(link)) for link in links]
+        status = run_take(links, demo_trust(*wearables), out, as_json, labeller=labeller, **named)
     if out:
         again = f"s2s-host verify {command_line(str(out))} --key {' --key '.join(keys)}"
         (note if as_json else say)(f"Verify it again with: {again}")

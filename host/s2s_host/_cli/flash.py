@@ -1,11 +1,13 @@
 """`s2s-host flash`, and `s2s-host boards`, which lists what it can flash."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import click
 
 from s2s_host._cli.output import FAILED, OK, note, refusing, say
+from s2s_host._cli.wifi import read_login, tell_address, wifi_options
 from s2s_host._device.boards import Board, UnusableBoard, board_path, load_board, shipped
 from s2s_host._device.budget import check_link, link_bytes_s
 from s2s_host._device.calibration import UnusableCalibration, load_calibration
@@ -41,8 +43,16 @@ _SLOWEST_RAW_HZ = 500
 @click.option(
     "--calibration", metavar="FILE", help="From `s2s-host calibrate`, or none.  [default: the board's]"
 )
+@wifi_options
 def flash(
-    port: str, name: str, algorithm: str | None, rotate_key: bool, calibration: str | None, **options: Any
+    port: str,
+    name: str,
+    algorithm: str | None,
+    rotate_key: bool,
+    calibration: str | None,
+    network: str | None,
+    password_file: str | None,
+    **options: Any,
 ) -> int:
     """Install the firmware on the MicroPython board at PORT, enrol its key, test it and start it.
 
@@ -50,13 +60,16 @@ def flash(
     """
     with refusing(ValueError):
         board = load_board(name).adjusted(**options)
+        if network is not None:
+            board = replace(board, wifi=True).check()
         wanted = _wanted(calibration)
+        login = read_login(network, password_file)
     for warning in _warnings(board):
         note(f"Warning: {warning}")
     with refusing(
         UnusableBoard, UnusableCalibration, UnusableKey, UnusableStore, RemoteError, CompileError, OSError
     ):
-        result = flash_board(port, board, algorithm, rotate_key, note, wanted)
+        result = flash_board(port, board, algorithm, rotate_key, note, wanted, login)
     return _report(port, board, result)
 
 
@@ -94,6 +107,8 @@ def _report(port: str, board: Board, result: FlashResult) -> int:
             f"and SCL on GPIO {board.imu.scl}, then reset the board. There is no need to flash again."
         )
         return FAILED
+    if board.wifi:
+        return tell_address(port, result.key.identity)
     if board.emg_pins:
         note("Before electrodes touch skin, run this computer on its battery or use a USB isolator.")
     note(f"Next: s2s-host listen {port}")
@@ -135,6 +150,6 @@ def _row(board: Board) -> tuple[str, ...]:
         str(board.imu.sda),
         str(board.imu.scl),
         emg if board.emg_pins else "-",
-        "-" if board.led is None else str(board.led),
+        str(board.led) if board.led is not None else "radio" if board.radio else "-",
         f"{link_bytes_s(board)} B/s",
     )

@@ -10,6 +10,7 @@ from s2s_host._cli.output import json_option, note, refusing, say, say_json
 from s2s_host._core.text import decode
 from s2s_host._trust.keys import ED25519, HMAC_SHA256, UnusableKey, parse_hmac_secret, parse_public_key
 from s2s_host._trust.ledger import UnusableStore
+from s2s_host._trust.link_keys import LinkKeyStore
 from s2s_host._trust.store import Entry, KeyStore
 
 _LONGEST_KEY_FILE = 1024
@@ -119,6 +120,34 @@ def revoke(name: str, as_json: bool) -> None:
     NAME may also be a public key, enrolled or not.
     """
     _show(KeyStore().revoke(name), as_json)
+
+
+@keys.command("export-link")
+@click.argument("name")
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+def export_link(name: str, file: Path) -> None:
+    """Write the link key of the board with the key NAME to a new FILE, for another computer.
+
+    Whoever holds it can run takes on that board over Wi-Fi. It can sign no data.
+    """
+    with refusing(OSError):
+        LinkKeyStore().export(KeyStore().find(name).identity, file)
+    note(f"Wrote {file}. It holds a secret: use `keys import-link` on the other computer, then delete it.")
+
+
+@keys.command("import-link")
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+def import_link(file: Path) -> None:
+    """Take the link key in FILE, from `keys export-link`, to listen to its board over Wi-Fi."""
+    link_keys = LinkKeyStore(file).entries()
+    if not link_keys:
+        raise UnusableKey(f"{file} holds no link key")
+    LinkKeyStore().add(link_keys)
+    enrolled = {entry.identity for entry in KeyStore().entries()}
+    for key_id in sorted({key.key_id for key in link_keys}):
+        say(f"Imported the link key of the board with the key {key_id.hex()}")
+        if key_id not in enrolled:
+            note("That key is not enrolled here, so the board's windows are untrusted until `keys import`.")
 
 
 def _is_file(key: str) -> bool:

@@ -1,6 +1,5 @@
 """`s2s-host listen`, and the running of a take from start to result, which `demo` shares."""
 
-import os
 import signal
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -30,8 +29,9 @@ from s2s_host._stream.listen import (
 )
 from s2s_host._stream.lsl import Publisher, load_lsl
 from s2s_host._stream.messages import MOST_BOARDS
-from s2s_host._stream.port import PortError, SerialPort
+from s2s_host._stream.port import PortError
 from s2s_host._stream.recording import RecordingError
+from s2s_host._stream.socket_port import device_of, port_named
 from s2s_host._stream.verification import Board, SharedTake
 from s2s_host._trust.keys import Trust
 
@@ -61,8 +61,9 @@ def listen(
     trust: Trust,
     as_json: bool,
 ) -> int:
-    """Verify and record the stream on PORT, such as /dev/ttyACM0 or COM3, until Ctrl-C.
+    """Verify and record the stream on PORT until Ctrl-C.
 
+    PORT is a serial port, such as /dev/ttyACM0 or COM3, or socket://HOST:PORT for a board on Wi-Fi.
     Several ports are each verified on their own, put on one timeline, and recorded in a folder.
     The space bar marks an event, and so does each digit.
     """
@@ -75,8 +76,8 @@ def listen(
         return seconds is not None and elapsed_s >= seconds
 
     with ExitStack() as stack:
-        opened = [stack.enter_context(closing(SerialPort(port))) for port in ports]
         with refusing(PortError):
+            opened = [stack.enter_context(closing(port_named(port))) for port in ports]
             for port in opened:
                 port.open()
         out = out or dated_path(datetime.now(), suffix=".s2s" if len(ports) == 1 else "")
@@ -90,7 +91,8 @@ def _check_ports(ports: tuple[str, ...]) -> None:
         raise click.ClickException(f"a take holds at most {MOST_BOARDS} boards")
     seen: dict[str, str] = {}
     for port in ports:
-        device = os.path.normcase(os.path.realpath(port))
+        with refusing(PortError):
+            device = device_of(port)
         if device in seen:
             same = "is named twice" if seen[device] == port else f"is the same port as {seen[device]}"
             raise click.ClickException(f"{port} {same}")

@@ -13,7 +13,8 @@ from s2s_host._device.preflight import assess, failures
 from s2s_host._device.trial import Outcome, run_trial, simulated
 from s2s_host._sim.faults import FAULTS
 from s2s_host._sim.slow_faults import SLOW_FAULTS
-from s2s_host._stream.port import Port, PortError, SerialPort
+from s2s_host._stream.port import Port, PortError
+from s2s_host._stream.socket_port import port_named
 from s2s_host._trust.ledger import UnusableStore
 from s2s_host._trust.quarantine import QuarantineStore
 from s2s_host._trust.store import KeyStore
@@ -45,8 +46,8 @@ def preflight(port: str | None, demo: bool, fault: str | None, as_json: bool) ->
     if port is None:
         link, trust, flashes = simulated(fault)
     else:
-        with refusing(UnusableStore):
-            link, trust, flashes = SerialPort(port), KeyStore().trust(), FlashLog().entries()
+        with refusing(PortError, UnusableStore):
+            link, trust, flashes = port_named(port), KeyStore().trust(), FlashLog().entries()
             marks = QuarantineStore().marks()
     with closing(link), refusing(PortError, UnusableStore):
         link.open()

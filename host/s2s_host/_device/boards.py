@@ -14,6 +14,8 @@ from s2s_host._sim.runtime import boards_dir, load
 
 VERSION = 1
 CONFIG_VERSION = 1  # of s2s_board.json
+_RADIO_LED = "LED"
+_RADIO_PINS = (23, 24, 25, 29)
 _ALL_PINS: Any = None  # stands for a count that the file leaves out
 _NAME = MustBe(
     "1 to 40 ASCII letters, digits, dots, dashes or underscores",
@@ -67,6 +69,8 @@ class Board:
     led: Int | None = None
     gate: Int | None = None
     button: Int | None = None
+    radio: Annotated[bool, MustBe("true or false")] = False  # a Pico W's, which is a chip of its own
+    wifi: Annotated[bool, MustBe("true or false")] = False  # whether it joins a network
 
     @property
     def emg_pins(self) -> tuple[int, ...]:
@@ -98,7 +102,8 @@ class Board:
             "domain": self.domain,
             "imu": {key: value for key, value in asdict(self.imu).items() if value is not None},
             "emg": emg if self.emg.channels else None,
-            "led": self.led,
+            "led": _RADIO_LED if self.radio and self.led is None else self.led,
+            **({"wifi": True} if self.wifi else {}),
             "gate": self.gate,
             **({} if self.button is None else {"button": self.button}),
         }
@@ -137,8 +142,16 @@ class Board:
             raise UnusableBoard(str(error)) from None
         if self.imu.chip == "lsm6dso32" and self.imu.accel_g == 2:
             raise UnusableBoard("imu.accel_g must be 4, 8 or 16 on an LSM6DSO32")
+        self._check_radio()
         self.checked_pins()
         return self
+
+    def _check_radio(self) -> None:
+        if self.radio and not self.chip.startswith("rp2"):
+            raise UnusableBoard("`radio` is only for a Pico W or a Pico 2 W")
+        if self.wifi and not (self.radio or self.chip == "esp32s3"):
+            cause = "no radio" if self.chip.startswith("rp2") else "too little memory for its radio"
+            raise UnusableBoard(f"'{self.name}' has {cause}; Wi-Fi needs pico-w, pico2-w or esp32-s3")
 
     def checked_pins(self) -> dict[int, str]:
         """The role of each pin in use."""
@@ -148,7 +161,7 @@ class Board:
             )
         uses = [("imu.sda", self.imu.sda), ("imu.scl", self.imu.scl), ("led", self.led), ("gate", self.gate)]
         uses.append(("button", self.button))
-        roles: dict[int, str] = {}
+        roles = dict.fromkeys(_RADIO_PINS if self.radio else (), "the radio")
         for role, pin in (*(("emg.pins", pin) for pin in self.emg_pins), *uses):
             if pin is None:
                 continue

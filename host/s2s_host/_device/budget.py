@@ -1,4 +1,4 @@
-"""Whether a set-up fits the serial link and the heap."""
+"""Whether a set-up fits its links and the heap."""
 
 import math
 
@@ -8,8 +8,9 @@ from s2s_host._sim.runtime import load
 from s2s_host._trust.keys import ED25519
 
 # A UART sends ten bits a byte. The USB figure is under the slowest that users report for an RP2040.
-_LINK_BYTES_S = {"uart": 11_520, "usb": 100_000}
-_LINK_NAMES = {"uart": "a 115200-baud link", "usb": "USB serial"}
+# On Wi-Fi a board sends 4 pieces of 720 B, then waits for the host. A round trip is assumed to take 50 ms.
+_LINK_BYTES_S = {"uart": 11_520, "usb": 100_000, "wifi": 4 * 720 * 1000 // 50}
+_LINK_NAMES = {"uart": "a 115200-baud link", "usb": "USB serial", "wifi": "Wi-Fi"}
 _LINK_SHARE = 0.75  # nothing is sent while a window is judged and signed, and an IMU may run fast
 _HEADER_BYTES_S = 200  # up to 800 bytes every 4 s
 _FIELD_BYTES = 3 + 56 + 50 + 4  # prefix, stream id and challenge, fields, CRC
@@ -22,6 +23,9 @@ _MARGIN_BYTES = 8_000  # for another release of MicroPython, and for holes in th
 _VIPER_CODE_BYTES = 44_000  # for Xtensa, which takes the most
 _THUMB_CODE_BYTES = 16_000
 _BUTTON_BYTES = 2_000  # its module and its ring of presses
+_WIFI_BYTES = 12_000  # its code and three connections, on 32-bit MicroPython
+# Assumed. A Pico W's radio has memory of its own, but an ESP32's takes what the heap would grow into.
+_ESP32_RADIO_BYTES = 100_000
 _WINDOWS = 2  # one being filled, and one being judged
 
 
@@ -42,7 +46,9 @@ def link_bytes_s(board: Board) -> int:
 
 
 def check_link(board: Board) -> None:
-    needed, capacity = link_bytes_s(board), _LINK_BYTES_S[board.link]
+    # With no host on Wi-Fi, a board sends to its cable, which must then keep up too.
+    link = min((board.link, "wifi") if board.wifi else (board.link,), key=_LINK_BYTES_S.__getitem__)
+    needed, capacity = link_bytes_s(board), _LINK_BYTES_S[link]
     if needed <= capacity * _LINK_SHARE:
         return
     imu, emg = 12 * board.imu.rate_hz, 2 * board.emg.channels * board.emg.rate_hz
@@ -50,7 +56,7 @@ def check_link(board: Board) -> None:
         f"the link cannot carry this set-up. IMU {board.imu.rate_hz} Hz x 12 B = {imu} B/s, "
         f"EMG {board.emg.channels} x {board.emg.rate_hz} Hz x 2 B = {emg} B/s, "
         f"verdicts, signatures and headers {needed - imu - emg} B/s: {needed} B/s in all. "
-        f"The limit is {_LINK_SHARE:.0%} of the {capacity} B/s of {_LINK_NAMES[board.link]}, "
+        f"The limit is {_LINK_SHARE:.0%} of the {capacity} B/s of {_LINK_NAMES[link]}, "
         f"or {capacity * _LINK_SHARE:.0f} B/s. Lower a rate, or use fewer EMG channels"
     )
 
@@ -68,11 +74,15 @@ def machine_code_bytes(board: Board, thumb: bool = True) -> int:
     return _THUMB_CODE_BYTES if thumb and board.chip.startswith("rp2") else _VIPER_CODE_BYTES
 
 
+def wifi_bytes(board: Board) -> int:
+    return _WIFI_BYTES + (0 if board.radio else _ESP32_RADIO_BYTES) if board.wifi else 0
+
+
 def heap_bytes(board: Board, thumb: bool = True) -> int:
     code = _FIXED_HEAP_BYTES + (machine_code_bytes(board, thumb) if board.chip.startswith("rp2") else 0)
     code += _EMG_CODE_BYTES if board.emg.channels else 0
     code += 0 if board.button is None else _BUTTON_BYTES
-    return code + _MARGIN_BYTES + buffer_bytes(board)
+    return code + _MARGIN_BYTES + buffer_bytes(board) + wifi_bytes(board)
 
 
 def check_heap(board: Board, free_bytes: int, thumb: bool = True) -> None:
@@ -80,8 +90,11 @@ def check_heap(board: Board, free_bytes: int, thumb: bool = True) -> None:
     needed, buffers = heap_bytes(board, thumb), buffer_bytes(board)
     needed += 0 if board.chip.startswith("rp2") else machine_code_bytes(board)
     if needed > free_bytes:
+        wifi = wifi_bytes(board)
         raise UnusableBoard(
-            f"this set-up does not fit the board's memory. Code, tables and margin {needed - buffers} B + "
+            f"this set-up does not fit the board's memory. "
+            f"Code, tables and margin {needed - buffers - wifi} B + {f'Wi-Fi {wifi} B + ' if wifi else ''}"
             f"sample buffers {buffers} B = {needed} B, and {free_bytes} B are free. "
             "Lower a rate, or use fewer EMG channels"
+            + (". Wi-Fi on an ESP32-S3 needs a module with PSRAM" if wifi > _WIFI_BYTES else "")
         )

@@ -27,14 +27,17 @@ from s2s_host._device.image import (
     KEY,
     MAIN,
     PACKAGE,
+    WIFI,
     Image,
     build_image,
     parse_key_file,
     write_key_file,
 )
 from s2s_host._device.remote import Command, Probe, Remote, RemoteError, probe
+from s2s_host._device.wifi import Login, write_wifi_file
 from s2s_host._trust.keys import ED25519, UnusableKey
 from s2s_host._trust.ledger import utc_now
+from s2s_host._trust.link_keys import LinkKeyStore
 from s2s_host._trust.store import Entry, KeyStore, identity_of
 
 _CHECK_LINE = re.compile(r"(pass|FAIL|skip) +(\w+): (.*)")
@@ -75,11 +78,16 @@ def flash_board(
     rotate_key: bool,
     tell: Tell,
     calibration: CalibrationChoice = "keep",
+    login: Login | None = None,
 ) -> FlashResult:
+    if board.wifi != (login is not None):
+        raise UnusableBoard("a board with `wifi = true` needs a network: add --wifi NAME")
     budget.check_link(board)
     store, log = KeyStore(), FlashLog()
     store.entries()  # an unusable store must show before the board is touched
     log.entries()
+    if login:
+        LinkKeyStore().entries()
     with tempfile.TemporaryDirectory(prefix="s2s-flash-") as scratch:  # only its owner can enter it
         remote = Remote(port, Path(scratch))
         tell(f"Looking at {port}")
@@ -94,6 +102,10 @@ def flash_board(
         key, is_new = choose_key(store, key_file, algorithm, rotate_key, tell)
         if is_new and key.secret:
             write_key_file(image.folder, key.algorithm, key.secret)
+        if login:
+            write_wifi_file(image.folder, login, LinkKeyStore().for_board(key.identity))
+        elif WIFI in found.root:
+            tell("Without --wifi the board leaves its network, and its file with the password is removed.")
         if plan.saved_main:
             tell(f"The board has a main.py of its own, which is kept there as {plan.saved_main}.")
         flash = _record(found, image, key)
@@ -128,6 +140,7 @@ def _install_and_test(
         remote.script(plan.clearing),
         *map(copy, plan.copies),
         *(copy_whole(KEY) if key_is_new else ()),
+        *(copy_whole(WIFI) if image.config.get("wifi") else ()),
         *copy_whole(CONFIG),
         ("soft-reset",),  # boot.py may have imported the old firmware
         remote.script(test),
@@ -225,6 +238,7 @@ def plan_install(board: Probe, image: Image) -> InstallPlan:
         steps.append(f"os.rename({MAIN!r}, {saved_main!r})")
     # An import prefers a stale .py to our .mpy, and either would change the firmware's digest.
     stale = [path for path in board.files if path.endswith(_CODE) and path != MAIN and path not in code]
+    stale += [WIFI] if WIFI in board.root and not image.config.get("wifi") else []
     steps += [f"os.remove({path!r})" for path in stale]
     steps += [f"os.rmdir({path!r})" for path in reversed(board.folders) if path.split("/")[0] == "s2s"]
     folders = {str(folder) for path in code for folder in PurePosixPath(path).parents} - {"."}

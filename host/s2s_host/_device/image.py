@@ -1,7 +1,6 @@
 """The files that go on a board, laid out in a folder as they will lie there."""
 
 import json
-import os
 import secrets
 import shutil
 import tempfile
@@ -14,12 +13,14 @@ from s2s_host._device.boards import Board
 from s2s_host._device.mpy import compile_firmware
 from s2s_host._sim.runtime import load, source_dir
 from s2s_host._trust.keys import UnusableKey
+from s2s_host._trust.ledger import create_private
 from s2s_host._trust.store import Algorithm, KeyBytes
 
 PACKAGE = "lib/s2s"
 MAIN = "main.py"
 CONFIG = "s2s_board.json"
 KEY = "s2s_key.json"
+WIFI = "s2s_wifi.json"
 KEY_VERSION = 1
 
 
@@ -59,8 +60,7 @@ def build_image(
 def write_key_file(folder: Path, algorithm: str, secret: bytes) -> None:
     """Only the owner can read it, and an existing one is never replaced."""
     content = json.dumps({"version": KEY_VERSION, "algorithm": algorithm, "secret": secret.hex()}) + "\n"
-    with open(folder / KEY, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-        file.write(content.encode())
+    create_private(folder / KEY, content.encode())
 
 
 @dataclass(frozen=True)

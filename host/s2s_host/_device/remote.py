@@ -197,6 +197,11 @@ try:
     tell("thumb", True)
 except Exception:
     pass
+try:
+    from network import WLAN
+    tell("wlan", True)
+except ImportError:
+    pass
 tell("root", os.listdir())
 for path in ({PACKAGE!r}, "s2s", {MAIN!r}):
     walk(path)
@@ -222,6 +227,7 @@ class Probe:
     files: dict[str, str]  # SHA-256 by path, of the files that flashing may touch
     folders: list[str]  # parents first
     thumb: bool = False  # it has the inline assembler, without which it cannot load assembly either
+    wlan: bool = False  # it has a driver for a radio
     unique_id: str | None = None
     key_file: str | None = field(default=None, repr=False)  # in hex
     config_file: str | None = None  # in hex
@@ -264,6 +270,11 @@ class Probe:
             raise UnusableBoard(
                 f"'{board.name}' is an {board.chip}, but the board says it is {self.machine!r}; "
                 "`s2s-host boards` lists the others"
+            )
+        if (board.radio or board.wifi) and not self.wlan:
+            raise UnusableBoard(
+                f"'{board.name}' has a radio, but this build of MicroPython ({self.machine}) has no Wi-Fi; "
+                "install the build for that board, or see `s2s-host boards` for the others"
             )
         if not loads:
             raise UnusableBoard(

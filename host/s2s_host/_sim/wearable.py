@@ -81,7 +81,7 @@ class Wearable:
         self._fast = fast
         self._monotonic = monotonic
         self._booted_s: float | None = None
-        self._clock = _Clock()
+        self._clock = TickClock()
         self._link = _Link()
         self._sensors = _Sensors(windows, setup, window_module.Window(board_setup), self._clock)
         self._app = runtime.load("s2s.app").App(
@@ -128,7 +128,7 @@ class Wearable:
         return now_s - self._booted_s
 
 
-class _Clock:
+class TickClock:
     def __init__(self) -> None:
         self.now_s = 0.0
 
@@ -159,7 +159,7 @@ class _Sensors:
     fault = None
 
     def __init__(
-        self, windows: Iterable[BoardWindow | None], setup: BoardSetup, window: Any, clock: _Clock
+        self, windows: Iterable[BoardWindow | None], setup: BoardSetup, window: Any, clock: TickClock
     ) -> None:
         self.sequence = -1
         self._numbered = ((number, item) for number, item in enumerate(windows) if item is not None)

@@ -23,6 +23,7 @@ class Kind(IntEnum):
     STATUS = 4
     TIME = 5
     PREVIEW = 6  # never recorded
+    NETWORK = 7  # never recorded
     STARTING = 14  # never recorded
     # The host's own records. They belong in a recording and are never accepted from the line.
     CLOCK = 0x80
@@ -33,6 +34,9 @@ class Kind(IntEnum):
     TIME_REQUEST = 0x85
     METADATA = 0x86
     LABEL = 0x87
+
+
+PORT_NEWS = (Kind.NETWORK, Kind.STARTING)
 
 
 class Cause(IntEnum):

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from s2s_host._stream.frames import Deframer, Frame, Kind
+from s2s_host._stream.frames import PORT_NEWS, Deframer, Frame, Kind
+from s2s_host._stream.network import NetworkStatus
 from s2s_host._stream.preview import is_preview
 
 SILENCE_S = 6.0  # over two windows, since a board may send only one frame in each
@@ -31,16 +32,20 @@ class SilenceWatch:
         self._unframed = b""  # the end of what has come since then
         self._starting_since_s: float | None = None
         self._stuck = False
+        self._network: NetworkStatus | None = None
 
     def feed(self, data: bytes, now_s: float) -> list[LinkNews]:
         news = []
         frames = [item for item in self._deframer.feed(data) if isinstance(item, Frame)]
         self.unrecorded_bytes = sum(
-            len(frame.encode()) for frame in frames if is_preview(frame) or frame.kind == Kind.STARTING
+            len(frame.encode()) for frame in frames if is_preview(frame) or frame.kind in PORT_NEWS
         )
         frames = [frame for frame in frames if not is_preview(frame)]
         for frame in frames:
-            news += self._on_starting(now_s) if frame.kind == Kind.STARTING else self._on_stream()
+            if frame.kind == Kind.NETWORK:
+                news += self._on_network(NetworkStatus.of(frame))
+            else:
+                news += self._on_starting(now_s) if frame.kind == Kind.STARTING else self._on_stream()
         if frames:
             self._last_frame_s, self._unframed = now_s, b""
             return news
@@ -65,6 +70,12 @@ class SilenceWatch:
                 "over: check its power supply, then run `s2s-host doctor`"
             )
         ]
+
+    def _on_network(self, status: NetworkStatus | None) -> list[LinkNews]:
+        if status is None or status == self._network:
+            return []
+        self._network = status
+        return [LinkNews(f"{self._name} {status.describe()}", healthy=not status.serving)]
 
     def _on_stream(self) -> list[LinkNews]:
         was_away = self.silent or self._starting_since_s is not None

@@ -21,7 +21,7 @@ from contextlib import suppress
 from s2s_host._core.provenance import Summary
 from s2s_host._stream import messages
 from s2s_host._stream.events import Event, StreamStarted, WindowChecked
-from s2s_host._stream.frames import FIRST_HOST_KIND, Cause, Deframer, Frame, Kind, Noise
+from s2s_host._stream.frames import FIRST_HOST_KIND, PORT_NEWS, Cause, Deframer, Frame, Kind, Noise
 from s2s_host._stream.labeller import BoardLabeller
 from s2s_host._stream.messages import HostTime, Malformed, Member, take_id
 from s2s_host._stream.preview import Previews
@@ -176,7 +176,7 @@ class Take:
                 return
             if index == 0:
                 self._record(messages.clock_record(self._clock()))
-            if isinstance(item, Frame) and item.kind == Kind.STARTING:
+            if isinstance(item, Frame) and item.kind in PORT_NEWS:
                 continue  # it is news of the port, and no part of the take
             if isinstance(item, Frame) and item.kind >= FIRST_HOST_KIND:
                 # Record it as noise, or a replay could bring with it the challenge that it answers.

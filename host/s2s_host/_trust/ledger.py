@@ -53,10 +53,13 @@ class Ledger(Generic[T]):
             with locked(self.path):
                 items = self.read()
                 yield items
-                document = {"version": self.version, self.key: items}
-                replace_private(self.path, (json.dumps(document, indent=2, default=_plain) + "\n").encode())
+                replace_private(self.path, self.encode(items))
         except OSError as error:
             raise UnusableStore(f"cannot write {self.title}: {error.strerror or error}") from None
+
+    def encode(self, items: list[T]) -> bytes:
+        document = {"version": self.version, self.key: items}
+        return (json.dumps(document, indent=2, default=_plain) + "\n").encode()
 
 
 def _plain(value: Any) -> Any:
@@ -94,6 +97,12 @@ def locked(path: Path) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+def create_private(path: Path, content: bytes) -> None:
+    """Write a file that only the owner can read. An existing one is never replaced."""
+    with open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        file.write(content)
 
 
 def replace_private(path: Path, content: bytes) -> None:
