@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Protocol
 
+    from .card import Card
     from .link import Clock, Link
     from .preview import Previews
     from .window import Setup, Verdict, Window
@@ -58,6 +59,7 @@ class App:
         self.on_tier: Callable[[int], None] | None = None
         self.load_previews: Callable[[Sender], Previews | None] | None = None  # called at the first request
         self._previews: Previews | None = None
+        self._card: Card | None = None
         self.alert = False  # the loop should not nap, or the host's next request would lie unread
         self._told_ms = 0
         self._laws = laws
@@ -74,6 +76,14 @@ class App:
         self._fault: str | None = None  # as last reported
         self._seal: bytes | None = None
 
+    def log_to(self, open_card: "Callable[[Encoder], Card]") -> "Card":
+        self._card = open_card(self._encoder)
+        return self._card
+
+    def pause(self) -> None:
+        """For whoever must wait: sampling and previews go on."""
+        self._pause()
+
     def run(self) -> None:
         while True:
             if not self.step():
@@ -86,7 +96,7 @@ class App:
         commands.poll()
         if self.alert and self._clock.ticks_diff(self._clock.ticks_ms(), self._told_ms) > _ALERT_MS:
             self.alert = False
-        if commands.seal or commands.preview or commands.challenge is not self._challenge:
+        if commands.seal or commands.preview or commands.card or commands.challenge is not self._challenge:
             self._obey(commands)
         return sender.push() or (not sender.busy and self._start_frame())
 
@@ -99,10 +109,16 @@ class App:
             if commands.challenge[:_TAKE_ID_BYTES] != self._challenge[:_TAKE_ID_BYTES]:
                 self._first = -1
                 self._header_due = True  # so that a host that has just joined need not wait
+                if self._card:
+                    self._card.ask(b"")  # or this take would get windows that the last one asked for
             self._challenge = commands.challenge
         if commands.seal:
             self._seal, commands.seal = commands.seal, None
             self._header_due = True  # a closing frame cannot be checked without one
+        if commands.card:
+            if self._card:
+                self._card.ask(commands.card)
+            commands.card = None
         if commands.preview:
             commands.preview = False
             if self.load_previews:
@@ -113,23 +129,38 @@ class App:
 
     def _start_frame(self) -> bool:
         now_ms = self._clock.ticks_ms()
-        encoder, fault = self._encoder, self._sensors.fault
+        encoder, card = self._encoder, self._card
+        fault = self._sensors.fault or (card.fault if card else None)
         if self._header_due or self._clock.ticks_diff(now_ms, self._header_ms) >= REPEAT_MS:
             self._header_due, self._header_ms = False, now_ms
             self._fault = None  # a fault that lasts is repeated after each header
             self.sender.start(encoder.header, len(encoder.header))
         elif self._seal:
-            self.sender.start(
-                encoder.buffer, encoder.closing(self._challenge, self._seal, self._first, self._last)
-            )
+            self._send_signed(encoder.closing(self._challenge, self._seal, self._first, self._last))
             self._seal = None
         elif fault and fault != self._fault:
             self._fault = fault
             frame = status_frame(fault)
+            if card:
+                card.note(frame)
             self.sender.start(frame, len(frame))
         else:
-            return self._start_window() or (self._commands.heard_us >= 0 and self._tell_time())
+            return (
+                self._start_window() or (self._commands.heard_us >= 0 and self._tell_time()) or self._serve()
+            )
         return True
+
+    def _send_signed(self, length: int) -> None:
+        if self._card:
+            self._card.append(length)
+        self.sender.start(self._encoder.buffer, length)
+
+    def _serve(self) -> bool:
+        """The card answers a host only when the stream has nothing to send."""
+        length = self._card.serve() if self._card and self.sender.finished() else -1
+        if length > 0:
+            self.sender.start(self._encoder.buffer, length)
+        return length >= 0
 
     def _tell_time(self) -> bool:
         commands, sensors, encoder = self._commands, self._sensors, self._encoder
@@ -155,5 +186,5 @@ class App:
         self._last = sequence
         if self._first < 0:
             self._first = sequence
-        self.sender.start(self._encoder.buffer, length)
+        self._send_signed(length)
         return True

@@ -79,6 +79,7 @@ def _describe(config: dict, capture: Capture) -> bytes:
         _count_boot(),
         nonce,
         config.get("calibration"),
+        "card" in config,
     )
 
 
@@ -107,6 +108,9 @@ def assemble(config: dict, link: Link, outputs: Outputs) -> tuple[App, Capture]:
     say_starting(link)
     signer = _signer(load_json("s2s_key.json"))  # which loads machine code, so it comes before any buffer
     button = _open_button(config.get("button"))
+    if "card" in config:
+        from s2s.card import Card
+        from s2s.sdcard import open_slot
     capture = _open_sensors(config, link, outputs)
     if button:
         capture.button = button
@@ -123,4 +127,7 @@ def assemble(config: dict, link: Link, outputs: Outputs) -> tuple[App, Capture]:
     app = App(capture.setup, description, laws, signer, capture, time, link, frames)
     app.on_tier = outputs.judged
     app.load_previews = lambda sender: _load_previews(capture, sender)
+    if "card" in config:
+        device, file_system = open_slot(config["card"], time, app.pause)
+        outputs.card = app.log_to(lambda encoder: Card(device, file_system, encoder, signer, time, app.pause))
     return app, capture

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from .window import Setup
 
 _DIRECTORY = const(0x4000)
+_LOG_VERSION = const(1)
 _SETUP_FIELDS = (
     "imu_rate_mhz",
     "accel_scale",
@@ -33,6 +34,7 @@ def describe(
     boot_count: int,
     boot_nonce: bytes,
     calibration: dict | None = None,  # its "terms" are the set-up's
+    card: bool = False,
 ) -> bytes:
     firmware, limits = digests(package_folder())
     body = {
@@ -49,6 +51,8 @@ def describe(
     }
     if setup.trailer:
         body["trailer"] = list(setup.trailer)
+    if card:
+        body["card"] = _LOG_VERSION
     return json.dumps(body).encode()
 
 

@@ -32,12 +32,14 @@ if TYPE_CHECKING:
 
 _CHALLENGE = b"#s2s1 challenge "
 _CLOSE = b"#s2s1 close "
+_CARD = b"#s2s1 card "
 _TIME = b"#s2s1 time "
 _PREVIEW = b"#s2s1 preview"
 _TIME_BYTES = const(11)
 _TOKEN_BYTES = const(4)
 _CHALLENGE_BYTES = const(24)
 _SEAL_BYTES = const(32)
+_CARD_BYTES = const(13)
 _LINE_BYTES = const(80)
 _READS_PER_POLL = const(256)  # so that a chattering host cannot stop the sampling
 _STALL_MS = const(1000)
@@ -54,6 +56,7 @@ class Commands:
         self.token = bytearray(_TOKEN_BYTES)  # of the latest request for the time
         self.heard_us = -1  # when its first byte was read, until it is answered
         self.preview = False  # a request for previews waits to be noted
+        self.card: bytes | None = None  # a request to the card that waits to be passed on
         self._link = link
         self._clock = clock
         self._started_us = 0
@@ -94,6 +97,7 @@ class Commands:
     def _obey(self, line: bytes) -> None:
         self.challenge = _argument(line, _CHALLENGE, _CHALLENGE_BYTES) or self.challenge
         self.seal = _argument(line, _CLOSE, _SEAL_BYTES) or self.seal
+        self.card = _argument(line, _CARD, _CARD_BYTES) or self.card
 
 
 def _argument(line: bytes, command: bytes, size: int) -> "bytes | None":
@@ -124,6 +128,10 @@ class Sender:
         self._length = length
         self.busy = length > 0 and not self._stalled
         self._moved_ms = self._clock.ticks_ms()
+
+    def finished(self) -> bool:
+        """Whether the last frame went out whole, which a stalled one may yet do."""
+        return self._sent == self._length
 
     def midway(self) -> bool:
         """Whether a part of a frame has gone out, and the rest has not."""

@@ -5,11 +5,16 @@ import time
 from machine import Pin
 from micropython import const
 
+TYPE_CHECKING = const(False)
+if TYPE_CHECKING:
+    from .card import Card
+
 _REJECTED = const(1)
 _REJECTIONS_TO_CLOSE = const(3)
 _STALE_MS = const(8000)  # three windows
 # Sixteen slots of 128 ms, by tier. Until there is one, and on a fault, the LED flashes twice.
 _PATTERNS = (0x0005, 0x5555, 0x0003, 0x0FFF, 0xFFFF)
+_NOT_LOGGING = const(0x0015)  # three flashes. Without a host, nothing else can say so
 
 
 def _output(number: int | str | None) -> Pin | None:
@@ -18,6 +23,7 @@ def _output(number: int | str | None) -> Pin | None:
 
 class Outputs:
     def __init__(self, led: int | str | None, gate: int | None) -> None:
+        self.card: Card | None = None
         self._gate = _output(gate)
         self._led = _output(led)
         self._tier = 0
@@ -41,7 +47,8 @@ class Outputs:
             if self._gate:
                 self._gate.value(0)
         if self._led:
-            self._led.value(_PATTERNS[self._tier] >> (now_ms >> 7 & 15) & 1)
+            pattern = _NOT_LOGGING if self.card and self.card.fault and not faulty else _PATTERNS[self._tier]
+            self._led.value(pattern >> (now_ms >> 7 & 15) & 1)
 
     def off(self) -> None:
         for pin in (self._gate, self._led):

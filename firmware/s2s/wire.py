@@ -133,6 +133,12 @@ class Encoder:
         stuffer.add(self.stream_id, 0, 4)
         return stuffer.end()
 
+    def unsigned(self, payload: "bytes | bytearray", size: int) -> int:
+        """Return the length of the frame that carries `size` bytes, prefix and all. Allocates nothing."""
+        self._stuffer.begin()
+        self._stuffer.add(payload, 0, size)
+        return self._stuffer.end()
+
     def _begin(self, kind: int) -> None:
         self._hash = sha256()
         self._stuffer.begin()

@@ -8,7 +8,6 @@ import s2s_host
 from s2s_host._cli.demo import demo
 from s2s_host._sim.body import simulate
 
-
 pytestmark = pytest.mark.filterwarnings("ignore:.*is not enrolled")
 
 

@@ -112,6 +112,7 @@ def run_board(
     previews=False,
     also_sent=(),
     host=None,
+    away=(),
     **plan,
 ):
     """Listen for `seconds` from power-on, close the take, press Ctrl-C, and let a minute pass.
@@ -119,6 +120,7 @@ def run_board(
     `imu_rows` are fed by sample number, and `emg_codes` by the millisecond. `actions` are lists of a time in
     seconds, a method of the modelled board and its arguments. Each boot but the last ends in a power cut.
     Each of `also_sent` goes before the take's commands in one exchange.
+    `away` lists the spans of seconds in which the line carries nothing either way.
     """
     board = board or _compiled_i386()
     config = config or board_config()
@@ -137,6 +139,7 @@ def run_board(
         "free_bytes": _free_bytes(board),
         "imu": "mpu",
         "imu_options": {},
+        "card_options": {},
         "actions": [],
         "first_tick_us": 0,
         "slice_us": SLICE_US,
@@ -155,6 +158,7 @@ def run_board(
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     host = host or _Host(member, previews)
     host.also_sent = iter(also_sent)
+    host.away = away
     for boot in range(1, boots + 1):
         host.run.line += boot_noise
         with subprocess.Popen(command, **pipes) as process:
@@ -170,6 +174,7 @@ class _Host:
         self.run = Run()
         self.also_sent = iter(())
         self._now_ns = self._heard = 0
+        self.away = ()
         verifier = Verifier(TRUST)
         self._take = Take(verifier, clock=lambda: HostTime(self._now_ns, self._now_ns), member=member)
         self.run.timeline = verifier.timeline
@@ -182,7 +187,7 @@ class _Host:
             assert head[:1] in b"DES", (head + process.stdout.read()).decode(errors="replace")
             body = process.stdout.read(int.from_bytes(head[1:], "little"))
             if head[:1] == b"D":
-                run.line += body
+                run.line += b"" if self._is_away() else body
                 continue
             if head[:1] == b"E":
                 run.log.append(json.loads(body))
@@ -196,12 +201,16 @@ class _Host:
                     return
                 take.request_close()
             reply = b"" if interrupted else next(self.also_sent, b"") + take.commands()
+            reply = b"" if self._is_away() else reply
             run.commands += reply
             if not interrupted and (take.closed or now_ms >= until_ms + 10_000):
                 reply, interrupted = b"\x03", True
             process.stdin.write(bytes([len(reply)]) + reply)
             process.stdin.flush()
         assert process.wait() == 0, process.stderr.read().decode(errors="replace")
+
+    def _is_away(self):
+        return any(start_s <= self._now_ns / 1e9 < stop_s for start_s, stop_s in self.away)
 
     def finish(self):
         self._receive()

@@ -55,6 +55,11 @@ class Board:
 
             sys.modules["network"] = self.radio = network.Radio(clock, self.log, *plan["access_point"])
             sys.modules["select"].poll = network.Poll
+        if "card" in plan["config"]:
+            from models import sdcard
+
+            self.card = sdcard.Model(clock, sdcard.Image("card.img"), **plan["card_options"])
+            sdcard.attach(sys.modules["machine"], self.card, plan["config"]["card"])
         for action in plan["actions"]:
             clock.at(int(action[0] * 1e6), lambda action=action: getattr(self, action[1])(*action[2:]))
         clock.at(plan["sync_us"], self._sync)
@@ -135,6 +140,12 @@ class Board:
         for closed in states:
             if handler := sys.modules["machine"].Pin.switch(self.plan["config"]["button"], closed):
                 self.clock.scheduled.append(handler)
+
+    def insert_card(self, inserted):
+        self.card.insert(inserted)
+
+    def log_card(self):
+        self.log("card", self.card.long_pauses)
 
     def brown_out(self):
         self.chip.power_on()

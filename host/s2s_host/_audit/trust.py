@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from s2s_host._core.marks import Mark
-from s2s_host._core.provenance import Code, Problem, Status
+from s2s_host._core.provenance import Code, Problem, Status, Summary
 from s2s_host._core.recording import NOT_FORGED, Finding, Provenance, Recording, Window
 from s2s_host._core.words import counted
 from s2s_host._stream.events import WindowChecked
@@ -28,7 +28,16 @@ def authenticity(recording: Recording) -> tuple[list[Window], list[Finding]]:
     if Code.FILE_DAMAGE in by_code and by_code.keys() <= {Code.FILE_DAMAGE, Code.EDITED, Status.UNTRUSTED}:
         # A damaged record breaks the seal as an edit does. But every window is there, as it was signed.
         by_code.pop(Code.EDITED, None)
-    return windows, [_finding(problem, provenance) for problem in by_code.values()]
+    findings = [_finding(problem, provenance) for problem in by_code.values()]
+    return windows, findings + _logged(provenance.summary)
+
+
+def _logged(summary: Summary) -> list[Finding]:
+    if not (count := summary.windows["logged"]):
+        return []
+    unknown = "when, or that its end is whole" if summary.logged else "when"
+    message = f"{counted(count, 'window')} from the board's card: signed, but no challenge shows {unknown}"
+    return [Finding(Status.LOGGED.value, message, "Keep your own note of who wore it, and when.", "ready")]
 
 
 def _under_its_own_keys(recording: Recording, provenance: Provenance) -> tuple[list[Window], list[Problem]]:
@@ -69,6 +78,8 @@ def _finding(problem: Problem, provenance: Provenance) -> Finding:
         )
     if problem.code in _INCOMPLETE:
         code = "missing-windows" if problem.code == Code.MISSING else problem.code
+        if provenance.summary.logged:
+            return Finding(code, message, "Seat the card before power-on, and leave it in.", "review")
         return Finding(code, message, "Check the cable, and end a take with Ctrl-C or `--seconds`.", "review")
     advice = "Do not train on it. `s2s-host verify` has the details; get the original, or record it again."
     return Finding(problem.code, message, advice, "quarantined")

@@ -14,6 +14,7 @@ _COMMANDS = {
     "boards": "List the boards that can be flashed, or print one's file.",
     "flash": "Install the firmware on a board, and enrol its key.",
     "listen": "Verify and record a board's live stream.",
+    "pull": "Turn the logs on a board's SD card into recordings.",
     "verify": "Verify recordings, folders of them, or certificates.",
     "keys": "Make, list, import, export and revoke the keys you trust.",
     "describe": "Draft a dataset's description: its columns, units, subjects and labels.",

@@ -1,6 +1,7 @@
 """`s2s-host demo`."""
 
 import secrets
+import tempfile
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
@@ -19,6 +20,7 @@ from s2s_host._core.words import command_line
 from s2s_host._io.request import Overrides
 from s2s_host._sim import sources
 from s2s_host._sim.body import SEGMENTS
+from s2s_host._sim.dropout import Dropout
 from s2s_host._sim.faults import FAULTS
 from s2s_host._sim.gestures import GestureWearer, PromptedBoard
 from s2s_host._sim.muscles import ELECTRODES
@@ -73,6 +75,13 @@ _FAULTS = {
     help=f"On the simulated forearm, 0 to {ELECTRODES}.  [default: 1]",
 )
 @click.option("--wifi", is_flag=True, help="Stream as on Wi-Fi, over a socket that only this computer sees.")
+@click.option(
+    "--card",
+    is_flag=False,
+    flag_value="",
+    metavar="[DIR]",
+    help="Give the board a card, and pull its cable for three windows. DIR keeps the card, for `pull`.",
+)
 @click.option("--fast", is_flag=True, help="Run as fast as possible, not in real time.")
 @click.option("--out", type=click.Path(path_type=Path), metavar="PATH", help="Keep the recording.")
 @label_options
@@ -86,6 +95,7 @@ def demo(
     boards: int,
     emg_channels: int | None,
     wifi: bool,
+    card: str | None,
     fast: bool,
     out: Path | None,
     labeller: Labeller,
@@ -104,8 +114,11 @@ def demo(
         )
     if replay and emg_channels is not None:
         raise click.UsageError("--replay carries the recording's own EMG, so it takes no --emg-channels")
+    if card is not None and (labeller.prompter or boards > 1):
+        raise click.UsageError("--card takes no --boards or --protocol")
     wearables: Sequence[Wearable]
     with refusing(ValueError, OSError):
+        slot = None if card is None else _card_folder(card)
         if labeller.prompter:
             wearables = [_prompted_board(labeller, emg_channels, seconds, fast)]
         elif boards > 1:
@@ -113,21 +126,32 @@ def demo(
                 boards, fault, seconds or _DEFAULT_S, fast, emg_channels=emg_channels
             )
         else:
-            wearables = [_one_board(replay, fault, segment, seconds, fast, overrides, emg_channels)]
+            wearables = [_one_board(replay, fault, segment, seconds, fast, overrides, emg_channels, slot)]
     keys = [board.identity.hex() for board in wearables]
     named: dict[str, Any] = {"public_keys": keys} if boards > 1 else {"public_key": keys[0]}
     with ExitStack() as stack:
-        links = [board.link() for board in wearables]
+        links = [(Dropout(board) if slot else board).link() for board in wearables]
         if wifi:
             with refusing(PortError, OSError):
                 links = [stack.enter_context(over_wifi(link)) for link in links]
         status = run_take(links, demo_trust(*wearables), out, as_json, labeller=labeller, **named)
+    if card:
+        pull = f"s2s-host pull {command_line(card)} --key {keys[0]}"
+        (note if as_json else say)(f"Read its card with: {pull}")
     if out:
         again = f"s2s-host verify {command_line(str(out))} --key {' --key '.join(keys)}"
         (note if as_json else say)(f"Verify it again with: {again}")
     elif not (as_json or fault or replay or boards > 1):
         note("Next, try --fault swapped-axes, or keep a recording with --out take.s2s")
     return status
+
+
+def _card_folder(name: str) -> Path:
+    """Without a name, one that lasts as long as the command."""
+    if not name:
+        return Path(click.get_current_context().with_resource(tempfile.TemporaryDirectory()))
+    Path(name).mkdir(parents=True, exist_ok=True)
+    return Path(name)
 
 
 def _prompted_board(
@@ -151,6 +175,7 @@ def _one_board(
     fast: bool,
     overrides: Overrides,
     emg_channels: int | None,
+    card: Path | None,
 ) -> Wearable:
     if replay:
         setup, windows = sources.replayed(replay, fault, overrides, note)
@@ -161,4 +186,4 @@ def _one_board(
         setup = replace(setup, segment=segment_name(segment))
     if seconds:
         windows = sources.limited(windows, setup, seconds)
-    return Wearable(windows, setup, secrets.token_bytes(KEY_BYTES), fast=fast)
+    return Wearable(windows, setup, secrets.token_bytes(KEY_BYTES), fast=fast, card=card)

@@ -34,6 +34,7 @@ _SLOWEST_RAW_HZ = 500
 @click.option("--emg-rate", type=int, metavar="HZ", help="Samples a second, on each EMG channel.")
 @click.option("--gate", type=int, metavar="GPIO", help="A pin that is high while windows are accepted.")
 @click.option("--button", type=int, metavar="GPIO", help="A pin with a button to ground, to mark events.")
+@click.option("--card/--no-card", default=None, help="Log to an SD card, on the pins in the board's file.")
 @click.option(
     "--algorithm",
     type=click.Choice([ED25519, HMAC_SHA256]),
@@ -59,7 +60,7 @@ def flash(
     Options that you leave out come from the board's file. It is safe to run again at any time.
     """
     with refusing(ValueError):
-        board = load_board(name).adjusted(**options)
+        board = load_board(name).with_card(options.pop("card")).adjusted(**options)
         if network is not None:
             board = replace(board, wifi=True).check()
         wanted = _wanted(calibration)
@@ -100,6 +101,9 @@ def _report(port: str, board: Board, result: FlashResult) -> int:
     gate = "no gate" if board.gate is None else f"gate on GPIO {board.gate}"
     gate += "" if board.button is None else f", button on GPIO {board.button}"
     say(f"Flashed {board.name} as {result.flash.flash_id}: {board.segment}, {emg}, {gate}")
+    if board.slot:
+        wiring = ", ".join(f"{name.upper()} {pin}" for name, pin in board.slot.pins.items())
+        say(f"It logs to an SD card with FAT32 or FAT16, on GPIO {wiring}")
     say(f"Key {result.key.name}  {result.key.algorithm}  {result.key.identity.hex()}")
     if any(check.state == "FAIL" for check in result.checks):
         say(

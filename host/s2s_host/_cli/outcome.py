@@ -69,11 +69,14 @@ def describe_key(stream: StreamStarted) -> str:
 
 def _headline(summary: Summary) -> str:
     total, verified = sum(summary.windows.values()), summary.windows["verified"]
+    verified += summary.windows["logged"]
     if not total:
         return "FAILED: there are no windows"
     if not summary.ok:
         but = ", but the take as a whole did not" if verified == total else ""
         return f"FAILED: {verified} of {counted(total, 'window')} verified{but}"
+    if summary.logged:
+        return f"LOGGED: {counted(total, 'window')}, authentic, unbroken and in agreement with the reference"
     return f"OK: {counted(total, 'window')}, authentic, complete and in agreement with the reference"
 
 
@@ -91,6 +94,12 @@ def _rows(summary: Summary, signers: Signers) -> list[tuple[str, str]]:
         rows.append(("Channel", f"{name}: {', '.join(spells)}"))
     if summary.windows["unchecked"]:
         rows.append(("Note", "an unchecked window agrees, except for a law that used windows not received"))
+    if summary.fetched:
+        rows.append(("Card", f"{counted(summary.fetched, 'window')} fetched after a dropout"))
+    if summary.logged:
+        rows.append(("Note", "a card's log answers no challenge: it is undated, and its end may be cut"))
+    elif summary.windows["logged"]:
+        rows.append(("Note", "a logged window was made after a restart, before the board heard a challenge"))
     if summary.ok and summary.tiers["REJECTED"]:
         rows.append(("Note", "REJECTED windows are authentic, but their samples break the physics"))
     if summary.streams > 1:

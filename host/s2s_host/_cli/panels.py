@@ -335,7 +335,7 @@ class RowsView(PanelView):
         remarks = []
         for number, (port, board) in enumerate(zip(self._ports, self._boards, strict=True), 1):
             counts = Counter(board.summary.windows if board.summary else {})
-            good, total = counts["verified"] + counts["unchecked"], counts.total()
+            good, total = counts["verified"] + counts["unchecked"] + counts["logged"], counts.total()
             table.add_row(
                 Text(str(number), "bold"),
                 self._text(port if len(port) <= _PORT_CELLS else ".." + port[2 - _PORT_CELLS :]),

@@ -30,13 +30,13 @@ def verify(paths: tuple[Path, ...], trust: Trust, as_json: bool) -> int:
     if as_json:
         say_json(found.to_json())
     elif isinstance(found, Several):
-        _show_several(found)
+        show_several(found)
     else:
         _show(found)
     return OK if found.ok else FAILED
 
 
-def _show_several(found: Several) -> None:
+def show_several(found: Several) -> None:
     for path, result in found.results.items():
         say(str(path))
         _show(result)

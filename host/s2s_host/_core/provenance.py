@@ -12,6 +12,7 @@ class Status(StrEnum):
 
     VERIFIED = "verified"  # an enrolled key signed it, in this take, and the reference agrees
     UNCHECKED = "unchecked"  # the same, but a law drew on earlier windows that the host lacks
+    LOGGED = "logged"  # as verified or unchecked, but from a card, so no challenge shows when it was signed
     ALTERED = "altered"
     REPLAYED = "replayed"
     NOT_LIVE = "not-live"
@@ -25,7 +26,7 @@ class Status(StrEnum):
 
     @property
     def accepted(self) -> bool:
-        return self in (Status.VERIFIED, Status.UNCHECKED)
+        return self in (Status.VERIFIED, Status.UNCHECKED, Status.LOGGED)
 
 
 class Code(StrEnum):
@@ -71,23 +72,26 @@ WINDOW_COUNTS = (
     "untrusted",
     "disagreeing",
     "unchecked",
+    "logged",
 )
 
 
 @dataclass(frozen=True)
 class Summary:
-    ok: bool  # never true before the take is closed
+    ok: bool  # never true before a live take is closed
     windows: dict[str, int]  # each window is in exactly one count
-    tiers: dict[str, int]  # of the verified and unchecked windows
+    tiers: dict[str, int]  # of the accepted windows: verified, unchecked and logged
     streams: int
     closed: bool
     skipped_bytes: int
     damaged_frames: int
     problems: list[Problem]
-    # These are of the verified and unchecked windows.
+    # These are of the accepted windows.
     laws_versions: list[int] = field(default_factory=list)
     causes: dict[str, int] = field(default_factory=dict)  # of rejection: windows by check, commonest first
     bad_channels: dict[str, dict[str, int]] = field(default_factory=dict)  # windows by channel and status
+    logged: bool = False  # it is a card's log, not a live take
+    fetched: int = 0  # windows that came from the card after a dropout
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)

@@ -17,7 +17,7 @@ if TYPE_CHECKING:  # it brings pydantic, which `certify` and `load` can do witho
 
 State = Literal["ready", "review", "quarantined"]
 STATES: tuple[State, ...] = ("quarantined", "review", "ready")  # the gravest first
-NOT_FORGED = (None, Status.VERIFIED, Status.UNCHECKED, Status.UNTRUSTED)
+NOT_FORGED = (None, Status.VERIFIED, Status.UNCHECKED, Status.LOGGED, Status.UNTRUSTED)
 
 
 @dataclass(frozen=True)

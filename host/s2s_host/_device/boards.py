@@ -9,7 +9,7 @@ from typing import Annotated, Any, Self
 from s2s_host._core.names import domain_name, segment_name
 from s2s_host._core.schema import Int, MustBe, Then, load_toml, one_of, require_one_of
 from s2s_host._core.signals import GRAVITY
-from s2s_host._device.chips import CHIPS, bus_problem, pin_problem
+from s2s_host._device.chips import CHIPS, bus_problem, pin_problem, spi_problem
 from s2s_host._sim.runtime import boards_dir, load
 
 VERSION = 1
@@ -50,6 +50,22 @@ class EmgConfig:
             object.__setattr__(self, "channels", len(self.pins))
 
 
+@dataclass(frozen=True)
+class CardConfig:
+    """An SD card's slot, on a hardware SPI bus."""
+
+    bus: Int
+    sck: Int
+    mosi: Int
+    miso: Int
+    cs: Int
+    enabled: bool = True
+
+    @property
+    def pins(self) -> dict[str, int]:
+        return {"sck": self.sck, "mosi": self.mosi, "miso": self.miso, "cs": self.cs}
+
+
 _NO_EMG = EmgConfig(pins=(), rate_hz=1000, kind="raw")
 
 
@@ -71,10 +87,28 @@ class Board:
     button: Int | None = None
     radio: Annotated[bool, MustBe("true or false")] = False  # a Pico W's, which is a chip of its own
     wifi: Annotated[bool, MustBe("true or false")] = False  # whether it joins a network
+    card: CardConfig | None = None
 
     @property
     def emg_pins(self) -> tuple[int, ...]:
         return self.emg.pins[: self.emg.channels]
+
+    @property
+    def slot(self) -> CardConfig | None:
+        """The card, if it is in use."""
+        return self.card if self.card and self.card.enabled else None
+
+    def with_card(self, wanted: bool | None) -> Self:
+        """As `flash --card` or `--no-card` asks. None leaves it to the file."""
+        if wanted and not self.card:
+            raise UnusableBoard(
+                "--card needs a [card] table in the board's file, with bus, sck, mosi, miso and cs"
+            )
+        return (
+            self
+            if wanted is None or not self.card
+            else replace(self, card=replace(self.card, enabled=wanted))
+        )
 
     def setup(self) -> Any:
         """The firmware's `Setup`, at the rate asked for. The chip that is found may run a little faster."""
@@ -106,6 +140,7 @@ class Board:
             **({"wifi": True} if self.wifi else {}),
             "gate": self.gate,
             **({} if self.button is None else {"button": self.button}),
+            **({"card": {"bus": self.slot.bus, **self.slot.pins}} if self.slot else {}),
         }
 
     def adjusted(
@@ -161,6 +196,10 @@ class Board:
             )
         uses = [("imu.sda", self.imu.sda), ("imu.scl", self.imu.scl), ("led", self.led), ("gate", self.gate)]
         uses.append(("button", self.button))
+        if slot := self.slot:
+            uses += [(f"card.{name}", pin) for name, pin in slot.pins.items()]
+            if problem := spi_problem(self.chip, slot.bus, slot.sck, slot.mosi, slot.miso):
+                raise UnusableBoard(f"card: {problem}")
         roles = dict.fromkeys(_RADIO_PINS if self.radio else (), "the radio")
         for role, pin in (*(("emg.pins", pin) for pin in self.emg_pins), *uses):
             if pin is None:

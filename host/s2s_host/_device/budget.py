@@ -23,6 +23,7 @@ _MARGIN_BYTES = 8_000  # for another release of MicroPython, and for holes in th
 _VIPER_CODE_BYTES = 44_000  # for Xtensa, which takes the most
 _THUMB_CODE_BYTES = 16_000
 _BUTTON_BYTES = 2_000  # its module and its ring of presses
+_CARD_HEAP_BYTES = 24_000  # the log's and the driver's code, names and buffers, and FAT's
 _WIFI_BYTES = 12_000  # its code and three connections, on 32-bit MicroPython
 # Assumed. A Pico W's radio has memory of its own, but an ESP32's takes what the heap would grow into.
 _ESP32_RADIO_BYTES = 100_000
@@ -82,6 +83,7 @@ def heap_bytes(board: Board, thumb: bool = True) -> int:
     code = _FIXED_HEAP_BYTES + (machine_code_bytes(board, thumb) if board.chip.startswith("rp2") else 0)
     code += _EMG_CODE_BYTES if board.emg.channels else 0
     code += 0 if board.button is None else _BUTTON_BYTES
+    code += _CARD_HEAP_BYTES if board.slot else 0
     return code + _MARGIN_BYTES + buffer_bytes(board) + wifi_bytes(board)
 
 
@@ -96,5 +98,6 @@ def check_heap(board: Board, free_bytes: int, thumb: bool = True) -> None:
             f"Code, tables and margin {needed - buffers - wifi} B + {f'Wi-Fi {wifi} B + ' if wifi else ''}"
             f"sample buffers {buffers} B = {needed} B, and {free_bytes} B are free. "
             "Lower a rate, or use fewer EMG channels"
+            + (f", or do without the card, which is {_CARD_HEAP_BYTES} B of the code" if board.slot else "")
             + (". Wi-Fi on an ESP32-S3 needs a module with PSRAM" if wifi > _WIFI_BYTES else "")
         )

@@ -77,3 +77,16 @@ def bus_problem(chip_name: str, bus: int, sda: int, scl: int) -> str | None:
             f"{2 * bus + 8}, ... and its SCL one of {2 * bus + 1}, {2 * bus + 5}, {2 * bus + 9}, ..."
         )
     return None
+
+
+def spi_problem(chip_name: str, bus: int, sck: int, mosi: int, miso: int) -> str | None:
+    """An ESP32 routes a bus to any pins. An rp2's two buses take turns, eight pins at a time."""
+    on_rp2 = chip_name.startswith("rp2")
+    buses = (0, 1) if on_rp2 else (1,) if chip_name == "esp32c3" else (1, 2)
+    if bus not in buses:
+        return f"the {chip_name} has no SPI bus {bus}: use {' or '.join(map(str, buses))}"
+    for name, pin, place in (("SCK", sck, 2), ("MOSI", mosi, 3), ("MISO", miso, 0)) if on_rp2 else ():
+        allowed = [one for one in CHIPS[chip_name].pins if one % 4 == place and one // 8 % 2 == bus]
+        if pin not in allowed:
+            return f"the {name} of SPI bus {bus} is one of GPIO {', '.join(map(str, allowed))}, not {pin}"
+    return None

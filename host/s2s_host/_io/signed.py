@@ -17,6 +17,7 @@ from s2s_host._core.verdict import Verdict
 from s2s_host._io.request import Overrides
 from s2s_host._io.signed_labels import with_labels
 from s2s_host._stream.events import WindowChecked
+from s2s_host._stream.messages import HostTime
 from s2s_host._stream.recording import MAGIC, read_events, read_member
 from s2s_host._stream.timeline import Timeline
 from s2s_host._stream.verifier import Verifier
@@ -106,7 +107,7 @@ def read_signed(name: str, path: Path, overrides: Overrides) -> Recording:
                 continue
         left_out += 1
     summary = verifier.summary()
-    placed = _timeline([[boot[number] for number in sorted(boot)] for boot in boots.values()])
+    placed = _timeline([_as_if_live([boot[number] for number in sorted(boot)]) for boot in boots.values()])
     shared = verifier.timeline
     shared_notes = _share(placed, shared) if shared else ()
     t, accel, gyro = _imu(placed)
@@ -165,6 +166,21 @@ def read_signed(name: str, path: Path, overrides: Overrides) -> Recording:
         Provenance(summary, spans, first.event.key_name, overrides.keys),
     )
     return with_labels(recording, verifier.labels, [one.button for one in placed])
+
+
+def _as_if_live(boot: list[_Placed]) -> list[_Placed]:
+    """A window fetched from the card came late. Give it the arrival that its live neighbour implies."""
+    live = next((one for one in boot if not one.event.fetched), None)
+    for one in boot:
+        if not one.event.fetched:
+            live = one
+            continue
+        one.event = replace(one.event, signed_after_utc_ms=None)  # which may be as old as the dropout
+        if live and (heard := live.event.received):
+            later_ns = 1000 * (one.start_us - live.start_us)
+            implied = HostTime(heard.utc_ns + later_ns, heard.monotonic_ns + later_ns)
+            one.event = replace(one.event, received=implied)
+    return boot
 
 
 def _timeline(boots: list[list[_Placed]]) -> list[_Placed]:
@@ -263,7 +279,8 @@ def _calibration_notes(placed: list[_Placed]) -> tuple[str, ...]:
 
 def _notes(summary: Summary, left_out: int, lost: int, boots: int, overrides: Overrides) -> tuple[str, ...]:
     messages = dict.fromkeys(problem.message for problem in summary.problems)
-    notes = ["verified: authentic and complete"] if summary.ok else [f"NOT verified: {m}" for m in messages]
+    sound = "logged: authentic, from a card" if summary.logged else "verified: authentic and complete"
+    notes = [sound] if summary.ok else [f"NOT verified: {m}" for m in messages]
     if left_out:
         notes.append(f"windows left out as altered, repeated or unreadable: {left_out}")
     if lost:

@@ -106,7 +106,7 @@ def _parts(axis: Axis, most: int) -> list[Axis]:
 # Who signed a recording, and with which calibration.
 
 # The signature of a window that disagrees with the reference is still good.
-_VOUCHED = (Status.VERIFIED, Status.UNCHECKED, Status.DISAGREEING)
+_VOUCHED = (Status.VERIFIED, Status.UNCHECKED, Status.LOGGED, Status.DISAGREEING)
 
 
 def signers(signed: Provenance) -> list[Signer]:

@@ -6,10 +6,12 @@ from array import array
 from collections import deque
 from collections.abc import Callable, Iterable
 from dataclasses import asdict, fields
+from pathlib import Path
 from typing import Any
 
 from s2s_host._core.signals import BoardSetup, BoardWindow
 from s2s_host._sim import runtime
+from s2s_host._sim.card import FolderCard
 from s2s_host._stream.listen import HostClock, Link
 from s2s_host._trust.keys import ED25519, Trust, TrustedKey
 
@@ -34,7 +36,7 @@ class Wearable:
 
     In real time a window is ready when its last sample is due; if `fast`, each read brings the next one.
     A None among `windows` is one that the board dropped. After the last, it still answers commands.
-    `laws` and `laws_version` stand in for the firmware's own.
+    `laws` and `laws_version` stand in for the firmware's own, and the folder `card` for an SD card.
     """
 
     name = "the simulated wearable"
@@ -54,6 +56,7 @@ class Wearable:
         laws_version: int | None = None,
         calibration: dict[str, Any] | None = None,
         monotonic: Callable[[], float] = time.monotonic,
+        card: Path | None = None,
     ) -> None:
         window_module = runtime.load("s2s.window")
         # A set-up's terms are signed only as part of the header's calibration.
@@ -76,6 +79,7 @@ class Wearable:
             boot_count,
             secrets.token_bytes(16),
             calibration,
+            card is not None,
         )
         self.identity = bytes(signer.identity)
         self._fast = fast
@@ -87,6 +91,13 @@ class Wearable:
         self._app = runtime.load("s2s.app").App(
             board_setup, description, laws, signer, self._sensors, self._clock, self._link
         )
+        if card:
+            slot, make_card = FolderCard(card), runtime.load("s2s.card").Card
+            self._app.log_to(
+                lambda encoder: make_card(
+                    slot, slot.file_system, encoder, signer, self._clock, self._app.pause
+                )
+            )
         self._app.load_previews = lambda sender: runtime.load("s2s.preview").Previews(
             board_setup, _Filling(self._sensors, window_module.Window(board_setup)), self._clock, sender
         )
@@ -95,6 +106,11 @@ class Wearable:
     def finished(self) -> bool:
         """Whether every window has been read, so that it is time to close the take."""
         return self._sensors.upcoming is None
+
+    @property
+    def sequence(self) -> int:
+        """Of the latest window."""
+        return self._sensors.sequence
 
     def link(self) -> Link:
         """For a take that lasts until the windows run out."""

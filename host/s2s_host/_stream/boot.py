@@ -27,6 +27,7 @@ class Arrival:
     answers: bool  # it signs a challenge that this take sent
     foreign: bool  # it signs no challenge, or one of another take
     damage: int  # damaged frames so far
+    fetched: bool = False  # from the board's card, after a dropout
 
 
 class Signer:
@@ -129,6 +130,7 @@ class Boot:
         self.signer = signer
         self.key_proven = False  # something in this stream carried a good signature
         self.live = False
+        self.logged = False  # until it is live, its windows count as a card's
         self.superseded = False  # the board has booted again since
         self.order = Order()
         self._emit = emit
@@ -139,6 +141,16 @@ class Boot:
         self._judge = Judge(header, make_checker)
         # Windows out of turn get a judge of their own, or they would spoil the laws' memory.
         self._side_judge = Judge(header, make_checker)
+
+    @property
+    def next_sequence(self) -> int:
+        return self.order.seen.stop
+
+    def follows(self, other: "Boot") -> bool:
+        """Whether this is a later boot of the same board."""
+        ours, theirs = self.header, other.header
+        same_board = (ours.identity, ours.flash_id) == (theirs.identity, theirs.flash_id)
+        return same_board and ours.boot_count > theirs.boot_count
 
     def authenticate(self, arrival: Arrival) -> bool:
         """Report the window and return False if its signature is bad."""
@@ -161,7 +173,7 @@ class Boot:
 
     def admit(self, arrival: Arrival) -> None:
         """Take an authenticated window. Until the stream proves live it waits."""
-        if self.live or self.signer.distrust:
+        if self.live or self.logged or self.signer.distrust:
             self._place(arrival)
             return
         self._waiting.append(arrival)
@@ -177,6 +189,11 @@ class Boot:
                 self._place(arrival)
             else:
                 self._not_live(arrival)
+
+    def accept_as_logged(self) -> None:
+        self.logged = True
+        while self._waiting:
+            self._place(self._waiting.popleft())
 
     def give_up(self) -> None:
         while self._waiting:
@@ -219,6 +236,8 @@ class Boot:
         cause = "dropped by the board, lost or removed"
         if damaged:
             cause = "a frame was damaged on the line or in the file"
+        if self.logged and not seen and not self.live:
+            self._report_gap(range(sequence), "the card came in late, or the start of its log is cut")
         self._report_gap(self.order.extend(sequence), cause)
         if early:
             self._report(arrival, Status.REORDERED, f"came after window {seen.stop - 1}")
@@ -226,7 +245,8 @@ class Boot:
             self._report(arrival, Status.REORDERED, "came after windows of a later boot")
         else:
             judgement = self._judge.judge(sequence, arrival.signed)
-            self._conclude(arrival, judgement.status, judgement.reason, judgement)
+            status = Status.LOGGED if judgement.status.accepted and not self.live else judgement.status
+            self._conclude(arrival, status, judgement.reason, judgement)
 
     def _not_live(self, arrival: Arrival) -> None:
         self.order.refuse(arrival.start.sequence)
@@ -254,6 +274,7 @@ class Boot:
                 key_name=signer.name,
                 received=arrival.received,
                 signed_after_utc_ms=challenge_utc_ms(arrival.start.challenge) if arrival.answers else None,
+                fetched=arrival.fetched,
             )
         )
 

@@ -33,6 +33,7 @@ class WindowChecked:
     key_name: str | None = None
     received: HostTime | None = None  # when its last byte reached the host
     signed_after_utc_ms: int | None = None  # the time in the challenge it signs, if this host sent that
+    fetched: bool = False  # it came late, from the board's card
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ class Tally:
         self._laws_versions: set[int] = set()
         self._causes: Counter[str] = Counter()
         self._bad_channels: dict[str, Counter[str]] = defaultdict(Counter)
-        self._streams = self._skipped_bytes = self._damaged_frames = 0
+        self._streams = self._skipped_bytes = self._damaged_frames = self._fetched = 0
 
     @property
     def received(self) -> int:
@@ -88,9 +89,9 @@ class Tally:
         if not self._windows["missing"]:
             del self._problems[Code.MISSING.value]
 
-    def summary(self, closed: bool) -> Summary:
+    def summary(self, closed: bool, logged: bool = False) -> Summary:
         return Summary(
-            ok=closed and self.received > 0 and not self._problems,
+            ok=(closed or logged) and self.received > 0 and not self._problems,
             windows=dict(self._windows),
             tiers=dict(self._tiers),
             streams=self._streams,
@@ -101,10 +102,13 @@ class Tally:
             laws_versions=sorted(self._laws_versions),
             causes=dict(self._causes.most_common()),
             bad_channels={name: dict(own.most_common()) for name, own in sorted(self._bad_channels.items())},
+            logged=logged,
+            fetched=self._fetched,
         )
 
     def _add_window(self, event: WindowChecked) -> None:
         self._windows[_COUNTED_AS.get(event.status, event.status.value)] += 1
+        self._fetched += event.fetched
         if not event.status.accepted:
             self._add_problem(event.status.value, event.reason, 1)
         elif verdict := event.verdict:

@@ -24,6 +24,10 @@ class Kind(IntEnum):
     TIME = 5
     PREVIEW = 6  # never recorded
     NETWORK = 7  # never recorded
+    OPENING = 9  # only in a card's log
+    CARD_DONE = 10  # these three answer a request to the card, and are never recorded
+    CARD_ENTRY = 11
+    CARD_PIECE = 12
     STARTING = 14  # never recorded
     # The host's own records. They belong in a recording and are never accepted from the line.
     CLOCK = 0x80
@@ -34,6 +38,8 @@ class Kind(IntEnum):
     TIME_REQUEST = 0x85
     METADATA = 0x86
     LABEL = 0x87
+    PULLED = 0x8A
+    FETCHED = 0x8B
 
 
 PORT_NEWS = (Kind.NETWORK, Kind.STARTING)

@@ -55,6 +55,7 @@ class Session:
         self._close_by: float | None = None
         self._listened = ListeningTime(clock())
         self._watch = SilenceWatch(port.name, 0)
+        self._fetch_progress = 0
 
     def step(self) -> list[News]:
         self.idle = True
@@ -68,6 +69,7 @@ class Session:
                 self._reopen()
         except RecordingError as error:
             self.failure = error
+        self._follow_backfill()
         overdue = self._close_by is not None and self._listened.seconds >= self._close_by
         self.done = self._take.closed or overdue or self.failure is not None
         return self._drain()
@@ -89,6 +91,15 @@ class Session:
     def summary(self) -> Summary:
         return self._take.summary()
 
+    def _follow_backfill(self) -> None:
+        """A take that is closing waits for as long as its card keeps giving what it lacks."""
+        backfill = self._take.backfill
+        self._news += [LinkNews(words, healthy=words.startswith("fetching")) for words in backfill.news]
+        backfill.news.clear()
+        if self._close_by is not None and backfill.progress != self._fetch_progress:
+            self._close_by = self._listened.seconds + CLOSE_WAIT_S
+        self._fetch_progress = backfill.progress
+
     def _close_wait_s(self) -> float:
         if self._reopen_at is not None or self._watch.silent:
             return 0
@@ -98,6 +109,7 @@ class Session:
         try:
             if command := self._take.commands():
                 self._port.write(command)
+            self._follow_backfill()
             data = self._port.read()
         except PortError:
             # Close it at once, or Linux gives the board another name when it returns.

@@ -24,6 +24,7 @@ _LABELS: dict[int, bytes] = {
     Kind.HEADER: b"s2s/1 header\0",
     Kind.WINDOW: b"s2s/1 window\0",
     Kind.CLOSING: b"s2s/1 closing\0",
+    Kind.OPENING: b"s2s/1 log\0",
 }
 _WINDOW_START = struct.Struct("<32s24sI")
 _WINDOW_FIELDS = struct.Struct("<3IiIIi3I6B")
@@ -193,8 +194,12 @@ def parse_closing(signed: Signed) -> Closing:
 
 
 def parse_status(frame: Frame) -> str:
+    return printable(frame.content)
+
+
+def printable(words: bytes) -> str:
     """The board's words. Anyone can forge them, so nothing a terminal would act on survives."""
-    text = frame.content[:200].decode(errors="replace")
+    text = words[:200].decode(errors="replace")
     return "".join(letter if letter.isprintable() else "?" for letter in text)
 
 

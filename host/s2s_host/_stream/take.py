@@ -20,6 +20,8 @@ from contextlib import suppress
 
 from s2s_host._core.provenance import Summary
 from s2s_host._stream import messages
+from s2s_host._stream.backfill import Backfill, Received
+from s2s_host._stream.card import FETCHED
 from s2s_host._stream.events import Event, StreamStarted, WindowChecked
 from s2s_host._stream.frames import FIRST_HOST_KIND, PORT_NEWS, Cause, Deframer, Frame, Kind, Noise
 from s2s_host._stream.labeller import BoardLabeller
@@ -70,6 +72,7 @@ class Take:
         labels: BoardLabeller | None = None,
     ) -> None:
         self.previews = Previews()
+        self.backfill = Backfill(verifier)
         self._verifier = verifier
         self._writer = writer
         self._clock = clock
@@ -80,6 +83,7 @@ class Take:
         self._answered = False
         self._closing = False
         self._writable = True
+        self._stamped: HostTime | None = None  # by the latest clock record
         self._labels = labels
         self._time_requests = TimeRequests() if member else None
         if member:
@@ -99,14 +103,21 @@ class Take:
     def commands(self) -> bytes:
         """What to send to the board now: usually nothing. Call it before every read."""
         now = self._clock()
-        wait_ns = _REFRESH_NS if self._answered and not self._closing else _RETRY_NS
         if self.closed:
             return b""
         self._record_labels()
+        request = self.backfill.command(now.monotonic_ns)
+        self._record_released(self.backfill.release())
+        if self._closing and self.backfill.waiting:  # the seal must cover what is fetched
+            return request
+        return self._due_command(now) + request  # in this order, since a new take cancels a request
+
+    def _due_command(self, now: HostTime) -> bytes:
+        wait_ns = _REFRESH_NS if self._answered and not self._closing else _RETRY_NS
         if self._sent_ns is not None and now.monotonic_ns - self._sent_ns < wait_ns:
             return self._time_command(now) or self.previews.command(now.monotonic_ns)
         self._sent_ns = now.monotonic_ns
-        self._record(messages.clock_record(now))
+        self._stamp(now)
         if self._closing:
             seal = self._verifier.seal.digest()
             self._record(Frame.unsigned(Kind.CLOSE_REQUEST, seal))
@@ -124,6 +135,7 @@ class Take:
     def disconnected(self) -> list[Event]:
         """The port went away. Whatever comes back is challenged afresh."""
         self._start_over()
+        self.backfill.disconnected()
         self._record_received(self._deframer.flush())
         return self._drain()
 
@@ -141,6 +153,7 @@ class Take:
         if self._writable:
             self._record_labels()
             self._record_received(self._deframer.flush())
+            self._record_released(self.backfill.release(everything=True))
         return self._drain() + self._verifier.finish()
 
     def summary(self) -> Summary:
@@ -161,7 +174,7 @@ class Take:
         )
         if token is None:
             return b""
-        self._record(messages.clock_record(now))
+        self._stamp(now)
         self._record(Frame.unsigned(Kind.TIME_REQUEST, token))
         return messages.time_command(token)
 
@@ -171,22 +184,38 @@ class Take:
             self._time_requests.restart()
 
     def _record_received(self, items: Iterable[Frame | Noise]) -> None:
-        for index, item in enumerate(self.previews.divert(items)):
+        now = None
+        for item in self.previews.divert(items):
             if self.closed:
                 return
-            if index == 0:
-                self._record(messages.clock_record(self._clock()))
+            now = now or self._clock()
             if isinstance(item, Frame) and item.kind in PORT_NEWS:
                 continue  # it is news of the port, and no part of the take
             if isinstance(item, Frame) and item.kind >= FIRST_HOST_KIND:
                 # Record it as noise, or a replay could bring with it the challenge that it answers.
                 item = Noise.of(item.encode()[1:-1], Cause.STRAY)
-            self._record(item if isinstance(item, Frame) else messages.noise_record(item))
+            frame = item if isinstance(item, Frame) else messages.noise_record(item)
+            self._record_released(self.backfill.admit(frame, now))
             if self._time_requests and isinstance(item, Frame) and item.kind == Kind.TIME:
                 with suppress(Malformed):  # the verifier has reported it
                     reply, now_ns = messages.parse_time(item), self._clock().monotonic_ns
                     if self._time_requests.replied(reply.token, now_ns) and self._labels:
                         self._labels.round_trip(self._time_requests.sent_ns / 1e9, reply, now_ns / 1e9)
+
+    def _record_released(self, released: Iterable[Received]) -> None:
+        """A frame that was held keeps the time at which it came."""
+        for frame, time_received, fetched in released:
+            if self.closed:
+                return
+            if time_received is not self._stamped:
+                self._stamp(time_received)
+            if fetched:
+                self._record(FETCHED)
+            self._record(frame)
+
+    def _stamp(self, now: HostTime) -> None:
+        self._stamped = now
+        self._record(messages.clock_record(now))
 
     def _record(self, frame: Frame) -> None:
         if self._writer:

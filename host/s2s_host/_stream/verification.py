@@ -194,11 +194,11 @@ def verify_paths(paths: Sequence[Path], trust: Trust) -> Verified | Several:
     if not targets:
         raise RecordingError(f"there is no recording or certificate in {', '.join(map(str, paths))}")
     if len(paths) == 1 and targets == list(paths):
-        return _verify_one(targets[0], trust)
+        return verify_one(targets[0], trust)
     found = Several({}, {})
     for target in targets:
         try:
-            found.results[target] = _verify_one(target, trust)
+            found.results[target] = verify_one(target, trust)
         except ValueError as error:
             found.unreadable[target] = str(error)
     if not found.results:
@@ -220,7 +220,7 @@ def _targets(path: Path, visited: set[Path]) -> Iterator[Path]:
             yield inside
 
 
-def _verify_one(path: Path, trust: Trust) -> Verified:
+def verify_one(path: Path, trust: Trust) -> Verified:
     if os.path.isdir(path):
         return verify_folder(path, trust)
     if certificate.is_certificate(path):

@@ -18,6 +18,7 @@ from s2s_host._trust.keys import Trust
 MAX_HELD_WINDOWS = 8  # waiting for a header, which comes every second window or so
 MAX_STREAMS = 16
 _REMEMBERED_CHALLENGES = 64
+_IN_A_LOG = (Kind.HEADER, Kind.OPENING, Kind.WINDOW, Kind.CLOSING, Kind.STATUS, Kind.NOISE)
 _EDITED = "the recording is not what the host held when the take was closed: it was edited or damaged"
 
 
@@ -44,6 +45,16 @@ class Verifier:
         self._now: HostTime | None = None
         self._damage = 0
         self._board_status = ""
+        self._pulled = False  # the first record says that this is a card's log
+        self._opened: bytes | None = None  # the stream whose board has signed that it is
+        self._fetched = False  # the last record says that the next window came from the card
+
+    @property
+    def live_boot(self) -> Boot | None:
+        return self._current
+
+    def boot(self, stream_id: bytes) -> Boot | None:
+        return self._boots.get(stream_id)
 
     def feed(self, record: Frame | Noise) -> list[Event]:
         """`Noise` here is damage to the file. Noise on the line comes wrapped in a host record."""
@@ -55,6 +66,7 @@ class Verifier:
         else:
             self._dispatch(record)
             self.seal.add(record)
+            self._fetched = record.kind == Kind.FETCHED
         return self._drain()
 
     def finish(self) -> list[Event]:
@@ -63,7 +75,11 @@ class Verifier:
             self._orphan(self._held.popleft())
         for boot in self._boots.values():
             boot.give_up()
-        if not self.closed:
+        if self._pulled and not self._opened:
+            self._notify(
+                Code.EDITED, "the recording claims to be a card's log, but no board signed that it is"
+            )
+        elif not self.closed and not self._pulled:
             self._report_unclosed()
         if not self._tally.received:
             said = f" (the board says: {self._board_status})" if self._board_status else ""
@@ -71,12 +87,15 @@ class Verifier:
         return self._drain()
 
     def summary(self) -> Summary:
-        return self._tally.summary(self.closed)
+        return self._tally.summary(self.closed, self._opened is not None)
 
     def _dispatch(self, frame: Frame) -> None:
         if frame.version != VERSION:
             message = f"a frame has format version {frame.version}, and this s2s-host reads only {VERSION}"
             self._notify(Code.UNKNOWN_VERSION, message)
+            return
+        if self._pulled and frame.kind not in _IN_A_LOG:
+            self._notify(Code.EDITED, f"a record of kind {frame.kind} was put into a card's log")
             return
         try:
             match frame.kind:
@@ -106,6 +125,13 @@ class Verifier:
                         self.timeline.request(frame.content, self._now)
                 case Kind.TIME:
                     self._on_time(messages.parse_time(frame))
+                case Kind.PULLED:
+                    self._require_first()
+                    self._pulled = True
+                case Kind.OPENING:
+                    self._on_opening(frame)
+                case Kind.FETCHED:
+                    pass  # `feed` notes it
                 case _:
                     raise Malformed("no such kind exists")
         except Malformed as error:
@@ -132,9 +158,26 @@ class Verifier:
         else:
             self.labels.add(frame)
 
-    def _on_member(self, frame: Frame) -> None:
+    def _require_first(self) -> None:
         if self.seal.digest() != Seal().digest():
             raise Malformed("it belongs at the start of a recording")
+
+    def _on_opening(self, frame: Frame) -> None:
+        """A board never streams this frame, so a live take cannot be passed off as a log."""
+        signed = messages.split_signed(frame)
+        boot = self._boots.get(signed.body)
+        if not self._pulled or self._opened or boot is None:
+            raise Malformed("it belongs once in a card's log, after the header")
+        if boot.signer.refutes(signed):
+            self._notify(
+                Code.ALTERED_FRAME, "a log's opening was changed, or not signed by the key it claims"
+            )
+            return
+        self._opened = signed.body
+        boot.accept_as_logged()
+
+    def _on_member(self, frame: Frame) -> None:
+        self._require_first()
         self.timeline, self._take_id = Timeline(Member.parse(frame)), take_id(frame)
 
     def _on_time(self, reply: messages.TimeReply) -> None:
@@ -200,7 +243,7 @@ class Verifier:
         start = messages.parse_window_start(signed)
         answers = start.challenge in self._challenges
         foreign = not answers and not self._is_of_this_take(start.challenge)
-        arrival = Arrival(signed, start, self._now, answers, foreign, self._damage)
+        arrival = Arrival(signed, start, self._now, answers, foreign, self._damage, self._fetched)
         self.seal.note_stream(start.stream_id)
         if boot := self._boots.get(start.stream_id):
             self._deliver(boot, arrival)
@@ -221,6 +264,8 @@ class Verifier:
         if boot.authenticate(arrival):
             if arrival.answers:
                 self._go_live(boot, arrival.start.sequence)
+            elif arrival.fetched and self._current and boot.follows(self._current):
+                boot.accept_as_logged()  # the board restarted while it was away, and has heard no challenge
             boot.admit(arrival)
 
     def _orphan(self, arrival: Arrival) -> None:
@@ -255,6 +300,8 @@ class Verifier:
                 Code.ALTERED_FRAME, "a closing frame was changed, or not signed by the key it claims"
             )
             return
+        if self._pulled:
+            return  # it closed some host's take, and the log goes on
         request = self.seal.find(closing.seal)
         if request is None:
             self._unmatched = boot, closing

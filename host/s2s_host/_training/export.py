@@ -159,9 +159,13 @@ def describe(selection: Selection) -> dict[str, Any]:
 
 
 def _verification(summary: Summary) -> dict[str, Any]:
-    """Less what the metadata says for each stream and window."""
-    of_the_laws = ("laws_versions", "causes", "bad_channels")
-    return {name: value for name, value in summary.to_json().items() if name not in of_the_laws}
+    """Less what the metadata says for each stream and window, and what is about a card if none had a part."""
+    said = summary.to_json()
+    for name in ("laws_versions", "causes", "bad_channels"):
+        del said[name]
+    if not (summary.logged or summary.fetched):
+        del said["logged"], said["fetched"], said["windows"]["logged"]
+    return said
 
 
 def _stream(header: Header) -> dict[str, Any]:
