@@ -13,7 +13,7 @@ TORCH ?= torch==2.13.0
 PYTEST := $(BIN)/pytest --quiet --numprocesses=auto --maxprocesses=4
 
 .PHONY: demo firmware test test-slow test-pico lint types types-torch format
-.PHONY: accuracy laws diagnosis duplicates labels memory evidence physics-loss bench limits budget runtimes micropython ulab pico
+.PHONY: accuracy laws diagnosis duplicates labels memory dropouts evidence physics-loss bench limits budget runtimes micropython ulab pico
 
 # The matrices are tiny, and each process already has a core.
 export OPENBLAS_NUM_THREADS ?= 1
@@ -74,6 +74,9 @@ labels: $(INSTALLED_BENCH)
 
 memory: $(INSTALLED_BENCH)
 	PYTHONPATH=tests $(BIN)/python -m benchmarks.speed.memory $(ARGS)
+
+dropouts: $(INSTALLED_BENCH) micropython
+	PYTHONPATH=tests $(BIN)/python -m benchmarks.dropouts $(ARGS)
 
 evidence: $(INSTALLED_BENCH)
 	PYTHONPATH=tests $(BIN)/python -m benchmarks.evidence $(ARGS)

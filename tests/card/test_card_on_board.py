@@ -4,8 +4,10 @@ from pathlib import Path
 
 import pytest
 
+from s2s_host._device import budget
+from s2s_host._device.boards import load_board
 from support.bench import LED, assert_counting, assert_emg_unbroken
-from support.card import PAUSING, pulled_summaries, run_with_card
+from support.card import PAUSING, pulled_summaries, run_with_card, run_with_card_on_wifi
 from support.micropython import runtime
 from support.stream import codes, counts
 
@@ -39,6 +41,18 @@ def test_dropouts_and_pauses_of_half_a_second_lose_nothing(tmp_path, chip, emg_h
     assert run.logged("card")[0][1] >= 25
     (pulled,) = pulled_summaries(tmp_path)
     assert pulled.ok and pulled.windows["logged"] >= count
+
+
+def test_dropouts_on_wifi_lose_nothing_either(tmp_path):
+    run = run_with_card_on_wifi(tmp_path, 48, [(8, 22), (30, 42)], card_options=PAUSING)
+    assert_stream_whole(run)
+    assert counts(run.summary) == {"verified": len(run.windows)} and run.summary.fetched >= 8
+
+
+def test_a_board_with_a_card_logs_and_resends_within_its_budget(tmp_path):
+    free_bytes = budget.heap_bytes(load_board("pico").with_card(True)) - 5000
+    run = run_with_card(tmp_path, 14, away=[(6, 11)], free_bytes=free_bytes)
+    assert run.summary.ok and run.summary.fetched and not run.words
 
 
 def test_each_boot_has_a_log_though_no_host_listens(tmp_path):
