@@ -14,10 +14,15 @@ import pytest
 import s2s_host
 from s2s_host._core.provenance import Status
 from s2s_host._stream.frames import Deframer, Frame, Kind
+from s2s_host._stream.labeller import Labeller
 from s2s_host._stream.messages import HostTime, Member
 from s2s_host._stream.preview import COMMAND
-from support.bench import arm_rows, assert_counting, run_board
+from s2s_host._stream.protocol import Gesture, Protocol
+from s2s_host._stream.take import Take
+from s2s_host._stream.verifier import Verifier
+from support.bench import _Host, arm_rows, assert_counting, run_board
 from support.micropython import runtime
+from support.stream import TRUST
 
 pytestmark = pytest.mark.slow
 
@@ -86,3 +91,24 @@ def test_it_tells_the_time_as_one_of_several_boards(released, tmp_path):
     assert run.summary.ok and Kind.TIME in kinds_sent(run)
     offset_s, bound_s = run.timeline.so_far(run.header.stream_id, 3.0)
     assert abs(offset_s) <= bound_s < 0.2  # the model and the host share a clock
+
+
+class PromptingHost(_Host):
+    def __init__(self, labeller):
+        super().__init__(None)
+        self.labeller, self.verifier = labeller, Verifier(TRUST)
+        self._take = Take(
+            self.verifier, clock=lambda: HostTime(self._now_ns, self._now_ns), labels=labeller.add_board()
+        )
+
+    def _receive(self):
+        super()._receive()
+        self.labeller.advance(self._now_ns / 1e9)
+
+
+def test_it_seals_the_labels_of_a_protocol(released, tmp_path):
+    host = PromptingHost(Labeller("01", protocol=Protocol((Gesture("reach"),), 1, hold_s=1, rest_s=1)))
+    run = run_board(tmp_path, 9, PICO, imu_rows=arm_rows(30), host=host, sync_us=20_000, **released)
+    (label,), (attempt,) = host.verifier.labels.labels, host.labeller.prompter.attempts
+    assert run.summary.ok and label.outcome == "kept"
+    assert abs(label.start_us - 1e6 * attempt.start_s) <= label.error_us < 50_000  # they share a clock

@@ -135,7 +135,7 @@ def test_a_restart_spoils_the_hold_and_later_labels_are_on_the_new_clock():
 def test_a_hold_that_is_cut_short_is_no_label():
     run(labeller := Labeller(protocol=PROTOCOL), board := Board(), until_s=11)
     assert board.outcomes == [("fist", "kept"), ("open", "interrupted")]
-    assert labeller.to_json()["protocol"]["not_reached"] == 1
+    assert labeller.to_json()["protocol"]["not_reached"] == 1 and labeller.prompt.phase == "finished"
 
 
 def test_a_board_that_never_tells_its_time_is_labelled_without_a_bound():

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -86,21 +87,44 @@ def test_paths_and_make_targets_that_the_manual_names_exist():
     assert in_the_manual(r"(?:`|    )make ([\w-]+)") - set(targets) == set()
 
 
-def test_the_tutorial_and_the_python_page_do_what_they_show(cli, monkeypatch):
+def follow(text, cli):
     """Runs each command and script in order. Every line shown must be printed, up to any `...`."""
-    monkeypatch.setenv("S2S_HOME", str(cli.home))
-    text = "".join((CHECKOUT / "docs" / name).read_text("utf-8") for name in ("tutorial.md", "python.md"))
     key, script = None, ""
     for language, block in re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL):
         if language == "python":
             script += block
             subprocess.run([sys.executable, "-c", script], cwd=cli.folder, check=True)
             continue
-        for command, shown in re.findall(r"^\$ s2s-host (.*)\n((?:[^$].*\n)*)", block, re.MULTILINE):
-            words = [key if word == "KEY" else word for word in shlex.split(command)]
-            done = cli.run(*words, status=1 if re.search("(?i)failed|quarantined", shown) else 0)
+        for command, shown in re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", block, re.MULTILINE):
+            program, *words = [key if word == "KEY" else word for word in shlex.split(command)]
+            if program == "s2s-host":
+                done = cli.run(*words, status=1 if re.search("(?i)failed|quarantined", shown) else 0)
+            else:
+                program = sys.executable if program == "python" else program
+                done = subprocess.run([program, *words], cwd=cli.folder, capture_output=True, text=True)
+                assert done.returncode == 0, done.stderr
             printed = done.stdout + done.stderr
-            key = key or re.search(r"--key (\w{64})", printed)[1]
+            if words[0] == "demo":
+                key = re.search(r"--key (\w{64})", printed)[1]
             for line in shown.splitlines():
                 assert re.sub(r"(--key )?\w*\.\.\.$", "", line) in printed, f"{command}:\n{printed}"
     assert key
+
+
+def tutorial():
+    """Its first steps, and its study."""
+    first, study = (CHECKOUT / "docs" / "tutorial.md").read_text("utf-8").split("\n## Run a study\n")
+    return first, study
+
+
+def test_the_tutorial_and_the_python_page_do_what_they_show(cli, monkeypatch):
+    monkeypatch.setenv("S2S_HOME", str(cli.home))
+    follow(tutorial()[0] + (CHECKOUT / "docs" / "python.md").read_text("utf-8"), cli)
+
+
+@pytest.mark.slow
+def test_the_tutorials_study_does_what_it_shows(cli, monkeypatch):
+    monkeypatch.setenv("S2S_HOME", str(cli.home))
+    for name in ("gestures.toml", "study.py"):
+        shutil.copy(CHECKOUT / "examples" / name, cli.folder)
+    follow(tutorial()[1], cli)

@@ -106,9 +106,7 @@ class Labeller:
                 if overdue or all(board.has_passed(attempt.stop_s) for board in self._boards):
                     self._settle(prompter, attempt, *self._judge(attempt))
             prompter.advance(now_s, all(now_s < board.heard_s + _STREAMING_S for board in self._boards))
-            if (prompt := prompter.prompt(now_s)) != self.prompt:
-                self.prompt = prompt
-                self._tell(prompt)
+            self._show(prompter.prompt(now_s))
 
     def end(self) -> None:
         """The take is about to be closed, and nothing may be added after that. Safe to repeat."""
@@ -118,6 +116,7 @@ class Labeller:
                 prompter.stop()
                 for attempt in list(prompter.unsettled):
                     self._settle(prompter, attempt, "interrupted", "the take ended before its verdict")
+                self._show(prompter.prompt(math.inf))
             for board in self._boards:
                 board.place_marks(waiting=False)
 
@@ -153,6 +152,11 @@ class Labeller:
                 "given up" if prompter.is_given_up(attempt) else "to be done again"
             )
         self._tell(LabelNews(message, healthy=outcome == "kept"))
+
+    def _show(self, prompt: Prompt) -> None:
+        if prompt != self.prompt:
+            self.prompt = prompt
+            self._tell(prompt)
 
     def _tell(self, news: Prompt | LabelNews) -> None:
         for listener in self.listeners:
