@@ -60,6 +60,8 @@ class _Call:
 
     def pump(self):
         while self.open and select.select([self.board], [], [], 0)[0]:
+            # MicroPython's unix port cannot turn off Nagle's algorithm, so it must not wait for an ACK.
+            self.board.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
             self.down += self._pass(self.board, self.host)
         while self.open and select.select([self.host], [], [], PATIENCE_S if self._owed() else 0)[0]:
             self.up += self._pass(self.host, self.board)

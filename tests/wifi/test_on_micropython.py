@@ -1,9 +1,12 @@
 """The real firmware on 32-bit MicroPython, on simulated time, over loopback sockets."""
 
 import re
+from dataclasses import replace
 
 import pytest
 
+from s2s_host._device import budget
+from s2s_host._device.boards import load_board
 from s2s_host._device.wifi import Login
 from s2s_host._stream.frames import Deframer, Frame, Kind
 from s2s_host._stream.messages import challenge_command, close_command
@@ -111,6 +114,16 @@ def test_a_second_computer_cannot_disturb_a_take(tmp_path):
     assert len(air.calls) == 3, "the owner had to call again"
     assert all(event.signed_after_utc_ms is not None for event in air.run.checked[1:])
     assert_sampling_never_paused(air.run)
+
+
+def test_the_budget_is_enough_for_a_take_among_other_callers(tmp_path):
+    board = replace(load_board("pico-w"), wifi=True)
+    # This build keeps machine code off the heap, and the last term is most of the budget's margin.
+    free_bytes = budget.heap_bytes(board) - budget.machine_code_bytes(board) - 5000
+    script = [(5, lambda air: [air.say_directly(b"x" * 5000) for _ in range(10)])]
+    air = run_on_wifi(tmp_path, 12, script, board.config("test"), free_bytes=free_bytes)
+    assert air.run.summary.ok
+    assert len(air.calls) == 1 and air.previews
 
 
 def test_the_cable_cannot_disturb_a_take_either(tmp_path):

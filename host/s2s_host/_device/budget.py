@@ -24,7 +24,7 @@ _VIPER_CODE_BYTES = 44_000  # for Xtensa, which takes the most
 _THUMB_CODE_BYTES = 16_000
 _BUTTON_BYTES = 2_000  # its module and its ring of presses
 _CARD_HEAP_BYTES = 24_000  # the log's and the driver's code, names and buffers, and FAT's
-_WIFI_BYTES = 12_000  # its code and three connections, on 32-bit MicroPython
+_WIFI_BYTES = 14_000  # 9 kB on 32-bit MicroPython, and room for the previews of a live view
 # Assumed. A Pico W's radio has memory of its own, but an ESP32's takes what the heap would grow into.
 _ESP32_RADIO_BYTES = 100_000
 _WINDOWS = 2  # one being filled, and one being judged

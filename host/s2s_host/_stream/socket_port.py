@@ -27,7 +27,7 @@ _COUNT_PERIOD = 1 << 24
 _CONNECT_S = 3.0
 _ANSWER_S = 4.0  # a board answers between two windows
 _HEARTBEAT_S = 1.0
-_DEAD_S = 7.0  # a board sends a header every 4 s
+_DEAD_S = 5.0  # a board sends a window every 2.56 s and a header every 4 s
 _READ_BYTES = 65_536
 _MOST_UNREAD_BYTES = 1 << 24
 
