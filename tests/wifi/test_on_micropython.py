@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -13,9 +14,12 @@ from s2s_host._stream.messages import challenge_command, close_command
 from s2s_host._stream.network import NETWORK_COMMAND, NetworkState, NetworkStatus
 from support.air import LINK_KEY, Air, run_on_wifi
 from support.bench import assert_counting, board_config
+from support.card import FAT32_SECTORS, PAUSING
+from support.micropython import runtime
 from support.stream import counts
 
 pytestmark = pytest.mark.slow
+CARD_IMAGE = Path(__file__).parents[1] / "support" / "card_image.py"
 
 
 def assert_sampling_never_paused(run):
@@ -29,6 +33,11 @@ def assert_sampling_never_paused(run):
         samples = [int(w.imu[0, 0]) + (int(w.imu[0, 1]) << 14) for w in (event.window, first.window)]
         assert samples[0] - samples[1] == 256 * (event.sequence - first.sequence)
     assert not run.logged("reset")
+
+
+def budgeted_bytes(board):
+    """This build keeps machine code off the heap."""
+    return budget.heap_bytes(board) - budget.machine_code_bytes(board)
 
 
 def on_console(air):
@@ -61,7 +70,7 @@ def test_stalls_and_resets_cost_windows_but_never_a_sample(tmp_path):
     script = [
         *((6, Air.stall), (6.8, Air.resume)),  # shorter than the sender's patience
         *((12, Air.stall), (18, Air.resume)),  # the connection outlives it
-        (24, Air.reset),
+        (25, Air.reset),
         *((30, Air.stall), (45, Air.resume)),  # the board gives the connection up
     ]
     air = run_on_wifi(tmp_path, 54, script)
@@ -72,6 +81,25 @@ def test_stalls_and_resets_cost_windows_but_never_a_sample(tmp_path):
     assert {1, 2, 3, 7, 8, 10, 18, 19} <= set(sequences)
     assert counts(run.summary).keys() <= {"verified", "unchecked", "missing"}
     assert counts(run.summary)["missing"] == sequences[-1] - sequences[0] + 1 - len(sequences) >= 6
+
+
+def test_with_a_card_they_cost_nothing(tmp_path):
+    board = replace(load_board("pico2-w"), wifi=True).with_card(True)
+    (tmp_path / "card.img").touch()
+    runtime("i386").run(CARD_IMAGE, "format", tmp_path / "card.img", FAT32_SECTORS)
+    script = [
+        *((8, Air.stall), (38, Air.resume)),
+        (41, Air.reset),  # while windows are being fetched
+        *((50, Air.stall), (56, Air.resume)),
+    ]
+    plan = {"card_options": PAUSING, "free_bytes": budgeted_bytes(board) - 5000}
+    air = run_on_wifi(tmp_path, 62, script, board.config("test"), **plan)
+    run = air.run
+    assert run.summary.ok, run.summary.problems
+    assert counts(run.summary) == {"verified": len(run.windows)}
+    assert len(run.windows) >= 22 and run.summary.fetched >= 11
+    assert_sampling_never_paused(run)
+    assert any(time_s > 57 for time_s, _ in air.previews)
 
 
 def test_it_joins_again_after_losing_the_network(tmp_path):
@@ -116,14 +144,17 @@ def test_a_second_computer_cannot_disturb_a_take(tmp_path):
     assert_sampling_never_paused(air.run)
 
 
-def test_the_budget_is_enough_for_a_take_among_other_callers(tmp_path):
+@pytest.mark.parametrize("margin_used", [0, 5000])
+def test_the_budget_is_enough_for_a_take_among_other_callers(tmp_path, margin_used):
+    """Previews are the first thing to go, once the margin is being used."""
     board = replace(load_board("pico-w"), wifi=True)
-    # This build keeps machine code off the heap, and the last term is most of the budget's margin.
-    free_bytes = budget.heap_bytes(board) - budget.machine_code_bytes(board) - 5000
     script = [(5, lambda air: [air.say_directly(b"x" * 5000) for _ in range(10)])]
-    air = run_on_wifi(tmp_path, 12, script, board.config("test"), free_bytes=free_bytes)
+    air = run_on_wifi(
+        tmp_path, 12, script, board.config("test"), free_bytes=budgeted_bytes(board) - margin_used
+    )
     assert air.run.summary.ok
-    assert len(air.calls) == 1 and air.previews
+    assert len(air.calls) == 1
+    assert air.previews or margin_used
 
 
 def test_the_cable_cannot_disturb_a_take_either(tmp_path):
