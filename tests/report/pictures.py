@@ -1,4 +1,7 @@
-"""Remakes docs/images/ from the simulated arm: PYTHONPATH=tests python tests/report/pictures.py"""
+"""Remakes docs/images/ from the simulated arm, with Pillow installed.
+
+PYTHONPATH=tests python tests/report/pictures.py
+"""
 
 import io
 import os
@@ -46,7 +49,7 @@ def report(cli, browser):
 
 def listen(cli, browser):
     """The last live screen of a take in which two gyro axes change places near the end."""
-    signals = arm(31)
+    signals = arm(31, emg_channels=8)
     gyro, late = signals.gyro.copy(), signals.t >= 25.6
     gyro[late] = gyro[late][:, [0, 2, 1]]
     source = save(replace(signals, gyro=gyro), cli.folder, "swapped")

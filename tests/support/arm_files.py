@@ -22,7 +22,8 @@ def save(signals, folder, name):
     path = folder / f"{name}.imu.csv"
     _table(path, "t,ax,ay,az,gx,gy,gz", signals.t, signals.accel, signals.gyro)
     if signals.emg:
-        _table(folder / f"{name}.emg.csv", "t,emg0", signals.emg.t, signals.emg.channels)
+        names = ",".join(f"emg{number}" for number in range(signals.emg.channels.shape[1]))
+        _table(folder / f"{name}.emg.csv", f"t,{names}", signals.emg.t, signals.emg.channels)
     return path
 
 
