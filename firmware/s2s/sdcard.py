@@ -2,10 +2,16 @@
 
 Commands, responses and tokens are those of the SD Association's Physical Layer Simplified Specification,
 chapter 7, "SPI Mode".
+
+Every command and block carries a CRC. Without it, a loose wire or a reset of the board in the middle of a
+block could put rubbish into the FAT.
 """
 
-from struct import pack_into
+# mypy: allow-untyped-defs, allow-incomplete-defs
 
+from struct import pack_into, unpack_from
+
+import micropython
 from micropython import const
 
 TYPE_CHECKING = const(False)
@@ -22,6 +28,7 @@ _WRITE_BLOCK = const(24)
 _SD_SEND_OP_COND = const(41)
 _APP_CMD = const(55)
 _READ_OCR = const(58)
+_CRC_ON_OFF = const(59)
 
 _IDLE = const(0x01)  # bits of the R1 response
 _ILLEGAL_COMMAND = const(0x04)
@@ -35,8 +42,33 @@ _SECTOR = const(512)
 _START_HZ = const(400_000)  # the most, until the card is initialised
 _RUN_HZ = const(8_000_000)  # of the 25 MHz allowed, for the sake of loose wires
 _QUICK_TRIES = const(8)  # before a wait begins to sleep
+_TRIES = const(3)  # of a block that the wires have garbled
 _EIO = const(5)
 _BLOCK_SIZE = const(5)  # an ioctl
+
+
+@micropython.viper
+def _crc7(packet: ptr8) -> int:
+    """Of a command's five bytes, by x^7 + x^3 + 1, in a byte's top seven bits. No term has over nine."""
+    crc = 0
+    for at in range(5):
+        crc ^= packet[at]
+        for _ in range(8):
+            crc <<= 1
+            if crc & 0x100:
+                crc ^= 0x112
+    return crc
+
+
+@micropython.viper
+def _crc16(block: ptr8) -> int:
+    """Of a sector, by x^16 + x^12 + x^5 + 1, a byte at a time. No term has over 24 bits."""
+    crc = 0
+    for at in range(_SECTOR):
+        top = (crc >> 8) ^ block[at]
+        top ^= top >> 4
+        crc = ((crc << 8) ^ (top << 12) ^ (top << 5) ^ top) & 0xFFFF
+    return crc
 
 
 class SdCard:
@@ -54,6 +86,7 @@ class SdCard:
         self._byte = bytearray(1)
         self._packet = bytearray(6)
         self._word = bytearray(4)
+        self._crc = bytearray(2)
         self._shift = 0  # from a sector's number to its address
         self._since_ms = self._allowed_ms = 0
         self._detached = False
@@ -97,6 +130,7 @@ class SdCard:
             self._pause()
         else:
             self._fail("there is no card, or it is miswired")
+        self._expect(self._command(_CRC_ON_OFF, 1) == _IDLE)
         version_2 = not self._command(_SEND_IF_COND, _VOLTAGE_AND_PATTERN) & _ILLEGAL_COMMAND
         if version_2 and self._read_word()[3] != _VOLTAGE_AND_PATTERN & 0xFF:
             self._fail("the card does not work at 3.3 V")
@@ -122,35 +156,38 @@ class SdCard:
         try:
             for at in range(0, len(buffer), _SECTOR):
                 block = buffer if len(buffer) == _SECTOR else memoryview(buffer)[at : at + _SECTOR]
-                self._rest(0)
-                self._expect(self._command(command, sector << self._shift) == 0)
-                if command == _WRITE_BLOCK:
-                    self._write_block(block)
+                for _ in range(_TRIES):
+                    self._rest(0)
+                    if self._command(command, sector << self._shift) == 0 and (
+                        self._write_block(block) if command == _WRITE_BLOCK else self._read_block(block)
+                    ):
+                        break
                 else:
-                    self._read_block(block)
+                    self._expect(False)
                 sector += 1
         finally:
             self._release()
 
-    def _read_block(self, block: "bytearray | memoryview") -> None:
+    def _read_block(self, block: "bytearray | memoryview") -> bool:
         self._expect(self._wait(False) == _START_BLOCK)
         self._spi.readinto(block, 0xFF)
-        self._read()  # the CRC, which SPI mode leaves optional
-        self._read()
+        self._spi.readinto(self._crc, 0xFF)
+        return unpack_from(">H", self._crc)[0] == _crc16(block)
 
-    def _write_block(self, block: "bytearray | memoryview") -> None:
+    def _write_block(self, block: "bytearray | memoryview") -> bool:
+        pack_into(">H", self._crc, 0, _crc16(block))
         self._spi.write(b"\xff\xfe")
         self._spi.write(block)
-        self._spi.write(b"\xff\xff")
-        self._expect(self._read() & 0x1F == _DATA_ACCEPTED)
+        self._spi.write(self._crc)
+        accepted = self._read() & 0x1F == _DATA_ACCEPTED
         self._wait(True)
         # Only the status tells of a write that failed inside the card.
-        self._expect(self._command(_SEND_STATUS, 0) | self._read() == 0)
+        return self._command(_SEND_STATUS, 0) | self._read() == 0 and accepted
 
     def _command(self, index: int, argument: int) -> int:
-        """Return the R1 response, or 0xFF for none. The card checks the CRC of only the first two."""
-        crc = 0x95 if index == _GO_IDLE_STATE else 0x87 if index == _SEND_IF_COND else 1
-        pack_into(">BIB", self._packet, 0, 0x40 | index, argument, crc)
+        """Return the R1 response, or 0xFF for none."""
+        pack_into(">BI", self._packet, 0, 0x40 | index, argument)
+        self._packet[5] = _crc7(self._packet) | 1
         self._read()
         self._spi.write(self._packet)
         for _ in range(_RESPONSE_BYTES):
@@ -192,7 +229,7 @@ class SdCard:
 
     def _expect(self, condition: bool) -> None:
         if not condition:
-            self._fail("the card has failed, or was taken out")
+            self._fail("the card has failed, is badly wired, or was taken out")
 
     def _fail(self, problem: str) -> None:
         self.problem = problem

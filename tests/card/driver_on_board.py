@@ -133,6 +133,25 @@ def faults():
     assert rig.windows() == [rig.frame(4), rig.frame(6)]
 
 
+def noise():
+    rig = Rig().start()
+    for sequence in range(6):
+        rig.model.garbled = sequence % 3
+        rig.append(sequence)
+    assert rig.windows() == [rig.frame(sequence) for sequence in range(6)]
+    rig.model.garbled = 2
+    assert rig.ask(1, 0, 6) == rig.windows()
+
+    # The board is reset after a part of a block. The next boot's commands must not become the rest of it.
+    device = SdCard(rig.model, rig.model, rig.clock, rig.poll)
+    rig.model.value(0)
+    assert device._command(24, 0) == 0
+    rig.model.write(b"\xfe" + bytes(10))
+    before = rig.store.sectors[0]
+    rig.start().append(6)
+    assert rig.store.sectors[0] == before and len(rig.windows()) == 7
+
+
 def requests():
     rig = Rig().start()
     kept = [sequence for sequence in range(280) if sequence % 7 != 3]

@@ -22,13 +22,13 @@ def assert_stream_whole(run, emg_hz=1000):
     assert_emg_unbroken(run.windows, emg_hz)
 
 
-@pytest.mark.parametrize("scenario", ["kinds", "faults", "requests", "power_cuts"])
+@pytest.mark.parametrize("scenario", ["kinds", "faults", "noise", "requests", "power_cuts"])
 def test_the_driver_and_the_log(scenario):
     assert runtime("i386").run(SCRIPT, scenario, heap="16M") == b"done\n"
 
 
 def test_the_files_that_a_pico_runs_log_too():
-    assert runtime("armhf").run(SCRIPT, "faults", heap="4M") == b"done\n"
+    assert runtime("armhf").run(SCRIPT, "noise", heap="4M") == b"done\n"
 
 
 @pytest.mark.parametrize(("chip", "emg_hz"), [("rp2040", 1000), ("esp32", 200)])

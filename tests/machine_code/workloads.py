@@ -122,6 +122,12 @@ def _preview(firmware):
     firmware.load("s2s.preview").Previews(setup, sensors, Mock(), Mock())._encode(window, 10)
 
 
+def _check_card(firmware):
+    module, rng = firmware.load("s2s.sdcard"), np.random.default_rng(0)
+    module._crc7(bytearray(rng.bytes(6)))
+    module._crc16(bytearray(rng.bytes(512)))
+
+
 def standard(firmware):
     """Reaches every kernel. The budget counts this, so a change here needs a new budget."""
     for run in (_moving(1), _resting(4), _damaged(), _two_muscles()):
@@ -132,6 +138,7 @@ def standard(firmware):
     _read_emg(firmware, 0, [0], 4)
     _count_lost(firmware)
     _preview(firmware)
+    _check_card(firmware)
 
 
 def _capturing(firmware):

@@ -3,11 +3,43 @@
 It stores a sector whole or not at all. Its pauses are assumptions, not measurements.
 """
 
+from array import array
+
+import micropython
+
 SECTOR = 512
 CALL_US = 20  # for MicroPython to begin a transfer
 WRITE_US = 1500
 IDLE, ILLEGAL, BAD_CRC, BAD_ADDRESS = 0x01, 0x04, 0x08, 0x20
-CRCS = {0: 0x95, 8: 0x87}
+
+
+def _remainder(bits, count, divisor, degree):
+    """Of `count` bits, followed by `degree` zeros, in long division."""
+    rest = 0
+    for at in range(count + degree):
+        rest = rest << 1 | (bits >> count - 1 - at & 1 if at < count else 0)
+        rest ^= divisor * (rest >> degree)
+    return rest
+
+
+CRC16_TABLE = array("H", (_remainder(byte, 8, 0x11021, 16) for byte in range(256)))
+CRC7_TABLE = bytes(_remainder(byte, 8, 0x89, 7) for byte in range(256))
+
+
+@micropython.viper
+def crc16(sector: ptr8) -> int:
+    crc = 0
+    table = ptr16(CRC16_TABLE)
+    for at in range(512):
+        crc = (crc & 0xFF) << 8 ^ table[crc >> 8 ^ sector[at]]
+    return crc
+
+
+def crc7(data):
+    crc = 0
+    for byte in data:
+        crc = CRC7_TABLE[crc << 1 ^ byte]
+    return crc
 
 
 class Image:
@@ -41,6 +73,7 @@ class Model:
         self.selected = False
         self.long_pauses = self.writes = 0
         self.failing = False  # writes are accepted, and then fail inside the card
+        self.garbled = 0  # how many of the next blocks lose a bit on the wires
         self.pause_ms, self.pause_every = pause_ms, pause_every
         self._clock, self._store, self._kind = clock, store, kind
         self._block = bytearray(SECTOR)
@@ -49,7 +82,8 @@ class Model:
     def insert(self, inserted):
         self._inserted = inserted
         self._pulses = self._busy_until_us = 0
-        self._in_spi_mode = self._ready = self._application = False
+        self._in_spi_mode = self._ready = self._application = self._checks_crc = False
+        self._crc = 0
         self._polls = 3  # of ACMD41, before it is ready
         self._command, self._output = bytearray(), []
         self._write_to = self._written = self._read_at = None
@@ -63,6 +97,7 @@ class Model:
         self._spend(len(data))
         if len(data) == SECTOR and self._written == 0 and self.selected:  # a short cut, for speed
             self._block[:], self._written = data, SECTOR
+            self._garble()
         else:
             for byte in data:
                 self._exchange(byte)
@@ -70,10 +105,15 @@ class Model:
     def readinto(self, buffer, filler):
         self._spend(len(buffer))
         if len(buffer) == SECTOR and self._read_at == 0 and not self._output and self.selected:
-            buffer[:], self._read_at = self._block, None
+            buffer[:], self._read_at = self._block, SECTOR
         else:
             for at in range(len(buffer)):
                 buffer[at] = self._exchange(filler)
+
+    def _garble(self):
+        if self.garbled:
+            self.garbled -= 1
+            self._block[100] ^= 4
 
     def _spend(self, count):
         self._clock.block(CALL_US + count * 8000 // (self.baudrate // 1000))
@@ -93,8 +133,8 @@ class Model:
             self._busy_until_us = 0
         if self._read_at is not None:
             at = self._read_at
-            self._read_at = at + 1 if at + 1 < SECTOR else None
-            return self._block[at]
+            self._read_at = at + 1 if at <= SECTOR else None
+            return self._block[at] if at < SECTOR else self._crc >> 8 * (SECTOR + 1 - at) & 0xFF
         if self._write_to is not None:
             self._receive(byte)
         elif self._command or byte & 0xC0 == 0x40:
@@ -112,8 +152,11 @@ class Model:
             return
         if self._written < SECTOR:
             self._block[self._written] = byte
+        self._crc = (self._crc & 0xFF) << 8 | byte
         self._written += 1
-        if self._written == SECTOR + 2:
+        if self._written == SECTOR + 2 and self._checks_crc and self._crc != crc16(self._block):
+            self._output, self._write_to, self._written = [0xEB], None, None
+        elif self._written == SECTOR + 2:
             if not self.failing:
                 self._store.writeblocks(self._write_to, self._block)
             self.writes += 1
@@ -128,15 +171,19 @@ class Model:
         state = 0 if self._ready else IDLE
         if not self._ready and (self._pulses < 74 or self.baudrate > 400_000):
             return []
-        if index in CRCS and command[5] != CRCS[index]:
+        if (index in (0, 8) or self._checks_crc) and command[5] != crc7(command[:5]) << 1 | 1:
             return [state | BAD_CRC] if self._in_spi_mode else []
         if index == 0:
             self._in_spi_mode, self._ready, self._polls = True, False, 3
+            self._checks_crc = False
             return [IDLE]
         if not self._in_spi_mode:
             return []
         if index == 8 and self._kind != "v1":
             return [state, 0, 0, command[3], command[4]]
+        if index == 59:
+            self._checks_crc = bool(argument & 1)
+            return [state]
         if index == 55:
             self._application = True
             return [state]
@@ -161,7 +208,8 @@ class Model:
             self._write_to = sector
             return [0]
         self._store.readblocks(sector, self._block)
-        self._read_at = 0
+        self._read_at, self._crc = 0, crc16(self._block)
+        self._garble()
         return [0, 0xFF, 0xFF, 0xFE]
 
     def value(self, level):

@@ -23,7 +23,7 @@ _MARGIN_BYTES = 8_000  # for another release of MicroPython, and for holes in th
 _VIPER_CODE_BYTES = 44_000  # for Xtensa, which takes the most
 _THUMB_CODE_BYTES = 16_000
 _BUTTON_BYTES = 2_000  # its module and its ring of presses
-_CARD_HEAP_BYTES = 24_000  # the log's and the driver's code, names and buffers, and FAT's
+_CARD_HEAP_BYTES = 24_000  # 14 kB of code and buffers, and the pool that its names may open
 _WIFI_BYTES = 14_000  # 9 kB on 32-bit MicroPython, and room for the previews of a live view
 # Assumed. A Pico W's radio has memory of its own, but an ESP32's takes what the heap would grow into.
 _ESP32_RADIO_BYTES = 100_000
