@@ -49,6 +49,8 @@ def describe(
         "firmware_sha256": firmware,
         "limits_sha256": limits,
     }
+    if setup.emg_scale:
+        body["emg_scale"] = setup.emg_scale
     if setup.trailer:
         body["trailer"] = list(setup.trailer)
     if card:

@@ -38,6 +38,7 @@ class Setup:
         # For x, y and z: accelerometer gain in ppm, its offset in mm/s², then gyro bias in mrad/s.
         calibration: list[int] | tuple[int, ...] | None = None,
         trailer: list[str] | tuple[str, ...] = (),  # the fields of `Window` that follow its EMG in a frame
+        emg_scale: int = 0,  # pV per count, at the electrodes; 0 where an amplifier's gain is unknown
     ) -> None:
         self.imu_rate_mhz = imu_rate_mhz
         self.accel_scale = accel_scale
@@ -49,6 +50,7 @@ class Setup:
         self.domain = domain
         self.calibration = calibration
         self.trailer = trailer
+        self.emg_scale = emg_scale
         self.imu_samples = _POINTS * ((imu_rate_mhz + 24_999) // 50_000)
         # An IMU paces the window, and may run a tenth slow.
         self.emg_capacity = self.imu_samples * emg_rate_hz * 1112 // imu_rate_mhz + 2 if emg_channels else 0

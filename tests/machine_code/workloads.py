@@ -104,6 +104,19 @@ def _read_emg(firmware, seed, columns, repeats):
         ring.append_to(window, 1000)
 
 
+def _read_ads(firmware, seed, channels):
+    """Any codes, from a ring that wraps and at last is lapped. Some rows lack their sync bits."""
+    rng, shapes = np.random.default_rng(seed), firmware.load("s2s.window")
+    ring = bytearray(rng.choice([0x00, 0x7F, 0x80, 0xFF, 0xFF, 0x12], 1030).astype(np.uint8))
+    rows = firmware.load("s2s.sensors.ads.rows").Rows(ring, 1024, 6, channels, 1000)
+    window = shapes.Window(shapes.Setup(emg_channels=channels))
+    for count in (5, 30, 200):
+        for row in np.flatnonzero(rng.uniform(size=count) < 0.9):
+            ring[rows.place(row)] = 0xC1
+        rows.unread += count
+        rows.append_to(window, count)
+
+
 def _count_lost(firmware):
     with patch.dict(sys.modules, machine=Mock()):  # the module imports the board's pins
         capture = firmware.load("s2s.sensors.capture")
@@ -136,6 +149,7 @@ def standard(firmware):
     _frame(firmware, bytes(range(256)) * 4 + bytes(9) + b"\xff" * 600)
     _read_imus(firmware, 0)
     _read_emg(firmware, 0, [0], 4)
+    _read_ads(firmware, 0, 8)
     _count_lost(firmware)
     _preview(firmware)
     _check_card(firmware)
@@ -146,6 +160,8 @@ def _capturing(firmware):
     _read_imus(firmware, 1)
     for seed, layout in enumerate(product(([0], [1, 0], [2, 0, 1]), range(1, 9))):
         _read_emg(firmware, seed, *layout)
+    for channels in (1, 5, 8):
+        _read_ads(firmware, channels, channels)
     for length in (1, 250, 253, 254, 255, 508, 3000):
         for lowest in (0, 1):
             _frame(firmware, rng.integers(lowest, 256, length, np.uint8).tobytes())

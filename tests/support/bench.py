@@ -113,6 +113,7 @@ def run_board(
     also_sent=(),
     host=None,
     away=(),
+    heap="320k",
     **plan,
 ):
     """Listen for `seconds` from power-on, close the take, press Ctrl-C, and let a minute pass.
@@ -154,7 +155,7 @@ def run_board(
     # The heap keeps each module's path, so that must be as short as on a board.
     (folder / "lib").unlink(missing_ok=True)
     (folder / "lib").symlink_to(board.firmware)
-    command = board.command(Path(__file__).with_name("modelled_board.py"), folder, heap="320k")
+    command = board.command(Path(__file__).with_name("modelled_board.py"), folder, heap=heap)
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     host = host or _Host(member, previews)
     host.also_sent = iter(also_sent)

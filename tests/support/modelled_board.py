@@ -60,6 +60,11 @@ class Board:
 
             self.card = sdcard.Model(clock, sdcard.Image("card.img"), **plan["card_options"])
             sdcard.attach(sys.modules["machine"], self.card, plan["config"]["card"])
+        if "ads" in plan:
+            from models import ads129x
+
+            self.ads = ads129x.Chip(clock, feed=open("ads.bin", "rb"), log=self.log, **plan["ads"])  # noqa: SIM115
+            ads129x.install(self.ads, plan["config"]["emg"], sys.modules["machine"], sys.modules["rp2"])
         for action in plan["actions"]:
             clock.at(int(action[0] * 1e6), lambda action=action: getattr(self, action[1])(*action[2:]))
         clock.at(plan["sync_us"], self._sync)
@@ -152,6 +157,14 @@ class Board:
 
     def in_range(self, near):
         self.radio.in_range = near
+
+    def set_ads(self, name, value):
+        self.ads.catch_up()
+        setattr(self.ads, name, value)
+
+    def brown_out_ads(self):
+        self.ads.catch_up()
+        self.ads.power_on()
 
     def host_reads(self, reading):
         self.port.console.reading = reading

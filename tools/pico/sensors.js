@@ -1,6 +1,8 @@
 // Wires an MPU-6050 to I2C 0 and EMG to the ADC. Both replay a feed from feed.py, in a loop, from power-up.
-import { readFileSync } from 'node:fs';
+// If the folder also holds ads.json and ads.bin, an ADS1298 or ADS1299 replays those.
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { Ads129x } from './ads129x.js';
 import { Mpu6050 } from './mpu6050.js';
 
 const ADDRESS = 0x68, SDA = 4, SCL = 5;
@@ -53,10 +55,14 @@ export function createSensors(folder, busHz = Infinity) {
   let clock, resetNanos;
   const now = () => resetNanos + clock.nanos;
   const chip = new Mpu6050(counts('imu.bin'), feed, now), emg = counts('emg.bin');
+  const read = (name) => Uint8Array.from(readFileSync(join(folder, name))).buffer;
+  const ads = existsSync(join(folder, 'ads.json'))
+    && new Ads129x(new Int32Array(read('ads.bin')), JSON.parse(Buffer.from(read('ads.json'))), now);
   return (mcu, pico) => {
     ({ clock } = mcu);
     resetNanos = pico.nanos;
     wireImu(mcu, chip, (bits) => pico.hold((bits * 1e9) / busHz));
     wireEmg(mcu, emg, feed, now);
+    if (ads) ads.wire(mcu);
   };
 }

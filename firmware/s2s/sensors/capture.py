@@ -49,7 +49,13 @@ class Capture:
         self.description = {"imu": {"chip": imu.chip, "id": imu.chip_id}}
         on_rp2 = config["chip"].startswith("rp2")
         self._burst = imu.capacity
-        if self._emg:
+        if setup.emg_scale:
+            self.description["emg"] = {
+                "capture": "pio",
+                "chip": config["emg"]["chip"],
+                "gain": config["emg"]["gain"],
+            }
+        elif self._emg:
             self.description["emg"] = {"capture": "dma" if on_rp2 else "timer", "pins": config["emg"]["pins"]}
             if not on_rp2:  # a transfer holds up the timer, so keep it under half an EMG period
                 self._burst = max(1, (500_000 // setup.emg_rate_hz // _BYTE_US - 4) // imu.record_bytes)
@@ -148,7 +154,8 @@ class Capture:
         if emg:
             # Stay behind the IMU's rows, as only they can tell where the window ends.
             emg.update()
-            span_us = self._timeline.span_us(self._row - 2) - window.emg_offset_us
+            self.fault = self.fault or emg.fault
+            span_us = emg.own_us(self._timeline.span_us(self._row - 2) - window.emg_offset_us)
             emg.append_to(window, span_us // 100 * self.setup.emg_rate_hz // 10_000 - window.emg_count)
 
     def _read_fifo(self) -> None:
@@ -233,7 +240,8 @@ class Capture:
         if emg:
             emg.update()
             emg.append_to(window, self._emg_rows_behind(emg))
-            emg.skip(self._emg_rows_behind(emg))  # none, unless the IMU's clock is over a tenth slow
+            if window.emg_count == self.setup.emg_capacity:  # the IMU's clock is over a tenth slow
+                emg.skip(self._emg_rows_behind(emg))
         if not self._taken:  # if it is, this window is dropped; if it still waits, the older one is
             self._window, self._spare, self._finished = self._spare, window, self._filling
         self.previous = None if self._taken else window
@@ -246,7 +254,7 @@ class Capture:
         self._opened_us = start_us
         window.start_s = self.time_s = self.time_s + microseconds // 1_000_000
         window.start_us = self._time_us = microseconds % 1_000_000
-        self._row = window.emg_count = window.emg_lost = window.emg_late = 0
+        self._row = window.emg_count = window.emg_lost = window.emg_late = window.lead_off = 0
         if self._emg:
             window.emg_offset_us = clock.ticks_diff(self._emg.next_row_us(), start_us)
 
@@ -256,7 +264,7 @@ class Capture:
 
     def _emg_rows_behind(self, emg: EmgRing) -> int:
         """How many unread EMG rows come before the next IMU row."""
-        behind_us = self._clock.ticks_diff(self._next_row_us(), emg.next_row_us())
+        behind_us = emg.own_us(self._clock.ticks_diff(self._next_row_us(), emg.next_row_us()))
         return -(-behind_us * (self.setup.emg_rate_hz // 10) // 100_000)
 
 
@@ -275,10 +283,15 @@ def _setup(config: dict, imu: Any) -> Setup:
     emg = config["emg"] or {"pins": (), "rate_hz": 1000, "kind": "raw"}
     setup = Setup(
         imu.rate_mhz, imu.accel_scale, imu.gyro_scale,
-        len(emg["pins"]), emg["rate_hz"], emg["kind"],
+        emg.get("channels") or len(emg["pins"]), emg["rate_hz"], emg["kind"],
         config["segment"], config["domain"],
         config["calibration"]["terms"] if config.get("calibration") else None,
     )  # fmt: skip
+    if "chip" in emg:
+        from s2s.sensors.ads import scale_pv
+
+        setup.emg_scale = scale_pv(emg["chip"], emg["gain"])
+        setup.trailer = ("lead_off",)
     setup.check()
     return setup
 
@@ -287,6 +300,10 @@ def _open_emg(config: dict, clock: Any) -> EmgRing | None:
     emg = config["emg"]
     if not emg:
         return None
+    if "chip" in emg:
+        from s2s.sensors.ads.stream import AdsEmg
+
+        return AdsEmg(emg, clock)
     if config["chip"].startswith("rp2"):
         from s2s.sensors.emg_dma import DmaEmg
 

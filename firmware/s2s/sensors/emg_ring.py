@@ -78,6 +78,8 @@ def ring_items(items_per_s: int) -> int:
 class EmgRing:
     """A row is `repeats` rounds of one reading per channel. `columns` gives each reading's place in a row."""
 
+    fault: str | None = None  # what is wrong now, in words for the user
+
     def __init__(self, ring: array, items: int, origin: int, columns: list[int], repeats: int) -> None:
         self._ring = ring
         self._mask = items - 1
@@ -99,6 +101,10 @@ class EmgRing:
     def next_row_us(self) -> Any:
         """When the first unread row was, or will be, taken, as of the last `update`."""
         raise NotImplementedError
+
+    def own_us(self, span_us: int) -> int:
+        """A span of our time, as the clock that paces the rows counts it."""
+        return span_us
 
     def skip(self, rows: int) -> None:
         items = max(0, min(rows, self._unread // self._stride)) * self._stride

@@ -168,6 +168,8 @@ def _board_flags(header: Header) -> list[str]:
         "gate": flash.config.get("gate") if flash else None,
         "button": flash.config.get("button") if flash else None,
     }
+    if setup.emg_scale and flash and (emg := flash.config.get("emg")):
+        chosen |= {"emg_chip": emg.get("chip"), "emg_gain": emg.get("gain")}
     if not _rebuilds(name, chosen, flash):
         name = _OWN_BOARD
     flags = [(f"--{key.replace('_', '-')}", str(value)) for key, value in chosen.items() if value is not None]

@@ -18,7 +18,7 @@ from s2s_host._core.names import segment_name
 from s2s_host._core.signals import BoardSetup
 from s2s_host._core.words import command_line
 from s2s_host._io.request import Overrides
-from s2s_host._sim import sources
+from s2s_host._sim import emg_chip, sources
 from s2s_host._sim.body import SEGMENTS
 from s2s_host._sim.dropout import Dropout
 from s2s_host._sim.faults import FAULTS
@@ -38,6 +38,7 @@ _FAULTS = {
     **{name: fault.summary for name, fault in FAULTS.items()},
     **{name: fault.summary for name, fault in ON_A_BOARD.items()},
     **{name: fault.__doc__ for name, fault in SLOW_FAULTS.items()},
+    emg_chip.LEAD_OFF: emg_chip.LEAD_OFF_SUMMARY,
 }
 
 
@@ -72,7 +73,7 @@ _FAULTS = {
     "--emg-channels",
     type=click.IntRange(0, ELECTRODES),
     metavar="N",
-    help=f"On the simulated forearm, 0 to {ELECTRODES}.  [default: 1]",
+    help=f"On the simulated forearm, 0 to {ELECTRODES}. Over 3 come from an ADS1298.  [default: 1]",
 )
 @click.option("--wifi", is_flag=True, help="Stream as on Wi-Fi, over a socket that only this computer sees.")
 @click.option(
@@ -158,7 +159,7 @@ def _prompted_board(
     labeller: Labeller, emg_channels: int | None, seconds: float | None, fast: bool
 ) -> Wearable:
     assert labeller.prompter
-    setup = BoardSetup(emg_channels=1 if emg_channels is None else emg_channels, trailer=("button",))
+    setup = emg_chip.with_emg(BoardSetup(trailer=("button",)), 1 if emg_channels is None else emg_channels)
     subject, session = (labeller.named.get(key, "") for key in ("subject", "session"))
     wearer = GestureWearer(labeller.prompter.protocol, setup, subject, session)
     clock = sources.VirtualClock() if fast else HostClock()

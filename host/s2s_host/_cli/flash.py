@@ -8,6 +8,7 @@ import click
 
 from s2s_host._cli.output import FAILED, OK, note, refusing, say
 from s2s_host._cli.wifi import read_login, tell_address, wifi_options
+from s2s_host._device import ads
 from s2s_host._device.boards import Board, UnusableBoard, board_path, load_board, shipped
 from s2s_host._device.budget import check_link, link_bytes_s
 from s2s_host._device.calibration import UnusableCalibration, load_calibration
@@ -27,7 +28,16 @@ _SLOWEST_RAW_HZ = 500
 )
 @click.option("--segment", metavar="S", help="Where it is worn, such as forearm or shank.")
 @click.option("--domain", metavar="D", help="Judge every window as this kind of activity, such as sport.")
-@click.option("--emg-channels", type=click.IntRange(0, 3), metavar="N", help="0 to 3; 0 with no EMG sensor.")
+@click.option(
+    "--emg-chip", type=click.Choice(ads.CHIPS), help="Read EMG from this chip, not from the ADC pins."
+)
+@click.option(
+    "--emg-channels",
+    type=click.IntRange(0, ads.CHANNELS),
+    metavar="N",
+    help="Up to 3 on the ADC pins, or 8 on a chip; 0 with no EMG sensor.",
+)
+@click.option("--emg-gain", type=int, metavar="N", help="Of the EMG chip.  [default: 6, or 12 on an ADS1299]")
 @click.option(
     "--emg-kind", type=click.Choice(["raw", "envelope"]), help="Which output of the sensor is wired."
 )
@@ -83,7 +93,8 @@ def _wanted(calibration: str | None) -> CalibrationChoice:
 def _warnings(board: Board) -> list[str]:
     warnings = []
     if board.emg.channels and board.emg.kind == "raw" and board.emg.rate_hz < _SLOWEST_RAW_HZ:
-        warnings.append(f"{board.emg.rate_hz} Hz is too slow for raw EMG; see --emg-rate and --emg-kind.")
+        advice = "it keeps only the band below 65 Hz" if board.emg.chip else "see --emg-rate and --emg-kind"
+        warnings.append(f"{board.emg.rate_hz} Hz is too slow for raw EMG; {advice}.")
     if board.emg.channels and board.chip.startswith("esp32") and board.emg.rate_hz >= _SLOWEST_RAW_HZ:
         warnings.append(f"an ESP32 cannot pace {board.emg.rate_hz} Hz evenly, so expect late EMG samples.")
     return warnings
@@ -96,8 +107,8 @@ def _report(port: str, board: Board, result: FlashResult) -> int:
         say("The firmware failed its self-test, so it was not started. Flash again.")
         say("If it fails again, reinstall stock MicroPython, and report these lines.")
         return FAILED
-    pins = ", ".join(map(str, board.emg_pins))
-    emg = f"{board.emg.kind} EMG at {board.emg.rate_hz} Hz on GPIO {pins}" if pins else "no EMG"
+    source = board.emg_source if board.emg.chip else f"GPIO {board.emg_source}"
+    emg = f"{board.emg.kind} EMG at {board.emg.rate_hz} Hz on {source}" if board.emg.channels else "no EMG"
     gate = "no gate" if board.gate is None else f"gate on GPIO {board.gate}"
     gate += "" if board.button is None else f", button on GPIO {board.button}"
     say(f"Flashed {board.name} as {result.flash.flash_id}: {board.segment}, {emg}, {gate}")
@@ -113,7 +124,7 @@ def _report(port: str, board: Board, result: FlashResult) -> int:
         return FAILED
     if board.wifi:
         return tell_address(port, result.key.identity)
-    if board.emg_pins:
+    if board.emg.channels:
         note("Before electrodes touch skin, run this computer on its battery or use a USB isolator.")
     note(f"Next: s2s-host listen {port}")
     return OK
@@ -147,13 +158,13 @@ def _table(listed: list[Board]) -> None:
 
 
 def _row(board: Board) -> tuple[str, ...]:
-    emg = f"{', '.join(map(str, board.emg_pins))}: {board.emg.kind} {board.emg.rate_hz} Hz"
+    emg = f"{board.emg_source}: {board.emg.kind} {board.emg.rate_hz} Hz"
     return (
         board.name,
         board.description,
         str(board.imu.sda),
         str(board.imu.scl),
-        emg if board.emg_pins else "-",
+        emg if board.emg.channels else "-",
         str(board.led) if board.led is not None else "radio" if board.radio else "-",
         f"{link_bytes_s(board)} B/s",
     )

@@ -26,9 +26,11 @@ from s2s_host._cli.views import (
     describe,
     describe_bad_channels,
     describe_setup,
+    leads_off,
     sample_losses,
 )
 from s2s_host._core.provenance import Code, Header, Status, Summary
+from s2s_host._core.signals import BoardWindow
 from s2s_host._core.verdict import Verdict
 from s2s_host._core.words import counted, listed
 from s2s_host._laws.wording import FAILURES, failure
@@ -245,7 +247,9 @@ class DetailView(PanelView):
             if why := self._why_no_levels(board):
                 parts.append(Text.assemble(("Preview    ", "bold"), (why, "dim"), no_wrap=True))
         if shape is _Levels.GRID:
-            signed = event.verdict.channels if event and event.verdict and event.status.accepted else {}
+            signed: dict[str, str] = {}
+            if event and event.verdict and event.status.accepted:
+                signed = {**event.verdict.channels, **leads_off(event.window)}
             width = min(self._console.width, _WIDEST) - _BORDER_CELLS
             parts += [level_grid(found, signed, width, self._unicode), Text()]
         elif shape is _Levels.LINE:
@@ -305,7 +309,7 @@ class DetailView(PanelView):
         if event.header:
             table.add_row("Sensors", self._text(describe_setup(event.header.setup)))
         if with_channels and event.verdict and event.verdict.channels:
-            table.add_row("Channels", _channels(event.verdict))
+            table.add_row("Channels", _channels(event.verdict, event.window))
         table.add_row("Windows", self._text(listed(summary.windows)))
         losses = [f"{count} {what}" for what, count in self._boards[0].losses.items() if count]
         if summary.windows["missing"]:
@@ -345,8 +349,8 @@ class RowsView(PanelView):
                 self._text("" if board.bound_s is None else f"±{1000 * board.bound_s:.1f} ms"),
                 board.history(_ROW_HISTORY),
             )
-            verdict = board.window.verdict if board.window else None
-            if remark := board.trouble or (verdict and _faults(verdict)):
+            verdict, window = (board.window.verdict, board.window.window) if board.window else (None, None)
+            if remark := board.trouble or (verdict and _faults(verdict, window)):
                 remarks.append(self._text(f"[{number}] {remark}", "yellow" if board.trouble else "red"))
         return self._framed(Group(table, *remarks, *self._previews()), elapsed_s, "dim")
 
@@ -370,19 +374,20 @@ class RowsView(PanelView):
         return Text(f"{tier:8} {score:3}", f"bold {TIER_COLOURS.get(tier, 'dim')}")
 
 
-def _channels(verdict: Verdict) -> Text:
+def _channels(verdict: Verdict, window: BoardWindow | None) -> Text:
     """The bad ones by name, and then those that are sound."""
-    parts = [Text(words, "bold red") for words in describe_bad_channels(verdict)]
-    if sound := [name for name, status in verdict.channels.items() if status == "sound"]:
+    parts = [Text(words, "bold red") for words in describe_bad_channels(verdict, window)]
+    statuses = {**verdict.channels, **leads_off(window)}
+    if sound := [name for name, status in statuses.items() if status == "sound"]:
         parts.append(Text(f"{' '.join(sound)}: sound", "green"))
     return Text("; ").join(parts)
 
 
-def _faults(verdict: Verdict) -> str:
+def _faults(verdict: Verdict, window: BoardWindow | None) -> str:
     """In a few words, which are none if nothing is wrong."""
     failed = ", ".join(verdict.failures())
     cause = [f"failed {failed}: {FAILURES[verdict.cause.code][0]}"] if verdict.cause else []
-    return "; ".join(cause + describe_bad_channels(verdict))
+    return "; ".join(cause + describe_bad_channels(verdict, window))
 
 
 def _style_of(news: News | LabelNews) -> str:

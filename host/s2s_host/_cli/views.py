@@ -131,6 +131,8 @@ def describe_setup(setup: BoardSetup) -> str:
     text = f"{setup.segment[:20]}, IMU at {setup.imu_rate_mhz / 1000:g} Hz"
     if setup.emg_channels:
         text += f", {setup.emg_channels} x {setup.emg_kind[:20]} EMG at {setup.emg_rate_hz} Hz"
+    if setup.emg_uv_per_count:
+        text += f", {setup.emg_uv_per_count:.3g} uV a count"
     return text
 
 
@@ -149,11 +151,16 @@ def _describe_window(event: WindowChecked) -> str:
         line += f" {event.verdict.tier:10} {event.verdict.score:3}"
         failures, channels = event.verdict.failures(), event.verdict.channels
         remarks += [f"{law} failed: {failure(check, channels)}" for law, check in failures.items()]
-        remarks += describe_bad_channels(event.verdict)
+        remarks += describe_bad_channels(event.verdict, event.window)
     if event.window:
         remarks += [f"{count} {what}" for what, count in sample_losses(event.window).items() if count]
     return f"{line}  {'; '.join(remarks)}".rstrip()
 
 
-def describe_bad_channels(verdict: Verdict) -> list[str]:
-    return [f"{name}: {status}" for name, status in verdict.bad_channels().items()]
+def leads_off(window: BoardWindow | None) -> dict[str, str]:
+    """A status that overrides the laws', since it is the cause of whatever they see."""
+    return {f"emg{number}": "lead off" for number in window.channels_off()} if window else {}
+
+
+def describe_bad_channels(verdict: Verdict, window: BoardWindow | None) -> list[str]:
+    return [f"{name}: {status}" for name, status in (verdict.bad_channels() | leads_off(window)).items()]

@@ -68,6 +68,7 @@ class Window:
     utc_s: tuple[float, float] | None = None  # when it began and when it reached the host, if that is known
     faults: tuple[str, ...] = ()  # the codes of findings that spoil it, whatever its verdict
     bad_emg: tuple[int, ...] = ()  # the EMG channels that have a fault in it
+    lead_off: tuple[int, ...] = ()  # those of which the board says that an electrode was off
     marks: "tuple[Mark, ...]" = ()  # that quarantine it; the audit fills them in
 
 

@@ -84,11 +84,17 @@ class BoardSetup:
     domain: str | None = None
     calibration: tuple[int, ...] | None = None
     trailer: tuple[str, ...] = ()
+    emg_scale: int = 0
 
     @property
     def si_per_count(self) -> Floats:
         """For each of the six axes. The gyro's are 0 if there is none."""
         return np.repeat((self.accel_scale / 1e9, self.gyro_scale / 1e9), 3)
+
+    @property
+    def emg_uv_per_count(self) -> float | None:
+        """None for an analogue sensor, whose gain the board cannot know."""
+        return self.emg_scale / 1e6 or None
 
     def to_si(self, counts: Counts | Floats) -> Floats:
         """Rows of six counts as calibrated acceleration in m/s² and angular rate in rad/s."""
@@ -127,6 +133,10 @@ class BoardWindow:
     clock_steps: int = 0
     lead_off: int = 0  # this and `button` are 0 unless the set-up's trailer names them
     button: int = 0
+
+    def channels_off(self) -> tuple[int, ...]:
+        """The EMG channels that had either electrode off."""
+        return tuple(number for number in range(self.emg.shape[1]) if self.lead_off >> number & 0x101)
 
     def seconds(self, setup: BoardSetup) -> float:
         """At the measured rate, or at the nominal one if the board measured none."""

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Self
 from s2s_host._core.names import domain_name, segment_name
 from s2s_host._core.schema import Int, MustBe, Then, load_toml, one_of, require_one_of
 from s2s_host._core.signals import GRAVITY
+from s2s_host._device import ads
 from s2s_host._device.chips import CHIPS, bus_problem, pin_problem, spi_problem
 from s2s_host._sim.runtime import boards_dir, load
 
@@ -40,14 +41,18 @@ class ImuConfig:
 
 @dataclass(frozen=True)
 class EmgConfig:
-    pins: tuple[Annotated[int, MustBe("a GPIO number")], ...]
     rate_hz: Int
     kind: Annotated[str, one_of("raw", "envelope")]
-    channels: Int = _ALL_PINS  # how many of `pins` are in use
+    pins: tuple[Annotated[int, MustBe("a GPIO number")], ...] = ()
+    channels: Int = _ALL_PINS  # how many of `pins`, or of the chip's inputs, are in use
+    chip: Annotated[str, one_of(*ads.CHIPS)] | None = None  # in place of the ADC on `pins`
+    gain: Int | None = None
+    spi: ads.SpiPins = ads.SpiPins()  # noqa: RUF009 (it is frozen)
 
     def __post_init__(self) -> None:
         if self.channels is _ALL_PINS:
-            object.__setattr__(self, "channels", len(self.pins))
+            # With neither pins nor a chip, the one channel has nowhere to go, which `Board.check` reports.
+            object.__setattr__(self, "channels", ads.CHANNELS if self.chip else len(self.pins) or 1)
 
 
 @dataclass(frozen=True)
@@ -66,7 +71,7 @@ class CardConfig:
         return {"sck": self.sck, "mosi": self.mosi, "miso": self.miso, "cs": self.cs}
 
 
-_NO_EMG = EmgConfig(pins=(), rate_hz=1000, kind="raw")
+_NO_EMG = EmgConfig(rate_hz=1000, kind="raw", channels=0)
 
 
 @dataclass(frozen=True)
@@ -91,7 +96,14 @@ class Board:
 
     @property
     def emg_pins(self) -> tuple[int, ...]:
-        return self.emg.pins[: self.emg.channels]
+        return () if self.emg.chip else self.emg.pins[: self.emg.channels]
+
+    @property
+    def emg_source(self) -> str:
+        """Where the EMG comes in, for people."""
+        if self.emg.chip:
+            return f"{self.emg.channels} x {self.emg.chip.upper()}"
+        return ", ".join(map(str, self.emg_pins))
 
     @property
     def slot(self) -> CardConfig | None:
@@ -126,6 +138,8 @@ class Board:
     def config(self, flash_id: str) -> dict[str, Any]:
         """The content of s2s_board.json."""
         emg = {"pins": list(self.emg_pins), "rate_hz": self.emg.rate_hz, "kind": self.emg.kind}
+        if self.emg.chip:
+            emg |= ads.settings(self.emg.chip, self.emg.channels, self.emg.gain, self.emg.spi)
         return {
             "version": CONFIG_VERSION,
             "board": self.name,
@@ -152,9 +166,14 @@ class Board:
         emg_rate: int | None,
         gate: int | None,
         button: int | None = None,
+        emg_chip: str | None = None,
+        emg_gain: int | None = None,
     ) -> Self:
         """With the options of `flash` in place of the file's values, except where they are None."""
         emg: dict[str, Any] = {"channels": emg_channels, "kind": emg_kind, "rate_hz": emg_rate}
+        emg |= {"chip": emg_chip, "gain": emg_gain}
+        if emg_chip and not self.emg.chip and emg_channels is None:
+            emg["channels"] = ads.CHANNELS
         return replace(
             self,
             segment=self.segment if segment is None else segment_name(segment),
@@ -165,9 +184,14 @@ class Board:
         ).check()
 
     def check(self) -> Self:
-        if not 0 <= self.emg.channels <= 3:  # the laws take more than the ADC is paced for
-            raise UnusableBoard("EMG on the ADC pins must have 0 to 3 channels")
+        emg = self.emg
+        if not emg.chip and not 0 <= emg.channels <= 3:  # the laws take more than the ADC is paced for
+            raise UnusableBoard("EMG on the ADC pins must have 0 to 3 channels. For up to 8, see --emg-chip")
+        if not emg.chip and emg.gain is not None:
+            raise UnusableBoard("only an ADS1298 or ADS1299 has a gain to set: see --emg-chip")
         try:
+            if emg.chip:
+                ads.check(emg.chip, self.chip, emg.kind, emg.rate_hz, emg.gain)
             require_one_of(
                 self.architecture, CHIPS[self.chip].architectures, f"architecture, on an {self.chip},"
             )
@@ -190,7 +214,7 @@ class Board:
 
     def checked_pins(self) -> dict[int, str]:
         """The role of each pin in use."""
-        if self.emg.channels > len(self.emg.pins):
+        if not self.emg.chip and self.emg.channels > len(self.emg.pins):
             raise UnusableBoard(
                 f"emg.pins lists {len(self.emg.pins)} pins, too few for {self.emg.channels} EMG channels"
             )
@@ -201,6 +225,8 @@ class Board:
             if problem := spi_problem(self.chip, slot.bus, slot.sck, slot.mosi, slot.miso):
                 raise UnusableBoard(f"card: {problem}")
         roles = dict.fromkeys(_RADIO_PINS if self.radio else (), "the radio")
+        if self.emg.chip and self.emg.channels:
+            uses += [(f"emg.spi.{name}", pin) for name, pin in asdict(self.emg.spi).items()]
         for role, pin in (*(("emg.pins", pin) for pin in self.emg_pins), *uses):
             if pin is None:
                 continue

@@ -1,7 +1,9 @@
 """Whether a set-up fits its links and the heap."""
 
 import math
+from dataclasses import replace
 
+from s2s_host._device import ads
 from s2s_host._device.boards import Board, UnusableBoard
 from s2s_host._laws.versions import CURRENT
 from s2s_host._sim.runtime import load
@@ -38,6 +40,7 @@ def frame_bytes(board: Board, algorithm: str = ED25519) -> int:
     signature = 64 if algorithm == ED25519 else 32
     payload: int = _FIELD_BYTES + verdict + 12 * rows + 2 * board.emg.channels * emg_rows + signature
     payload += 0 if board.button is None else 4
+    payload += 4 if board.emg.chip else 0  # the lead-off flags
     return payload + payload // 254 + 3
 
 
@@ -67,6 +70,8 @@ def buffer_bytes(board: Board) -> int:
     setup = board.setup()
     window = 12 * setup.imu_samples + 2 * setup.emg_channels * setup.emg_capacity
     ring = 2 * load("s2s.sensors.emg_ring").ring_items(setup.emg_channels * setup.emg_rate_hz)
+    if board.emg.chip:
+        ring = ads.ring_bytes(setup.emg_channels, setup.emg_rate_hz)
     rings = 2 if board.chip.startswith("rp2") else 1  # DMA takes twice the room, to align its ring
     return int(_WINDOWS * window + rings * ring + 4 * len(setup.arena()))
 
@@ -84,6 +89,7 @@ def heap_bytes(board: Board, thumb: bool = True) -> int:
     code += _EMG_CODE_BYTES if board.emg.channels else 0
     code += 0 if board.button is None else _BUTTON_BYTES
     code += _CARD_HEAP_BYTES if board.slot else 0
+    code += ads.DRIVER_HEAP_BYTES if board.emg.chip else 0
     return code + _MARGIN_BYTES + buffer_bytes(board) + wifi_bytes(board)
 
 
@@ -100,4 +106,17 @@ def check_heap(board: Board, free_bytes: int, thumb: bool = True) -> None:
             "Lower a rate, or use fewer EMG channels"
             + (f", or do without the card, which is {_CARD_HEAP_BYTES} B of the code" if board.slot else "")
             + (". Wi-Fi on an ESP32-S3 needs a module with PSRAM" if wifi > _WIFI_BYTES else "")
+            + _what_fits(board, free_bytes, thumb)
         )
+
+
+def _what_fits(board: Board, free_bytes: int, thumb: bool) -> str:
+    """The most channels of an EMG chip at each of its rates."""
+    fits = []
+    for rate_hz in ads.rates_hz() if board.emg.chip else ():
+        for channels in range(ads.CHANNELS, 0, -1):
+            smaller = replace(board, emg=replace(board.emg, channels=channels, rate_hz=rate_hz))
+            if heap_bytes(smaller, thumb) <= free_bytes:
+                fits.append(f"{channels} at {rate_hz} Hz")
+                break
+    return f". There is room for {', or '.join(fits)}" if fits else ""

@@ -15,7 +15,15 @@ from s2s_host._core.words import percent
 from s2s_host._fix.clocks import repairs_for
 from s2s_host._fix.steps import ROUNDING_S, Step, applied
 
-_MASKED_FAULTS = {*CHANNEL_FAULTS, "emg-flat", "emg-saturated", "emg-hum", "emg-noise", "emg-artefact"}
+_MASKED_FAULTS = {
+    *CHANNEL_FAULTS,
+    "emg-flat",
+    "emg-saturated",
+    "emg-hum",
+    "emg-noise",
+    "emg-artefact",
+    "emg-lead-off",
+}
 _CLOCK_FAULTS = ("clock-steps-back", "duplicate-timestamps")
 _DECODING = ("swap_bytes", "read_as_signed", "unwrap", "realign")  # these need every value, in its own row
 _RESCALED = {"accel_scale": "accelerometer", "gyro_scale": "gyro"}

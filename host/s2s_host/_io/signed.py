@@ -66,6 +66,7 @@ class _Placed:
     emg_offset_us: int
     temperature_cdeg: int
     measured_s: float  # its length at the measured rate
+    lead_off: tuple[int, ...]
     button: int
     start_s: float = 0.0
     stop_s: float = 0.0
@@ -102,6 +103,7 @@ def read_signed(name: str, path: Path, overrides: Overrides) -> Recording:
                     window.emg_offset_us,
                     window.temperature_cdeg,
                     window.seconds(event.header.setup),
+                    window.channels_off(),
                     window.button,
                 )
                 continue
@@ -116,7 +118,8 @@ def read_signed(name: str, path: Path, overrides: Overrides) -> Recording:
         raise ValueError(f"{path} holds no readable window{causes}")
 
     first_s, first = float(t[0]), placed[0]
-    setup, emg = first.header.setup, _emg(placed, first_s)
+    scales = {one.header.setup.emg_uv_per_count for one in placed if one.emg.rows}
+    setup, emg = first.header.setup, _emg(placed, first_s, in_microvolts=None not in scales)
     has_gyro = any(one.header.setup.gyro_scale for one in placed)
     t -= first_s
     signals = Signals(t, accel, gyro if has_gyro else None, emg)
@@ -124,11 +127,14 @@ def read_signed(name: str, path: Path, overrides: Overrides) -> Recording:
     if has_gyro:
         columns["gyro"], units["gyro"] = ["x", "y", "z"], "rad/s"
     if emg:
-        columns["emg"], units["emg"] = [f"emg{n}" for n in range(emg.channels.shape[1])], "counts"
+        columns["emg"] = [f"emg{n}" for n in range(emg.channels.shape[1])]
+        units["emg"] = "counts" if None in scales else "uV"
     lost = sum(one.imu.lost for one in placed)
     rate_hz = float(np.median([one.imu.rows / (one.stop_s - one.start_s) for one in placed]))
     emg_rate_hz = max(one.header.setup.emg_rate_hz for one in placed if one.emg.rows) if emg else None
     notes = _notes(summary, left_out, lost, len(boots), overrides) + shared_notes + _calibration_notes(placed)
+    if None in scales and len(scales) > 1:
+        notes += ("the EMG is in counts of differing size, since only some boots signed a scale",)
     spans = [
         Window(
             p.start_s - first_s,
@@ -142,6 +148,7 @@ def read_signed(name: str, path: Path, overrides: Overrides) -> Recording:
             temperature_c=p.temperature_cdeg / 100 or None,  # a board with no reading sends zero
             received_s=p.event.received.monotonic_ns / 1e9 if p.event.received else None,
             board_s=p.start_us / 1e6,
+            lead_off=p.lead_off,
         )
         for p, rows, emg_rows in zip(
             placed, _rows([p.imu for p in placed]), _rows([p.emg for p in placed]), strict=True
@@ -247,7 +254,7 @@ def _imu(placed: list[_Placed]) -> tuple[Floats, Floats, Floats]:
     return t, from_blocks(lengths, (3,), accel), from_blocks(lengths, (3,), gyro)
 
 
-def _emg(placed: list[_Placed], first_s: float) -> Emg | None:
+def _emg(placed: list[_Placed], first_s: float, in_microvolts: bool) -> Emg | None:
     placed = [one for one in placed if one.emg.rows]
     if not any(lengths := [one.emg.kept for one in placed]):
         return None
@@ -255,13 +262,18 @@ def _emg(placed: list[_Placed], first_s: float) -> Emg | None:
 
     def times(number: int) -> Floats:
         one = placed[number]
-        return one.emg.times(one.start_s - first_s + one.emg_offset_us / 1e6, one.stop_s - one.start_s)
+        seconds = one.stop_s - one.start_s
+        # An EMG chip has a clock of its own, so its rows run up to where the next window's begin.
+        for following in placed[number + 1 : number + 2] if one.header.setup.emg_scale else ():
+            if abs(following.start_s - one.stop_s) < 1e-6:
+                seconds += (following.emg_offset_us - one.emg_offset_us) / 1e6
+        return one.emg.times(one.start_s - first_s + one.emg_offset_us / 1e6, seconds)
 
     def channels(number: int) -> Floats:
         emg = placed[number].emg
         values = np.full((emg.kept, width), np.nan)
         values[:, : emg.columns] = emg.kept_counts()
-        return values
+        return values * (placed[number].header.setup.emg_uv_per_count or 1) if in_microvolts else values
 
     kind = placed[0].header.setup.emg_kind
     return Emg(from_blocks(lengths, (), times), from_blocks(lengths, (width,), channels), kind)

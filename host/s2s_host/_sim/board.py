@@ -133,7 +133,10 @@ class _Sampled:
     def quantised(self, setup: BoardSetup, emg_scale: EmgScale, start_us: int) -> BoardWindow:
         counts_per_unit = np.divide(1, setup.si_per_count, out=np.zeros(6), where=setup.si_per_count > 0)
         imu = _counts(self.imu * counts_per_unit, -_IMU_TOP, _IMU_TOP)
-        emg = _counts(emg_scale.counts(self.emg), 0, _EMG_TOP)
+        if setup.emg_scale:  # a chip's gain is known, and the signals are then in millivolts
+            emg = _counts(self.emg * 1e9 / setup.emg_scale, -_IMU_TOP, _IMU_TOP)
+        else:
+            emg = _counts(emg_scale.counts(self.emg), 0, _EMG_TOP)
         return BoardWindow(
             imu,
             emg,

@@ -16,7 +16,7 @@ from s2s_host._core.signals import BoardSetup, BoardWindow, Signals
 from s2s_host._io import Overrides, read_one
 from s2s_host._io.signed import is_ours
 from s2s_host._io.text import head_of
-from s2s_host._sim import body
+from s2s_host._sim import body, emg_chip
 from s2s_host._sim.board import board_windows, setup_for, to_signals
 from s2s_host._sim.body import join
 from s2s_host._sim.slow_faults import SLOW_FAULTS, slow_fault
@@ -43,8 +43,13 @@ def simulated_arm(
 ) -> Source:
     """Never ends. `seconds` is how much will be used, for a fault that comes midway."""
     channels = int(segment == "forearm") if emg_channels is None else emg_channels
-    setup = BoardSetup(emg_channels=channels, segment=segment)
+    loses_lead = fault == emg_chip.LEAD_OFF
+    if loses_lead and not channels:
+        raise ValueError(f"the fault {fault} needs an EMG channel")
+    setup = emg_chip.with_emg(BoardSetup(segment=segment), channels, needs_chip=loses_lead)
     chunks = map(retimed, body.chunks(_SEED, body.Arm(emg_channels=setup.emg_channels, segment=segment)))
+    if loses_lead:
+        return setup, emg_chip.lead_coming_off(board_windows(chunks, setup), seconds / 2)
     if fault in SLOW_FAULTS:
         return setup, board_windows(map(slow_fault(fault, seconds), chunks), setup)
     if fault in WHOLE_RUN:
@@ -54,10 +59,13 @@ def simulated_arm(
 
 def replayed(path: Path, fault: str | None, overrides: Overrides, tell: Callable[[str], None]) -> Source:
     """Raises ValueError if the file cannot give even one window. `tell` reports how it was read."""
+    if fault == emg_chip.LEAD_OFF:
+        raise ValueError(f"the fault {fault} needs the simulated arm's EMG chip, so it takes no replay")
     if path.is_file() and is_ours(head_of(path)):
         setup, windows = _recorded(path, tell)
         if fault:
             signals = join([to_signals(window, setup) for window in windows])
+            setup = replace(setup, emg_scale=0, trailer=())  # it is digitised anew, with a gain to fit
             windows = _faulted(signals, setup, fault)
     else:
         loaded = read_one([path], overrides)

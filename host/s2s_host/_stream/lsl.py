@@ -124,13 +124,16 @@ class Publisher:
             "bad_channels": verdict.bad_channels(),
             "stream_id": header.stream_id.hex(),
         }
+        if "lead_off" in setup.trailer:
+            marker["lead_off"] = [f"emg{number}" for number in window.channels_off()]
         self._outlets["windows"].push_sample([json.dumps(marker)], stamps(imu_s[:1])[0])
         imu = _values(window.imu) * setup.si_per_count
         self._outlets["imu"].push_chunk(imu[:, : 6 if setup.gyro_scale else 3].tolist(), stamps(imu_s))
         if len(window.emg):
             step_s = (imu_s[1] - imu_s[0]) * len(imu_s) / len(window.emg)  # its rows span the window too
             emg_s = imu_s[0] + window.emg_offset_us / 1e6 + np.arange(len(window.emg)) * step_s
-            self._outlets["emg"].push_chunk(_values(window.emg).tolist(), stamps(emg_s))
+            emg = _values(window.emg) * (setup.emg_uv_per_count or 1)
+            self._outlets["emg"].push_chunk(emg.tolist(), stamps(emg_s))
 
     def _open(self, header: Header) -> None:
         """Outlets outlive a reboot, unless it changed what they describe."""
@@ -144,7 +147,8 @@ class Publisher:
         imu += [(f"g{axis}", "rad/s", "AngularVelocity") for axis in "xyz" if setup.gyro_scale]
         self._add("imu", "IMU", setup.imu_rate_mhz / 1000, "float32", imu)
         if setup.emg_channels:
-            emg = [(f"emg{n}", "counts", "EMG") for n in range(setup.emg_channels)]
+            unit = "microvolts" if setup.emg_scale else "counts"
+            emg = [(f"emg{n}", unit, "EMG") for n in range(setup.emg_channels)]
             self._add("emg", "EMG", setup.emg_rate_hz, "float32", emg)
         self._add("windows", "Markers", 0, "string", [("window", "JSON", "Marker")])
 

@@ -107,7 +107,7 @@ def parse_header(signed: Signed) -> Header:
         flash_id=_field(body, "flash_id", str),
         boot_count=_field(body, "boot_count", int),
         laws_version=_field(body, "laws_version", int),
-        setup=_parse_setup(_field(body, "setup", dict), body.get("calibration"), body.get("trailer", [])),
+        setup=_parse_setup(_field(body, "setup", dict), body),
         fields=body,
     )
 
@@ -136,13 +136,25 @@ def _trailer_names(names: object) -> tuple[str, ...]:
     return tuple(names)
 
 
-def _parse_setup(body: dict[str, Any], calibration: object, trailer: object) -> BoardSetup:
+def _emg_scale(picovolts: object) -> int:
+    if type(picovolts) is not int or not 0 <= picovolts < 2**40:
+        raise Malformed("its emg_scale is not a whole number of picovolts")
+    return picovolts
+
+
+def _parse_setup(body: dict[str, Any], header: dict[str, Any]) -> BoardSetup:
+    calibration = header.get("calibration")
     types = {"emg_kind": (str,), "segment": (str,), "domain": (str, type(None))}
-    names = [field.name for field in fields(BoardSetup) if field.name not in ("calibration", "trailer")]
+    names = [
+        field.name
+        for field in fields(BoardSetup)
+        if field.name not in ("calibration", "trailer", "emg_scale")
+    ]
     setup = BoardSetup(
         **{name: _field(body, name, *types.get(name, (int,))) for name in names},
         calibration=None if calibration is None else _terms(calibration),
-        trailer=_trailer_names(trailer),
+        trailer=_trailer_names(header.get("trailer", [])),
+        emg_scale=_emg_scale(header.get("emg_scale", 0)),
     )
     # Anyone can send a header, and these numbers size the buffers that judge its windows.
     if not 25_000 < setup.imu_rate_mhz <= 2_000_000 or setup.emg_channels > 8 or setup.emg_rate_hz > 10_000:

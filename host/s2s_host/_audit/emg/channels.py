@@ -23,9 +23,14 @@ from s2s_host._laws.lawset import LawSet
 from s2s_host._laws.wording import FAILURES
 
 MASKED = "emg-masked"
+LEAD_OFF = "emg-lead-off"
 # What is said of each fault, and the advice. A channel that has several in a window is given the first.
 _WORDING = {
     MASKED: ("masked, with no values", "Leave it out of training; `s2s-host dataset` does."),
+    LEAD_OFF: (
+        "off the skin, by the board's lead-off flags",
+        "Press the electrodes back on, and check their leads and the bias electrode.",
+    ),
     "emg-flat": ("flat", FAILURES["emg_flat"][1]),
     "emg-saturated": ("saturated", FAILURES["emg_saturated"][1]),
     "emg-hum": ("swamped by mains hum", FAILURES["emg_hum"][1]),
@@ -93,7 +98,7 @@ def examine(
 
 def _with_its_statuses(window: Window) -> Window:
     """Whatever the laws call bad is masked, also where it gives no finding, as in a forged window."""
-    bad = tuple(sorted({*window.bad_emg, *faults.statuses_of(window.verdict)}))
+    bad = tuple(sorted({*window.bad_emg, *window.lead_off, *faults.statuses_of(window.verdict)}))
     return window if bad == window.bad_emg else replace(window, bad_emg=bad)
 
 
@@ -120,6 +125,7 @@ def _flags(laws: LawSet, emg: Emg, windows: list[Window]) -> tuple[dict[str, Fla
         part = _part(emg, window)
         measures.append(measure(part))
         flags[MASKED][row] = np.isnan(part.channels).any(0)
+        flags[LEAD_OFF][row, list(window.lead_off)] = True
         for number, code in faults.by_the_laws(laws, part, window.verdict):
             flags[code][row, number] = True
     if known := [one for one in measures if one]:
