@@ -128,3 +128,11 @@ def test_the_tutorials_study_does_what_it_shows(cli, monkeypatch):
     for name in ("gestures.toml", "study.py"):
         shutil.copy(CHECKOUT / "examples" / name, cli.folder)
     follow(tutorial()[1], cli)
+
+
+@pytest.mark.slow
+def test_the_tutorials_wearable_lacks_only_a_board(cli):
+    """`flash` checks the options, the pins and the link's budget before it opens the port."""
+    words = shlex.split(re.search(r"^    s2s-host flash \S+ (.*)", tutorial()[1], re.MULTILINE)[1])
+    done = cli.run("flash", "./absent", *words, "--wifi-password-file", "-", input="a password\n", status=2)
+    assert "no port ./absent" in done.stderr
