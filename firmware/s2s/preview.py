@@ -171,10 +171,12 @@ class Previews:
         imu_rows = _covered(row, self._imu_row, imu_before, setup.imu_rate_mhz // 1000)
         emg_rows = _covered(window.emg_count, self._emg_row, emg_before, setup.emg_rate_hz)
         self._imu_row, self._emg_row = row, window.emg_count
+        lead_off = window.lead_off_lately | previous.lead_off_lately
+        window.lead_off_lately = previous.lead_off_lately = 0
         pack_into(
             _FIELDS, self._payload, 0,
             _VERSION, _PREVIEW, 0, setup.emg_channels, _SLICES, 0,
-            imu_rows, emg_rows, row, window.start_s, window.start_us, window.lead_off,
+            imu_rows, emg_rows, row, window.start_s, window.start_us, lead_off,
         )  # fmt: skip
         state[_OUT] = _FIELD_ITEMS
         self._add(window.imu, row, previous.imu, imu_before, imu_rows, _AXES)

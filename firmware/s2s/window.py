@@ -108,6 +108,7 @@ class Window:
         self.clock_steps = 0  # times that the clock was seen to step back
         # These are sent only if the set-up's `trailer` names them. Each is 0 to 2³² - 1.
         self.lead_off = 0  # bit n: channel n's positive electrode was off; bit 8 + n: its negative one
+        self.lead_off_lately = 0  # the same, since a preview last cleared it
         self.button = 0
 
 

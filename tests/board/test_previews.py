@@ -3,6 +3,9 @@
 import numpy as np
 import pytest
 
+from s2s_host._device import budget
+from s2s_host._device.boards import load_board
+from support.ads import muscle_feed
 from support.bench import assert_counting, board_config, preview_delays_s, run_board
 
 ESP32 = board_config("esp32", emg_hz=200, kind="envelope")
@@ -22,6 +25,25 @@ def test_every_sample_shows_within_half_a_second_and_none_is_lost(tmp_path, conf
     delays_s = preview_delays_s(run)
     print(f"{len(delays_s)} previews: median {np.median(delays_s):.2f} s, at most {delays_s.max():.2f} s")
     assert len(run.previews) > 35 and delays_s.max() < 0.45  # the screen is redrawn every 0.04 s
+
+
+def test_eight_channels_show_as_soon_and_so_does_an_electrode_that_comes_off_and_on(tmp_path):
+    """In the least heap that flash asks for. Each window holds this link for 0.44 s."""
+    board, feed = load_board("pico2-ads1298"), muscle_feed("ads1298", 1000)
+    feed.rows[3000:3500, 0] |= 1 << 12 + 2
+    feed.rows.tofile(tmp_path / "ads.bin")
+    plan = {
+        "ads": {"name": "ads1298", "clock_ppm": 0, "stuck_register": None},
+        "free_bytes": budget.heap_bytes(board) - budget._THUMB_CODE_BYTES,  # i386 keeps code off the heap
+    }
+    run = run_board(tmp_path, 9, board.config("bench"), previews=True, heap="480k", **plan)
+    assert run.summary.ok and not any(window.imu_lost or window.emg_lost for window in run.windows)
+    assert [window.lead_off for window in run.windows[:3]] == [0, 4, 0]
+    flagged = [one for one in run.previews if one.lead_off]
+    assert 2 <= len(flagged) <= 4 and {one.lead_off for one in flagged} == {4}  # not the window's whole rest
+    delays_s = preview_delays_s(run)
+    print(f"{len(delays_s)} previews: median {np.median(delays_s):.2f} s, at most {delays_s.max():.2f} s")
+    assert len(run.previews) > 28 and delays_s.max() < 0.45
 
 
 @pytest.mark.parametrize("free_bytes", [6000, 9000, 12_000])

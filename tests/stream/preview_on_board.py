@@ -17,7 +17,7 @@ def ramps(emg_count):
     for samples, first in ((window.imu, -700), (window.emg, -10_000)):
         for at in range(len(samples)):
             samples[at] = first + at
-    window.emg_count, window.lead_off = emg_count, 0x8001
+    window.emg_count, window.lead_off_lately = emg_count, 0x8001
     return window
 
 

@@ -131,7 +131,7 @@ def test_the_figures_are_those_of_the_newest_rows_and_leave_none_out(setup):
     rng = np.random.default_rng(0)
     for number, target in enumerate(board.windows):
         emg = rng.choice(np.int16([-32767, 32767, -1, 0, 900]), (256, setup.emg_channels))
-        sent[number] = replace(sent[number], emg=emg, lead_off=0x180 >> number)
+        sent[number] = replace(sent[number], emg=emg)
         sent[number].imu[60:130] = sent[number].emg[90:95] = LOST
         fill_window(target, sent[number])
     imu, emg = (np.concatenate([getattr(window, name) for window in sent]) for name in ("imu", "emg"))
@@ -142,7 +142,6 @@ def test_the_figures_are_those_of_the_newest_rows_and_leave_none_out(setup):
         assert end - preview.imu_rows <= covered and preview.imu_rows == min(25, end)
         assert_figures(preview.imu, imu[end - preview.imu_rows : end])
         assert_figures(preview.emg, emg[end - preview.emg_rows : end])
-        assert preview.lead_off == sent[number].lead_off
         covered = end
     assert covered > 300
 

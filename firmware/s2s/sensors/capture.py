@@ -254,7 +254,8 @@ class Capture:
         self._opened_us = start_us
         window.start_s = self.time_s = self.time_s + microseconds // 1_000_000
         window.start_us = self._time_us = microseconds % 1_000_000
-        self._row = window.emg_count = window.emg_lost = window.emg_late = window.lead_off = 0
+        self._row = window.emg_count = window.emg_lost = window.emg_late = 0
+        window.lead_off = window.lead_off_lately = 0
         if self._emg:
             window.emg_offset_us = clock.ticks_diff(self._emg.next_row_us(), start_us)
 

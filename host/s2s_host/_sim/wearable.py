@@ -239,6 +239,7 @@ class _Filling:
     def filling(self) -> Any:
         if self._sensors.upcoming:
             fill_window(self._window, self._sensors.upcoming[1])
+        self._window.lead_off_lately = self._window.lead_off
         self._window.emg_count = int(self._window.emg_count * self._sensors.progress)
         return self._window
 

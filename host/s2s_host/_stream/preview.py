@@ -42,7 +42,7 @@ class Preview:
     emg_rows: int
     window_start_us: int  # device time of the window that is filling
     filled: int  # that window's IMU rows so far, with which the preview ends
-    lead_off: int  # as in a window's trailer
+    lead_off: int  # as in a window's trailer, for the rows since the preview before
 
 
 def parse_preview(frame: Frame) -> Preview:

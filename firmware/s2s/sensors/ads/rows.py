@@ -129,4 +129,6 @@ class Rows:
         window.emg_count += count
         window.emg_lost += state[_LOST_ROWS]
         in_use = (1 << channels) - 1
-        window.lead_off |= (state[_STATUS] >> 12 & in_use) | (state[_STATUS] >> 4 & in_use) << 8
+        flags = (state[_STATUS] >> 12 & in_use) | (state[_STATUS] >> 4 & in_use) << 8
+        window.lead_off |= flags
+        window.lead_off_lately |= flags
