@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import stat
@@ -73,7 +74,7 @@ def test_a_stock_board_is_flashed_tested_recorded_and_started(cli, blank, image)
     assert_installed(blank, image)
     passed = [line.split()[1] for line in output.splitlines() if line.startswith("pass ")]
     assert passed == ["files", "signature", "key", "kernels", "laws", "sensors"]
-    assert "mpu6050, id 0x68" in output
+    assert "mpu6050, id 0x68" in output and "Received a verified window" in output
     config = blank.read("s2s_board.json")
     assert (config["segment"], config["domain"], config["gate"]) == ("shank", "SPORT", 15)
     assert config["emg"] == {"pins": [26, 27], "rate_hz": 1000, "kind": "raw"}
@@ -119,6 +120,37 @@ def test_a_missing_imu_leaves_the_firmware_installed(cli, pico, image):
     assert "no IMU answers" in output
     assert "SDA on GPIO 4" in output
     assert_installed(pico, image)
+
+
+def test_a_board_that_passes_its_self_test_and_then_runs_out_of_memory_fails_the_flash(cli, pico):
+    output = flash(cli, pico.plug(after_reset="run out of memory"), status=1)
+    assert "sent no verified window" in output and "MemoryError" in output and "fewer EMG channels" in output
+
+
+def test_a_board_that_swallows_a_ctrl_c_is_asked_again(blank, tmp_path):
+    lines = Remote(str(blank.plug(deaf_for=1).port), tmp_path).run([("exec", "print(6 * 7)")])
+    assert lines[-1] == "42"
+
+
+def test_an_lsm6dso32_is_told_by_its_half_g(cli, pico):
+    output = flash(cli, pico.plug(imu="lsm6dsox", gravity=1024), status=1)
+    assert 'put chip = "lsm6dso32"' in output and "no IMU" not in output
+
+
+def test_doctor_reports_without_a_secret_and_leaves_the_board_streaming(cli, pico):
+    KeyStore(cli.home).import_public_key(None, identity_of("ed25519", SECRET))
+    config = pico.read("s2s_board.json") | {"emg": None, "note": "private"}
+    (pico.files / "s2s_board.json").write_text(json.dumps(config))
+    done = cli.run("doctor", pico.port, "--seconds", "5")
+    assert SECRET.hex()[:16] not in done.stdout + done.stderr and "private" not in done.stdout
+    assert re.search(r"ok +known window +judging [\d.]+ ms, signing [\d.]+ ms", done.stdout)
+    assert re.search(r"ok +stream +2 windows verified", done.stdout)
+    assert re.search(r"ok +samples +IMU: 0 of \d+ lost", done.stdout)
+
+
+def test_doctor_sends_a_stock_board_to_flash(cli, blank):
+    assert "run `s2s-host flash` first" in cli.run("doctor", blank.port, status=2).stderr
+    wait_until(blank.was_reset)
 
 
 @pytest.mark.parametrize(

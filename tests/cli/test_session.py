@@ -8,7 +8,7 @@ import pytest
 import serial
 from serial.tools.list_ports_common import ListPortInfo
 
-from s2s_host._stream import port
+from s2s_host._stream import port, take
 from s2s_host._stream.listen import CLOSE_WAIT_S, Session, dated_path
 from s2s_host._stream.messages import HostTime
 from s2s_host._stream.port import PortError
@@ -198,3 +198,9 @@ def test_a_dated_name_is_never_one_in_use(tmp_path):
     now = datetime(2026, 3, 4, 5, 6, 7)
     dated_path(now, tmp_path).touch()
     assert dated_path(now, tmp_path).name == "s2s-2026-03-04-050607_2.s2s"
+
+
+def test_on_windows_stamps_come_from_the_fine_clock(monkeypatch):
+    monkeypatch.setattr(take, "sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setattr(take, "time", SimpleNamespace(time_ns=lambda: 1, perf_counter_ns=lambda: 1234))
+    assert take.host_time() == HostTime(1, 1234)

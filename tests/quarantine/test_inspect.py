@@ -1,8 +1,13 @@
 import pytest
 
 from s2s_host._device.flashes import Flash, FlashLog
+from s2s_host._device.lineage import _are_our_limits
+from s2s_host._device.mpy import compile_firmware
+from s2s_host._laws.versions import CURRENT
+from s2s_host._sim.runtime import load
 from s2s_host._trust.keys import public_key_of
 from support.dated_takes import record
+from support.micropython import BUILD
 from support.stream import OTHER_SECRET, PUBLIC_KEY
 
 KEY = PUBLIC_KEY.hex()
@@ -67,3 +72,12 @@ def test_each_boot_is_a_stream_and_its_text_stays_text(run, tmp_path):
     assert run("inspect", path, "--at", 6, "--json")["streams"] == streams[1:]
     text = run("inspect", path)
     assert r"\x1b[2J\nTrust [red]" in text and "ab" * 32 in text
+
+
+@pytest.mark.slow
+def test_the_compiled_limits_that_a_real_board_digests_are_the_hosts():
+    _, digest = load("s2s.lineage").digests(str(compile_firmware("xtensawin", BUILD / "mpy") / "s2s"))
+    assert _are_our_limits(CURRENT.version, digest)
+    assert not _are_our_limits(1, digest)
+    assert not _are_our_limits(CURRENT.version, "0" * 64)
+    assert _are_our_limits(1, "d5d7002becd96d06a0ca1aa8da4c545894e316e2a69124bf8b20d7365a5e2842")  # c9090b4's

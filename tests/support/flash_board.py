@@ -16,6 +16,9 @@ PICO = {
     "maxsize": 2**31 - 1,
     "imu": "mpu",
     "wiring": [4, 5],
+    "gravity": 2048,  # in counts
+    "after_reset": "stream",  # or "run out of memory"
+    "deaf_for": 0,  # this many requests for the raw REPL
     "cut_at": None,  # lose power `cut_after` commands after the first that holds this text
     "cut_after": 0,
     "quote_at": None,  # fail a command that holds this text, and quote it in the error

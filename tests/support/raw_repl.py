@@ -7,6 +7,7 @@ import gc
 import io
 import json
 import os
+import select
 import sys
 import time
 
@@ -40,13 +41,69 @@ def now_us():
 def open_i2c(bus, sda, scl, freq):
     model = {"mpu": mpu, "lsm6dsox": lsm6dsox, "icm42688": icm42688}.get(SETTINGS["imu"])
     wired = model and [sda.number, scl.number] == SETTINGS["wiring"]
-    chips = [model.Model(now_us, lambda index, t_us: (0, 0, 2048, 0, 0, 0))] if wired else []
+    chips = [model.Model(now_us, lambda index, t_us: (0, 0, SETTINGS["gravity"], 0, 0, 0))] if wired else []
     return i2c.Bus(now_us, time.sleep_us, chips)
 
 
 def reset():
     with open(SETTINGS["resets"], "a") as file:
         file.write("reset\n")
+    soft_reset()
+    if "main.py" in os.listdir():
+        try:  # noqa: SIM105
+            stream()
+        except KeyboardInterrupt:
+            pass
+
+
+class Line:
+    """Both the link and the sensors of the app. A known window comes every half second."""
+
+    fault = None
+    sequence = -1
+
+    def __init__(self, window):
+        self._window, self._taken_ms = window, time.ticks_ms()
+        self._input = select.poll()
+        self._input.register(sys.stdin, select.POLLIN)
+
+    def read(self):
+        byte = read(1) if self._input.poll(0) else None
+        if byte == b"\x03":
+            raise KeyboardInterrupt
+        return byte[0] if byte else -1
+
+    def write(self, buffer, start, stop):
+        return write(memoryview(buffer)[start : min(stop, start + 256)]) or 0
+
+    def take(self):
+        if time.ticks_diff(time.ticks_ms(), self._taken_ms) < 500:
+            return None
+        self.sequence, self._taken_ms = self.sequence + 1, time.ticks_ms()
+        self._window.start_s, self._window.start_us = divmod(2_560_000 * self.sequence, 1_000_000)
+        return self._window
+
+    def poll(self):
+        pass
+
+    release = poll
+
+
+def stream():
+    """The installed app, laws and key, until Ctrl-C. The sensors' drivers are tested elsewhere."""
+    from s2s import boot, crypto, limits, lineage, link, selftest
+    from s2s.app import App
+    from s2s.laws import Laws
+
+    config, key = boot.load_json("s2s_board.json"), boot.load_json("s2s_key.json")
+    setup, window = selftest.known_window()
+    line = Line(window)
+    while SETTINGS["after_reset"] == "run out of memory":
+        link.report("the firmware stopped and will restart: MemoryError()", time, line, line.poll)
+    about = config["board"], {}, config["flash_id"], 1, os.urandom(16)
+    description = lineage.describe(setup, limits.LAWS_VERSION, *about)
+    signer = crypto.signer(key["algorithm"], bytes.fromhex(key["secret"]))
+    App(setup, description, Laws(setup), signer, line, time, line).run()
 
 
 def soft_reset():
@@ -87,7 +144,10 @@ def execute(source, names):
 def serve():
     names = soft_reset()
     while byte := read(1):
-        if byte == b"\x01":
+        if byte == b"\x01" and SETTINGS["deaf_for"]:
+            SETTINGS["deaf_for"] -= 1
+            write(b"\0" * 64)  # a board that swallowed the Ctrl-C streams on
+        elif byte == b"\x01":
             write(BANNER)
         elif byte == b"\x04":
             names = soft_reset()

@@ -27,6 +27,7 @@ _COMMANDS = {
     "quarantine": "Mark a device as out of spec for a period, list the marks, or lift one.",
     "inspect": "Say what exactly produced a recording, or one window of it.",
     "calibrate": "Fit a sensor's offset, scale and gyro bias from six still poses.",
+    "doctor": "Measure a board's speed, heap and lost samples, for a bug report.",
 }
 _SHARED_MODULES = {"boards": "flash"}  # every other command has a module of its own name
 _INTERRUPTED = 130

@@ -67,6 +67,8 @@ def flash(
 ) -> int:
     """Install the firmware on the MicroPython board at PORT, enrol its key, test it and start it.
 
+    It ends by receiving a verified window, or by saying why none came.
+
     Options that you leave out come from the board's file. It is safe to run again at any time.
     """
     with refusing(ValueError):
@@ -116,12 +118,22 @@ def _report(port: str, board: Board, result: FlashResult) -> int:
         wiring = ", ".join(f"{name.upper()} {pin}" for name, pin in board.slot.pins.items())
         say(f"It logs to an SD card with FAT32 or FAT16, on GPIO {wiring}")
     say(f"Key {result.key.name}  {result.key.algorithm}  {result.key.identity.hex()}")
-    if any(check.state == "FAIL" for check in result.checks):
+    if any(check.state == "FAIL" and "LSM6DSO32" in check.detail for check in result.checks):
+        say("The firmware would sign wrong accelerations. Change your board's file, and flash again.")
+        return FAILED
+    if result.restart is None:
         say(
             f"The firmware is installed, but has no IMU. Check 3.3 V, ground, SDA on GPIO {board.imu.sda} "
             f"and SCL on GPIO {board.imu.scl}, then reset the board. There is no need to flash again."
         )
         return FAILED
+    if result.restart.problem:
+        say(f"The firmware is installed, but sent no verified window: {result.restart.problem}.")
+        say(f"For a report of what it does: s2s-host doctor {port}")
+        return FAILED
+    say(f"Received a verified window, {result.restart.first_window_s:.1f} s after the reset")
+    for status in result.restart.statuses:
+        note(f"Warning: {status}")
     if board.wifi:
         return tell_address(port, result.key.identity)
     if board.emg.channels:

@@ -61,11 +61,15 @@ def preflight(port: str | None, demo: bool, fault: str | None, as_json: bool) ->
     return OK if go else FAILED
 
 
-def _show(outcomes: dict[str, Outcome]) -> None:
+def show_outcomes(outcomes: dict[str, Outcome]) -> None:
     for name, outcome in outcomes.items():
         say(f"{_SHOWN[outcome.state]:12} {name:12} {outcome.message}")
         if outcome.advice:
             say(f"{'':25} {outcome.advice}")
+
+
+def _show(outcomes: dict[str, Outcome]) -> None:
+    show_outcomes(outcomes)
     if failed := failures(outcomes):
         say(f"NO-GO: {', '.join(failed)}")
     elif warned := [name for name, outcome in outcomes.items() if outcome.state == "warning"]:

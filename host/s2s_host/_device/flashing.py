@@ -1,4 +1,4 @@
-"""Flashes a board in three runs of mpremote: look, install and test, then start.
+"""Flashes a board in three runs of mpremote: look, install and test, then start. Then awaits a window.
 
 `main.py` is the first file to go and the last to come back, so a board never starts half a firmware.
 The key, the set-up and `main.py` each appear by one rename. Any interruption is mended by starting again.
@@ -6,12 +6,10 @@ The key, the set-up and `main.py` each appear by one rename. Any interruption is
 
 import hashlib
 import json
-import os
 import re
 import tempfile
-import time
 from collections.abc import Callable, Iterable
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path, PurePosixPath
@@ -34,7 +32,10 @@ from s2s_host._device.image import (
     write_key_file,
 )
 from s2s_host._device.remote import Command, Probe, Remote, RemoteError, probe
+from s2s_host._device.restart import Restart, await_windows, reopen
 from s2s_host._device.wifi import Login, write_wifi_file
+from s2s_host._stream.listen import HostClock
+from s2s_host._stream.port import PortError, SerialPort
 from s2s_host._trust.keys import ED25519, UnusableKey
 from s2s_host._trust.ledger import utc_now
 from s2s_host._trust.link_keys import LinkKeyStore
@@ -42,7 +43,6 @@ from s2s_host._trust.store import Entry, KeyStore, identity_of
 
 _CHECK_LINE = re.compile(r"(pass|FAIL|skip) +(\w+): (.*)")
 _LAST_CHECK = "sensors"
-_RESTART_S = 5
 _CODE = (".py", ".mpy")
 
 Tell = Callable[[str], None]
@@ -62,6 +62,7 @@ class FlashResult:
     key: Entry
     checks: list[SelfTestCheck]
     started: bool  # False if the firmware itself failed its test
+    restart: Restart | None  # None if any check failed, so that no window could come
 
 
 @dataclass(frozen=True)
@@ -118,9 +119,14 @@ def flash_board(
                 remote.run([*copy_whole(MAIN), ("reset",)])
         except RemoteError as error:
             raise RemoteError(f"{error}. The flash is unfinished: run the same command again") from None
-    if passed:
-        _await_port(port)
-    return FlashResult(flash, key, checks, started=passed)
+    restart = None
+    if all(check.state != "FAIL" for check in checks):
+        tell("Waiting for the first window")
+        restart = await_windows(SerialPort(port), store.trust(), 1, flash.flash_id)
+    elif passed:  # a `listen` may follow at once
+        with closing(SerialPort(port)) as link, suppress(PortError):
+            reopen(link, HostClock())
+    return FlashResult(flash, key, checks, passed, restart)
 
 
 def _image_for(found: Probe, board: Board, folder: Path, calibration: dict[str, Any] | None) -> Image:
@@ -153,7 +159,11 @@ def _install_and_test(
         elif line.startswith(f"cp {CONFIG} "):
             tell("Running the self-test")
 
-    matches = map(_CHECK_LINE.fullmatch, remote.run(commands, watch))
+    return self_test_checks(remote.run(commands, watch))
+
+
+def self_test_checks(lines: list[str]) -> list[SelfTestCheck]:
+    matches = map(_CHECK_LINE.fullmatch, lines)
     checks = [SelfTestCheck(*match.groups()) for match in matches if match]
     if not checks or checks[-1].name != _LAST_CHECK:
         raise RemoteError("the self-test did not run to its end")
@@ -173,14 +183,6 @@ def _record(found: Probe, image: Image, key: Entry) -> Flash:
         key_id=key.identity.hex(),
         config=image.config,
     )
-
-
-def _await_port(port: str) -> None:
-    """A reset takes a USB port away for a moment, and a `listen` may follow at once."""
-    time.sleep(0.5)
-    deadline = time.monotonic() + _RESTART_S
-    while os.path.isabs(port) and not os.access(port, os.W_OK) and time.monotonic() < deadline:
-        time.sleep(0.1)
 
 
 def choose_key(

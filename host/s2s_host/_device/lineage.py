@@ -12,7 +12,8 @@ from s2s_host._audit.trust import authenticity, marked
 from s2s_host._core.provenance import Header
 from s2s_host._core.recording import Recording, Window, is_forged
 from s2s_host._device.flashes import FlashLog
-from s2s_host._laws.versions import RELEASED
+from s2s_host._device.mpy import compiled_digest
+from s2s_host._laws.versions import CURRENT, RELEASED
 from s2s_host._trust.ledger import utc_text
 from s2s_host._trust.store import KeyStore
 
@@ -88,7 +89,6 @@ def _stream(header: Header, windows: list[Window], keys: Sequence[bytes]) -> dic
     fields = json.loads(json.dumps(header.fields), parse_constant=str)
     first, last = windows[0], windows[-1]
     device, key = _signer(header, keys)
-    laws = RELEASED.get(header.laws_version)
     return {
         "stream_id": header.stream_id.hex(),
         "start_s": round(first.start_s, 6),
@@ -105,13 +105,23 @@ def _stream(header: Header, windows: list[Window], keys: Sequence[bytes]) -> dic
         "firmware": _firmware(header, fields.get("firmware_sha256")),
         "limits": {
             "sha256": fields.get("limits_sha256"),
-            "same_as_host": bool(laws and fields.get("limits_sha256") in laws.limits_digests),
+            "same_as_host": _are_our_limits(header.laws_version, fields.get("limits_sha256")),
         },
         "laws_version": header.laws_version,
         "calibration": fields.get("calibration"),
         "quarantined_windows": sum(map(_is_held, windows)),
         "marks": [asdict(mark) for mark in dict.fromkeys(m for window in windows for m in window.marks)],
     }
+
+
+def _are_our_limits(laws_version: int, sha256: object) -> bool:
+    """A real board digests the compiled file, whose bytes also depend on the release that compiled it."""
+    laws = RELEASED.get(laws_version)
+    if laws is None:
+        return False
+    if sha256 in laws.limits_digests or any(one.limits_sha256 == sha256 for one in FlashLog().entries()):
+        return True
+    return laws is CURRENT and sha256 == compiled_digest("s2s.limits")
 
 
 def _signer(header: Header, keys: Sequence[bytes]) -> tuple[str | None, dict[str, Any]]:

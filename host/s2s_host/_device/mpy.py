@@ -1,6 +1,7 @@
 """Compiles the firmware to the `.mpy` files that a board runs."""
 
 import ast
+import functools
 import hashlib
 import shutil
 import subprocess
@@ -55,6 +56,18 @@ def compile_firmware(arch: str, cache: Path, source: Path | None = None, thumb: 
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
     return target
+
+
+@functools.cache
+def compiled_digest(module: str) -> str:
+    """The SHA-256 of a module that has no machine code, and so is the same file on every board."""
+    source = source_dir()
+    paths = {_module(path.relative_to(source).as_posix()): path for path in source.glob("s2s/**/*.py")}
+    texts = constants.inlined({name: path.read_bytes().decode() for name, path in paths.items()})
+    name = paths[module].relative_to(source).as_posix()
+    with tempfile.TemporaryDirectory() as scratch:
+        _compile(Path(scratch), name, texts[module].encode(), "armv6m")
+        return hashlib.sha256(Path(scratch, name).with_suffix(".mpy").read_bytes()).hexdigest()
 
 
 def _module(name: str) -> str:

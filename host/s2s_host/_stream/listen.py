@@ -44,6 +44,7 @@ class Session:
     def __init__(self, port: Port, take: Take, clock: Callable[[], float] = time.monotonic) -> None:
         self.done = False
         self.idle = False  # the last step found nothing to read
+        self.heard = False  # the firmware has sent a frame
         self.received_bytes = 0  # not counting frames that are never recorded
         self.failure: RecordingError | None = None  # why the take could not be written to its end
         self._port = port
@@ -56,6 +57,11 @@ class Session:
         self._listened = ListeningTime(clock())
         self._watch = SilenceWatch(port.name, 0)
         self._fetch_progress = 0
+
+    @property
+    def listened_s(self) -> float:
+        """Leaves out any pause of this program."""
+        return self._listened.seconds
 
     def step(self) -> list[News]:
         self.idle = True
@@ -120,6 +126,7 @@ class Session:
             return
         self.idle = not data
         self._news += self._watch.feed(data, self._listened.seconds)
+        self.heard |= self._watch.heard
         self.received_bytes += len(data) - self._watch.unrecorded_bytes
         self._news += self._take.receive(data)
 

@@ -25,6 +25,7 @@ class SilenceWatch:
 
     def __init__(self, port_name: str, now_s: float) -> None:
         self.silent = False  # it has complained, and no stream has come since
+        self.heard = False  # a frame has come
         self.unrecorded_bytes = 0  # of the frames that the last `feed` completed
         self._name = port_name
         self._deframer = Deframer()  # our own, since the take may delay its events
@@ -47,7 +48,7 @@ class SilenceWatch:
             else:
                 news += self._on_starting(now_s) if frame.kind == Kind.STARTING else self._on_stream()
         if frames:
-            self._last_frame_s, self._unframed = now_s, b""
+            self.heard, self._last_frame_s, self._unframed = True, now_s, b""
             return news
         self._unframed = (self._unframed + data)[-256:]
         # One step of starting, such as joining a network, may outlast the usual limit.

@@ -27,6 +27,7 @@ LAWS = LawSet(
     check_setup=tolerances.check_setup,
     limits_digests=(
         "ea45557c812319824282b7d9fd7aa3f8d93cfbbc270d9b35facda5bea91f941c",
+        "d5d7002becd96d06a0ca1aa8da4c545894e316e2a69124bf8b20d7365a5e2842",  # the first, as flashed
         "9afcad718a27d6d78cebc1ee483589e22207972f0b60edfc10913d22ab9dd1b9",
     ),
 )
