@@ -1,4 +1,4 @@
-"""`flash --wifi` through real mpremote onto 32-bit MicroPython, and `listen` at the address that it prints."""
+"""`flash --wifi` through real mpremote onto 32-bit MicroPython, and `listen` at the address it prints."""
 
 import os
 import re
