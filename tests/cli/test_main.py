@@ -11,14 +11,8 @@ def test_version(cli):
 
 def test_help_lists_the_commands_without_importing_them(cli):
     done = cli.run("--help", env={"PYTHONPROFILEIMPORTTIME": "1"})
-    assert re.findall(r"^  (\w+)  ", done.stdout, re.MULTILINE)[:6] == [
-        "demo",
-        "boards",
-        "flash",
-        "listen",
-        "verify",
-        "keys",
-    ]
+    commands = re.findall(r"^  (\w+)  ", done.stdout, re.MULTILINE)
+    assert commands[:7] == ["demo", "boards", "flash", "listen", "pull", "verify", "keys"]
     imported = set(re.findall(r"\| +(\w+)$", done.stderr, re.MULTILINE))
     assert "click" in imported and not imported & {"numpy", "rich", "nacl", "serial"}
 

@@ -226,7 +226,8 @@ def test_an_untrusted_window_cannot_borrow_a_verified_one_s_time(signed):
 
 
 def test_no_text_of_the_user_s_reaches_a_csv():
-    foreign("=1+1.csv", edit=lambda table: table.insert(7, "=emg()", np.arange(len(table)) % 7))
+    bursts = np.random.default_rng(0).normal(size=1024) * np.resize(np.repeat([1, 20], 40), 1024)
+    foreign("=1+1.csv", edit=lambda table: table.insert(7, "=emg()", bursts))
     export("=1+1.csv", "--emg-columns", "8", "--out", "out.csv")
     for name in ("out.csv", "out.emg.csv"):
         assert re.fullmatch(r"[\w.,\n-]+", Path(name).read_text())

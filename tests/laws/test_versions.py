@@ -1,4 +1,4 @@
-"""A stream is judged by the laws that its header names. A second version, for these tests alone, shows it."""
+"""A stream is judged by the laws that its header names. A later version, for these tests alone, shows it."""
 
 from array import array
 from dataclasses import asdict, replace
@@ -15,82 +15,82 @@ from s2s_host._stream.judging import reference_checker
 from support import golden_windows
 from support.stream import TRUST, Session, codes, counts, verify_file, wearable
 
-FIRST = versions.laws_of(1)
+NEWEST = versions.CURRENT
 [ARM] = [run for run in golden_windows.load_runs() if run.name == "arm"]
 
 
 def measure_with_peak(window, earlier, signed):
-    measured, trace = FIRST.measure(window, earlier, signed)
+    measured, trace = NEWEST.measure(window, earlier, signed)
     measured.values["peak_mm_s2"] = 1000 * float(abs(window.imu[:3]).max())
     return measured, trace
 
 
 # It has a further measurement, with a check so strict that gravity alone fails it.
-SECOND = replace(
-    FIRST,
+LATER = replace(
+    NEWEST,
     version=max(versions.RELEASED) + 1,
-    measurements=(*FIRST.measurements, "peak_mm_s2"),
-    checks=(*FIRST.checks, Check("spike", "signal_integrity", "peak_mm_s2", ideal=0, limit=5000)),
+    measurements=("peak_mm_s2", *NEWEST.measurements),
+    checks=(*NEWEST.checks, Check("spike", "signal_integrity", "peak_mm_s2", ideal=0, limit=5000)),
     measure=measure_with_peak,
 )
 
 
-class SecondOnBoard:
-    """The firmware's measurements and the new one, graded by the second version's tables."""
+class LaterOnBoard:
+    """The firmware's measurements and the new one, graded by the later version's tables."""
 
     def __init__(self, setup: BoardSetup):
         self._setup = setup
-        self._first = runtime.load("s2s.laws").Laws(runtime.load("s2s.window").Setup(**asdict(setup)))
-        self.forget = self._first.forget
+        self._newest = runtime.load("s2s.laws").Laws(runtime.load("s2s.window").Setup(**asdict(setup)))
+        self.forget = self._newest.forget
 
     def judge(self, window, pause):
-        first = self._first.judge(window, pause)
+        newest = self._newest.judge(window, pause)
         peak = max(abs(count) for axis in range(3) for count in window.imu[axis::6])
-        measurements = [*first.measurements, peak * self._setup.accel_scale // 1_000_000]
-        values = dict(zip(SECOND.measurements, measurements, strict=True))
-        tier, score, domain, outcomes = as_signed(grading.judge(SECOND, values, self._setup.segment))
-        return BoardVerdict(tier, score, domain, first.memory, bytes(outcomes), array("i", measurements))
+        measurements = [peak * self._setup.accel_scale // 1_000_000, *newest.measurements]
+        values = dict(zip(LATER.measurements, measurements, strict=True))
+        tier, score, domain, outcomes = as_signed(grading.judge(LATER, values, self._setup.segment))
+        return BoardVerdict(tier, score, domain, newest.memory, bytes(outcomes), array("i", measurements))
 
 
 @pytest.fixture
-def second_is_current(monkeypatch):
-    monkeypatch.setitem(versions.RELEASED, SECOND.version, SECOND)
-    monkeypatch.setattr(versions, "CURRENT", SECOND)
+def later_is_current(monkeypatch):
+    monkeypatch.setitem(versions.RELEASED, LATER.version, LATER)
+    monkeypatch.setattr(versions, "CURRENT", LATER)
 
 
 def take(tmp_path, on_board, named):
     """The summary and the windows of a take, by a board that runs one version and names one."""
-    laws = SecondOnBoard(ARM.setup) if on_board is SECOND else None
+    laws = LaterOnBoard(ARM.setup) if on_board is LATER else None
     board = wearable(ARM.windows[:2], setup=ARM.setup, laws=laws, laws_version=named.version)
     session = Session(tmp_path / f"{on_board.version}-{named.version}.s2s", checker=reference_checker)
     return session.run(board), session.windows
 
 
-@pytest.mark.usefixtures("second_is_current")
+@pytest.mark.usefixtures("later_is_current")
 def test_each_stream_is_judged_by_the_version_that_it_names(tmp_path):
-    for laws, tier in ((FIRST, "GOLD"), (SECOND, "REJECTED")):
+    for laws, tier in ((NEWEST, "GOLD"), (LATER, "REJECTED")):
         summary, windows = take(tmp_path, laws, laws)
         assert counts(summary) == {"verified": 2}
         assert [window.verdict.tier for window in windows] == [tier, tier]
 
 
-@pytest.mark.usefixtures("second_is_current")
-@pytest.mark.parametrize(("on_board", "named"), [(FIRST, SECOND), (SECOND, FIRST)])
+@pytest.mark.usefixtures("later_is_current")
+@pytest.mark.parametrize(("on_board", "named"), [(NEWEST, LATER), (LATER, NEWEST)])
 def test_a_stream_that_names_another_version_than_it_ran_disagrees(tmp_path, on_board, named):
     assert counts(take(tmp_path, on_board, named)[0]) == {"disagreeing": 2}
 
 
 def test_a_version_that_is_not_registered_is_unknown_until_it_is(tmp_path, request):
-    summary, windows = take(tmp_path, SECOND, SECOND)
+    summary, windows = take(tmp_path, LATER, LATER)
     assert [window.status for window in windows] == ["unknown-laws"] * 2
     assert (codes(summary), summary.ok) == ({"unknown-laws"}, False)
     assert all(window.verdict is None and "update s2s-host" in window.reason for window in windows)
-    request.getfixturevalue("second_is_current")
+    request.getfixturevalue("later_is_current")
     [path] = tmp_path.glob("*.s2s")
     assert counts(verify_file(path, TRUST)) == {"verified": 2}
 
 
-@pytest.mark.usefixtures("second_is_current")
+@pytest.mark.usefixtures("later_is_current")
 def test_recordings_of_version_1_verify_under_a_later_host():
     paths = sorted((Path(__file__).parents[1] / "golden").glob("**/*.s2s"))
     paths = [path for path in paths if "laws1" in path.name + path.parent.name]
