@@ -4,7 +4,7 @@ Commands, responses and tokens are those of the SD Association's Physical Layer 
 chapter 7, "SPI Mode".
 
 Every command and block carries a CRC. Without it, a loose wire or a reset of the board in the middle of a
-block could put rubbish into the FAT.
+block could put rubbish into the FAT. Some cheap cards refuse to check it, and are used without.
 """
 
 # mypy: allow-untyped-defs, allow-incomplete-defs
@@ -89,7 +89,7 @@ class SdCard:
         self._crc = bytearray(2)
         self._shift = 0  # from a sector's number to its address
         self._since_ms = self._allowed_ms = 0
-        self._detached = False
+        self._detached = self._has_crc = False
 
     def allow(self, duration_ms: int) -> None:
         self._since_ms, self._allowed_ms = self._clock.ticks_ms(), duration_ms
@@ -130,17 +130,14 @@ class SdCard:
             self._pause()
         else:
             self._fail("there is no card, or it is miswired")
-        self._expect(self._command(_CRC_ON_OFF, 1) == _IDLE)
         version_2 = not self._command(_SEND_IF_COND, _VOLTAGE_AND_PATTERN) & _ILLEGAL_COMMAND
         if version_2 and self._read_word()[3] != _VOLTAGE_AND_PATTERN & 0xFF:
             self._fail("the card does not work at 3.3 V")
-        while True:
+        while True:  # a card that has just been powered may answer with an error at first
             self._command(_APP_CMD, 0)
-            response = self._command(_SD_SEND_OP_COND, _HIGH_CAPACITY << 24 if version_2 else 0)
-            if response != _IDLE:
+            if self._command(_SD_SEND_OP_COND, _HIGH_CAPACITY << 24 if version_2 else 0) == 0:
                 break
             self._rest(10)
-        self._expect(response == 0)
         self._shift = 9
         if version_2:
             self._expect(self._command(_READ_OCR, 0) <= _IDLE)
@@ -148,6 +145,9 @@ class SdCard:
                 self._shift = 0
         if self._shift:
             self._expect(self._command(_SET_BLOCKLEN, _SECTOR) == 0)
+        response = self._command(_CRC_ON_OFF, 1)
+        self._has_crc = response == 0
+        self._expect(self._has_crc or response == _ILLEGAL_COMMAND)
 
     def _transfer(self, command: int, sector: int, buffer: bytearray) -> None:
         if self._detached:
@@ -172,7 +172,7 @@ class SdCard:
         self._expect(self._wait(False) == _START_BLOCK)
         self._spi.readinto(block, 0xFF)
         self._spi.readinto(self._crc, 0xFF)
-        return unpack_from(">H", self._crc)[0] == _crc16(block)
+        return not self._has_crc or unpack_from(">H", self._crc)[0] == _crc16(block)
 
     def _write_block(self, block: "bytearray | memoryview") -> bool:
         pack_into(">H", self._crc, 0, _crc16(block))
@@ -188,7 +188,10 @@ class SdCard:
         """Return the R1 response, or 0xFF for none."""
         pack_into(">BI", self._packet, 0, 0x40 | index, argument)
         self._packet[5] = _crc7(self._packet) | 1
-        self._read()
+        if index == _GO_IDLE_STATE:  # until which some cards hold their output low
+            self._read()
+        else:
+            self._wait(True)  # a busy card hears nothing, and its zeros would pass for a good response
         self._spi.write(self._packet)
         for _ in range(_RESPONSE_BYTES):
             response = self._read()

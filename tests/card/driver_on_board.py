@@ -106,6 +106,14 @@ def kinds():
         assert rig.model.long_pauses > 3 and rig.longest_us < 12_000, rig.longest_us
 
 
+def quirks():
+    for quirk in ("no crc", "busy", "cold"):
+        rig = Rig(quirk=quirk).start()
+        assert rig.card.fault is None, (quirk, rig.card.fault)
+        rig.append(0)
+        assert rig.windows() == rig.ask(1, 0, 1) == [rig.frame(0)], quirk
+
+
 def faults():
     rig = Rig().start()
     rig.append(0)

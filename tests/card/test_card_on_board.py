@@ -22,7 +22,7 @@ def assert_stream_whole(run, emg_hz=1000):
     assert_emg_unbroken(run.windows, emg_hz)
 
 
-@pytest.mark.parametrize("scenario", ["kinds", "faults", "noise", "requests", "power_cuts"])
+@pytest.mark.parametrize("scenario", ["kinds", "quirks", "faults", "noise", "requests", "power_cuts"])
 def test_the_driver_and_the_log(scenario):
     assert runtime("i386").run(SCRIPT, scenario, heap="16M") == b"done\n"
 

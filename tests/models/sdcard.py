@@ -65,17 +65,18 @@ class Image:
 class Model:
     """`kind` is "sdhc", or "sdsc" or "v1", which take addresses in bytes.
 
-    Every `pause_every`th write keeps it busy for `pause_ms`.
+    Every `pause_every`th write keeps it busy for `pause_ms`. A `quirk` is one that real cards have shown:
+    "no crc" refuses CMD59, "busy" holds its output low after CMD55, and "cold" refuses its first ACMD41.
     """
 
-    def __init__(self, clock, store, kind="sdhc", pause_ms=0, pause_every=1, inserted=True):
+    def __init__(self, clock, store, kind="sdhc", pause_ms=0, pause_every=1, inserted=True, quirk=None):
         self.baudrate = 0
         self.selected = False
         self.long_pauses = self.writes = 0
         self.failing = False  # writes are accepted, and then fail inside the card
         self.garbled = 0  # how many of the next blocks lose a bit on the wires
         self.pause_ms, self.pause_every = pause_ms, pause_every
-        self._clock, self._store, self._kind = clock, store, kind
+        self._clock, self._store, self._kind, self._quirk = clock, store, kind, quirk
         self._block = bytearray(SECTOR)
         self.insert(inserted)
 
@@ -181,12 +182,17 @@ class Model:
             return []
         if index == 8 and self._kind != "v1":
             return [state, 0, 0, command[3], command[4]]
-        if index == 59:
+        if index == 59 and self._quirk != "no crc":
             self._checks_crc = bool(argument & 1)
             return [state]
         if index == 55:
             self._application = True
+            if self._quirk == "busy":
+                self._busy_until_us = self._clock.now_us() + 2000
             return [state]
+        if index == 41 and self._quirk == "cold":
+            self._quirk = None
+            return [state | ILLEGAL]
         if index == 41 and application:
             # A large card stays idle for a host that does not say that it can address one.
             self._polls -= self._kind != "sdhc" or bool(command[1] & 0x40)
@@ -208,7 +214,7 @@ class Model:
             self._write_to = sector
             return [0]
         self._store.readblocks(sector, self._block)
-        self._read_at, self._crc = 0, crc16(self._block)
+        self._read_at, self._crc = 0, crc16(self._block) if self._checks_crc else 0xFFFF
         self._garble()
         return [0, 0xFF, 0xFF, 0xFE]
 
