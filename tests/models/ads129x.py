@@ -83,7 +83,7 @@ class Chip:
 
 def install(chip, wiring, machine, rp2):
     """Adds to the modules of `models.ports`. `wiring` is "emg" of the board's configuration."""
-    pins, channels = wiring["spi"], {}
+    pins, channels, unfinished = wiring["spi"], {}, {}
 
     def selected():
         return not machine.Pin(pins["cs"]).value()
@@ -111,6 +111,8 @@ def install(chip, wiring, machine, rp2):
             dma.store(byte)
 
     class DMA:
+        """As under MicroPython 1.25 and 1.26, where `close` leaves a transfer waiting for its next byte."""
+
         def __init__(self):
             self.channel = min(number for number in range(12) if number not in channels)
             channels[self.channel] = self
@@ -119,7 +121,9 @@ def install(chip, wiring, machine, rp2):
             return fields
 
         def config(self, read, write, count, ctrl, trigger=False):
-            self.ctrl, self._reload, self._left = ctrl, count, count if trigger else 0
+            # A busy channel ignores a trigger, and keeps the new count for its next transfer.
+            self._left = unfinished.pop(self.channel, 0) or (count if trigger else 0)
+            self.ctrl, self._reload = ctrl, count
             if "treq_sel" in ctrl:
                 assert read == 0x50200020 and ctrl["size"] == 0 and not ctrl["inc_read"] and ctrl["ring_sel"]
                 assert ctrl["ring_size"] <= 15 and count < 1 << 28
@@ -140,7 +144,13 @@ def install(chip, wiring, machine, rp2):
                 if not self._left and channels[self.ctrl["chain_to"]].ctrl["chain_to"] == self.channel:
                     self._left = self._reload
 
+        def active(self, on):
+            assert not on and not self.ctrl.get("enable", True), "erratum RP2350-E5"
+            assert self.ctrl["chain_to"] == self.channel
+            self._left = 0
+
         def close(self):
+            unfinished[self.channel] = self._left
             del channels[self.channel]
 
     machine.SoftSPI = SoftSPI

@@ -69,6 +69,7 @@ class Adc:
 def dma_class(adc, log):
     class DMA:
         left = 0
+        channel = 2  # as when the radio has the first two
 
         def pack_ctrl(self, **fields):
             return fields
@@ -76,6 +77,7 @@ def dma_class(adc, log):
         def config(self, read, write, count, ctrl, trigger):
             assert read == adc.base + FIFO and ctrl["treq_sel"] == adc.request and trigger
             assert ctrl["size"] == 1 and not ctrl["inc_read"] and ctrl["ring_sel"] and ctrl["ring_size"] <= 15
+            assert ctrl.get("chain_to") == self.channel  # MicroPython 1.25 has a wrong default on an RP2350
             assert count < 1 << 28  # above that, an RP2350 reads a mode
             size = 1 << ctrl["ring_size"]
             self._at, self._mask = int(write % size), size - 1

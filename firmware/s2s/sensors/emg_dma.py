@@ -58,7 +58,12 @@ class DmaEmg(EmgRing):
             write=addressof(self._ring) + 2 * (self._origin + self._head),
             count=_TRANSFERS,
             ctrl=dma.pack_ctrl(
-                size=1, inc_read=False, treq_sel=self._request, ring_sel=True, ring_size=ring_bits
+                size=1,
+                inc_read=False,
+                treq_sel=self._request,
+                ring_sel=True,
+                ring_size=ring_bits,
+                chain_to=self._dma.channel,  # that is, to none. MicroPython 1.25 misplaces it on an RP2350
             ),
             trigger=True,
         )

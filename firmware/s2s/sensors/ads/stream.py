@@ -68,8 +68,12 @@ class AdsEmg(EmgRing):
     def stop(self) -> None:
         if self._machine:
             self._machine.active(0)
-            self._relay.close()
-            self._dma.close()
+            # Before MicroPython 1.27, `close` leaves a channel busy. An abort must follow disabling and
+            # unchaining, or an RP2350 may start a channel again (erratum E5).
+            for dma in (self._relay, self._dma):
+                dma.ctrl = dma.pack_ctrl(enable=False, chain_to=dma.channel)
+                dma.active(0)
+                dma.close()
             self._machine = None
         self._select.value(1)
 
@@ -140,7 +144,8 @@ class AdsEmg(EmgRing):
         elapsed = count * self._period + self._fraction
         ahead_us = clock.ticks_diff(self._head_us, before_us) + (elapsed >> 4)
         error_us = ahead_us - max(0, min(ahead_us, reading_us + period_us))
-        if abs(error_us) > 2 * period_us + (elapsed >> (11 if self._tuned else 8)):  # 0.8 %, or at first 6 %
+        # A sound chip explains one period of it, and a drift of 0.8 %. Until it is tuned, two and 6 %.
+        if abs(error_us) > (period_us + (elapsed >> 11) if self._tuned else 2 * period_us + (elapsed >> 8)):
             self._break()
             return
         self._left, self._partial = left, arrived - count * rows.row_bytes
