@@ -36,3 +36,20 @@ def test_a_replay_carries_eight_channels_and_says_if_there_are_more(tmp_path, ch
     carried = s2s_host.load(tmp_path / "take.s2s").emg_raw["channels"]
     for fed, received in zip(emg.T[:8], carried, strict=True):
         assert np.corrcoef(fed[: len(received)], received)[0, 1] > 0.99
+
+
+def test_a_replay_of_emg_alone_says_that_its_imu_is_simulated(tmp_path):
+    emg = simulate(6, 1, emg_channels=8).emg
+    names = ",".join(["time", *(f"emg{n}" for n in range(8))])
+    table = np.column_stack((emg.t + 70, emg.channels))
+    np.savetxt(tmp_path / "band.csv", table, delimiter=",", header=names, comments="")
+    said = run_demo("--replay", tmp_path / "band.csv", "--out", tmp_path / "take.s2s")
+    assert "the IMU's samples are simulated" in said and "REJECTED" not in said
+    carried = s2s_host.load(tmp_path / "take.s2s").emg_raw["channels"]
+    for fed, received in zip(emg.channels.T, carried, strict=True):
+        assert np.corrcoef(fed[:5120], received)[0, 1] > 0.99
+
+
+def test_the_result_calls_a_lead_that_is_off_by_that_name():
+    said = run_demo("--emg-channels", 4, "--fault", "emg-lead-off", "--seconds", 5)
+    assert "emg3: lead off in 1 window" in said and "flat" not in said

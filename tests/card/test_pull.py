@@ -195,3 +195,28 @@ def test_the_demo_fetches_a_dropout_and_leaves_a_card_to_pull(cli):
     result = cli.json("demo", "--fast", "--seconds", 15, "--card", "sd")
     assert json_counts(result) == {"verified": 6} and result["fetched"] == 3
     assert json_counts(cli.json("pull", "sd", "--key", result["public_key"])) == {"logged": 6}
+
+
+def test_a_renamed_log_is_known_by_its_header(tmp_path):
+    (log,) = (GOLDEN / "S2S").iterdir()
+    shutil.copy(log, tmp_path / "monday.log")
+    shutil.copy(GOLDEN / "pulled-v1.s2s", tmp_path)
+    (tmp_path / "empty.log").touch()
+    assert MountedCard(tmp_path).logs() == MountedCard(GOLDEN).logs()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("command", ["verify", "check"])
+def test_a_log_in_place_of_a_recording_is_sent_to_pull(cli, command):
+    (log,) = (GOLDEN / "S2S").iterdir()
+    assert "s2s-host pull" in cli.run(command, log, status=2).stderr
+
+
+@pytest.mark.slow
+def test_pull_says_how_to_replace_a_damaged_copy(cli):
+    (log,) = (GOLDEN / "S2S").iterdir()
+    data = bytearray(log.read_bytes())
+    data[len(data) // 2] ^= 0x55
+    (cli.folder / log.name).write_bytes(data)
+    assert "pull again" not in cli.run("pull", log.name, *KEY, status=1).stderr
+    assert "pull again" in cli.run("pull", GOLDEN, *KEY, status=1).stderr

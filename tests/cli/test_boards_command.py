@@ -1,8 +1,10 @@
 import json
+import socket
 import stat
 
 import pytest
 
+from s2s_host._device.boards import shipped
 from s2s_host._trust.keys import public_key_of
 
 
@@ -11,6 +13,24 @@ def test_boards_lists_them_and_prints_one_to_start_from(cli):
     assert names == ["esp32", "esp32-c3", "esp32-s3", "nano-rp2040", "pico", "pico-w", "pico2", "pico2-w"]
     (cli.folder / "mine.toml").write_text(cli.run("boards", "pico").stdout.replace('"pico"', '"mine"'))
     assert cli.run("boards", "mine.toml").stdout.splitlines()[1].startswith("mine ")
+
+
+def test_boards_adds_up_a_file_s_memory_and_refuses_what_no_rp2040_holds(cli):
+    for name, status, words in (
+        ("pico", 2, "does not fit the board's memory"),
+        ("pico2", 0, "`flash` checks"),
+    ):
+        text = shipped()[name].read_text().replace("channels = 1", "channels = 8")
+        (cli.folder / "mine.toml").write_text(text.replace("# chip", "chip").replace("# spi", "spi"))
+        said = cli.run("boards", "mine.toml", status=status).stderr
+        assert words in said and " B + sample buffers " in said
+
+
+def test_doctor_at_an_address_asks_for_the_cable(cli):
+    with socket.socket() as refusing:
+        refusing.bind(("127.0.0.1", 0))
+        said = cli.run("doctor", f"socket://127.0.0.1:{refusing.getsockname()[1]}", status=2).stderr
+    assert "do not work over a board's Wi-Fi" in said
 
 
 @pytest.mark.parametrize(

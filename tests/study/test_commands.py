@@ -96,3 +96,15 @@ def test_two_boards_give_one_labelled_dataset_and_exports_on_one_timeline(cli):
     starts_s = [[one["start_s"] for one in json.loads(path.read_text())["annotations"]] for path in files]
     prompted_s = [one.start_s - 1 for one in labeller.prompter.attempts]  # the virtual clock began at 1 s
     assert starts_s == [pytest.approx(prompted_s, abs=0.005)] * 2
+
+
+@pytest.mark.slow
+def test_a_protocol_rides_out_a_dropout_with_a_card_and_inspect_shows_its_labels(cli):
+    (cli.folder / "p.toml").write_text(
+        'version = 1\nrepetitions = 1\nhold_s = 2\nrest_s = 2\ngestures = ["fist", " open"]\n'
+    )
+    labelled = ("--protocol", "p.toml", "--subject", "P1 ", "--out", "take.s2s")
+    result = cli.json("demo", "--fast", "--card", "--emg-channels", 4, *labelled)
+    assert result["fetched"] == 3 and result["protocol"]["done"] == 2 and result["subject"] == "P1"
+    shown = cli.run("inspect", "take.s2s", "--key", result["public_key"]).stdout
+    assert all(part in shown for part in ("Subject      P1\n", " fist (1)", " open (1)", "0.381 uV a count"))

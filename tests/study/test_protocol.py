@@ -41,7 +41,8 @@ def test_how_it_was_saved_does_not_matter(tmp_path, encoding):
         ('"b"', '"a"', "'a' 2 times"),
         ('"b"', '" "', "not all spaces"),
         ('"a", "b"', "", "1 to 100 gestures"),
-        ('"b"', "3", "gestures"),
+        ('"b"', '"a "', "'a' 2 times"),
+        ('"b"', "3", r"gestures\[1\] must be a label in quotes"),
     ],
 )
 def test_a_mistake_is_named(tmp_path, old, new, cause):

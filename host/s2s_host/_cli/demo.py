@@ -115,13 +115,13 @@ def demo(
         )
     if replay and emg_channels is not None:
         raise click.UsageError("--replay carries the recording's own EMG, so it takes no --emg-channels")
-    if card is not None and (labeller.prompter or boards > 1):
-        raise click.UsageError("--card takes no --boards or --protocol")
+    if card is not None and boards > 1:
+        raise click.UsageError("--card is for one board, so it takes no --boards")
     wearables: Sequence[Wearable]
     with refusing(ValueError, OSError):
         slot = None if card is None else _card_folder(card)
         if labeller.prompter:
-            wearables = [_prompted_board(labeller, emg_channels, seconds, fast)]
+            wearables = [_prompted_board(labeller, emg_channels, seconds, fast, slot)]
         elif boards > 1:
             wearables = sources.arm_boards(
                 boards, fault, seconds or _DEFAULT_S, fast, emg_channels=emg_channels
@@ -142,7 +142,7 @@ def demo(
     if out:
         again = f"s2s-host verify {command_line(str(out))} --key {' --key '.join(keys)}"
         (note if as_json else say)(f"Verify it again with: {again}")
-    elif not (as_json or fault or replay or boards > 1):
+    elif not (as_json or fault or replay or boards > 1 or labeller.prompter):
         note("Next, try --fault swapped-axes, or keep a recording with --out take.s2s")
     return status
 
@@ -151,19 +151,21 @@ def _card_folder(name: str) -> Path:
     """Without a name, one that lasts as long as the command."""
     if not name:
         return Path(click.get_current_context().with_resource(tempfile.TemporaryDirectory()))
+    if Path(name).is_file():
+        raise ValueError(f"{name} is a file, and --card names a folder")
     Path(name).mkdir(parents=True, exist_ok=True)
     return Path(name)
 
 
 def _prompted_board(
-    labeller: Labeller, emg_channels: int | None, seconds: float | None, fast: bool
+    labeller: Labeller, emg_channels: int | None, seconds: float | None, fast: bool, card: Path | None
 ) -> Wearable:
     assert labeller.prompter
     setup = emg_chip.with_emg(BoardSetup(trailer=("button",)), 1 if emg_channels is None else emg_channels)
     subject, session = (labeller.named.get(key, "") for key in ("subject", "session"))
     wearer = GestureWearer(labeller.prompter.protocol, setup, subject, session)
     clock = sources.VirtualClock() if fast else HostClock()
-    board = PromptedBoard(wearer, setup, secrets.token_bytes(KEY_BYTES), clock, seconds)
+    board = PromptedBoard(wearer, setup, secrets.token_bytes(KEY_BYTES), clock, seconds, card=card)
     labeller.listeners.append(board.hear)
     return board
 

@@ -10,7 +10,7 @@ from s2s_host._cli.output import FAILED, OK, note, refusing, say
 from s2s_host._cli.wifi import read_login, tell_address, wifi_options
 from s2s_host._device import ads
 from s2s_host._device.boards import Board, UnusableBoard, board_path, load_board, shipped
-from s2s_host._device.budget import check_link, link_bytes_s
+from s2s_host._device.budget import check_unseen, link_bytes_s, memory_needed
 from s2s_host._device.calibration import UnusableCalibration, load_calibration
 from s2s_host._device.flashing import CalibrationChoice, FlashResult, flash_board
 from s2s_host._device.mpy import CompileError
@@ -158,8 +158,9 @@ def boards(name: str | None) -> None:
                 say(line)
         else:
             board = load_board(name)
-            check_link(board)
+            check_unseen(board)
             _table([board])
+            note(f"{memory_needed(board)[1]} of memory. `flash` checks that the board has as much free.")
 
 
 def _table(listed: list[Board]) -> None:

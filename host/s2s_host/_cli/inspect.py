@@ -62,6 +62,11 @@ def _lines(lineage: dict[str, Any]) -> Iterator[str]:
         yield f"{lineage['name']}: stream {stream['stream_id'][:16]}, {_when(stream)}"
         rows = [*_origin(stream), *(_verdict(window, stream) if window else _tally(stream))]
         yield from (f"  {label:12} {text}" for label, text in rows)
+    metadata = lineage["metadata"]
+    said = [(key.title(), metadata[key]) for key in ("subject", "session", "protocol") if key in metadata]
+    if labels := lineage["labels"]:
+        said.append(("Labels", ", ".join(f"{label} ({count})" for label, count in labels.items())))
+    yield from (f"  {label:12} {text}" for label, text in said)
     yield from (f"{finding['code']}: {finding['message']}" for finding in lineage["findings"])
 
 
@@ -79,6 +84,8 @@ def _origin(stream: dict[str, Any]) -> Iterator[tuple[str, str]]:
     yield "Board", f"{stated(stream['board'])}, boot {stream['boot_count']}"
     yield "Sensors", stated(stream["sensors"])
     yield "Set-up", stated(stream["setup"])
+    if scale_uv := stream["emg_uv_per_count"]:
+        yield "EMG", f"{scale_uv:.3g} uV a count"
     yield "Firmware", stated(firmware["sha256"])
     yield "Flash", f"{stated(firmware['flash_id'])}: {_flashed(firmware)}"
     yield "Limits", f"{stated(limits['sha256'])}, {'as' if limits['same_as_host'] else 'not as'} on this host"

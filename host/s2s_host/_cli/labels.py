@@ -1,5 +1,6 @@
 """The options that label a take, the keys that mark it, and what its result says of both."""
 
+import math
 import os
 import sys
 import threading
@@ -69,7 +70,8 @@ def say_labels(labeller: Labeller) -> None:
     if "label_uncertainty_s" in result:
         error_s = result["label_uncertainty_s"]
         unknown = "early by an unknown time, since the board did not tell its own"
-        rows.append(("Timing", "labels are " + (f"within {1000 * error_s:.2f} ms" if error_s else unknown)))
+        bound = f"within {math.ceil(1e5 * error_s) / 100:.2f} ms" if error_s else unknown
+        rows.append(("Timing", f"labels are {bound}"))
     for title, text in rows:
         say(f"  {title:8} {text}")
 

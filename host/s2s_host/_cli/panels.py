@@ -26,7 +26,6 @@ from s2s_host._cli.views import (
     describe,
     describe_bad_channels,
     describe_setup,
-    leads_off,
     sample_losses,
 )
 from s2s_host._core.provenance import Code, Header, Status, Summary
@@ -34,7 +33,7 @@ from s2s_host._core.signals import BoardWindow
 from s2s_host._core.verdict import Verdict
 from s2s_host._core.words import counted, listed
 from s2s_host._laws.wording import FAILURES, failure
-from s2s_host._stream.events import Notice, StreamStarted, WindowChecked
+from s2s_host._stream.events import Notice, StreamStarted, WindowChecked, leads_off
 from s2s_host._stream.labeller import LabelNews
 from s2s_host._stream.levels import Level, LiveLevels
 from s2s_host._stream.listen import LinkNews, News
@@ -172,8 +171,9 @@ class PanelView(View):
 
     def prompt(self, prompt: Prompt) -> None:
         style = "bold reverse green" if prompt.phase == "hold" else "bold"
-        progress = Text(f"  ({prompt.settled} of {prompt.total} finished)", "dim")
-        self._prompt, self._drawn = [Text.assemble(self._text(prompt.message, style), progress), Text()], None
+        # On a line of its own, so that the panel keeps its height from one prompt to the next.
+        progress = Text(f"{prompt.settled} of {prompt.total} finished", "dim", justify="right")
+        self._prompt, self._drawn = [self._text(prompt.message, style), progress], None
 
     def refresh(self, closed: bool = False) -> None:
         state = int(time.monotonic() - self._started), self._console.width, self._console.height
@@ -237,7 +237,10 @@ class DetailView(PanelView):
         if board.trouble:
             parts.append(self._text(board.trouble, "bold yellow"))
         if event and event.verdict:
-            parts += [self._verdict(event, event.verdict), Text(), self._laws(event.verdict, detail), Text()]
+            laws = self._laws(event.verdict, detail)
+            parts += [self._verdict(event, event.verdict), Text()]
+            if laws.rows:
+                parts += [laws, Text()]
         elif not event and not board.trouble:
             parts.append(
                 Text("No window came." if self._closed else "Waiting for the first window...", "dim")

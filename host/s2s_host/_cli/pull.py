@@ -56,6 +56,9 @@ def pull(source: str, out: Path, trust: Trust, as_json: bool) -> int:
             for shorter in pulled.earlier:
                 note(f"Warning: {shorter} is an earlier pull of the same boot. Train on only one of the two.")
             found.results[pulled.path] = verify_one(pulled.path, trust)
+            result = found.results[pulled.path].to_json()
+            if not pulled.new and result["damaged_frames"] and not result["ok"]:
+                note(f"If the card was misread, move {pulled.path} away and pull again.")
             new += [str(pulled.path)] * pulled.new
     if not found.results:
         raise click.ClickException("; ".join(found.unreadable.values()) or f"no log on {source} has a window")

@@ -16,7 +16,7 @@ from s2s_host._core.provenance import Summary
 from s2s_host._core.signals import BoardSetup, BoardWindow
 from s2s_host._core.verdict import Verdict
 from s2s_host._laws.wording import failure
-from s2s_host._stream.events import StreamStarted, WindowChecked
+from s2s_host._stream.events import StreamStarted, WindowChecked, leads_off
 from s2s_host._stream.labeller import LabelNews
 from s2s_host._stream.listen import LinkNews, News
 from s2s_host._stream.preview import Preview
@@ -155,11 +155,6 @@ def _describe_window(event: WindowChecked) -> str:
     if event.window:
         remarks += [f"{count} {what}" for what, count in sample_losses(event.window).items() if count]
     return f"{line}  {'; '.join(remarks)}".rstrip()
-
-
-def leads_off(window: BoardWindow | None) -> dict[str, str]:
-    """A status that overrides the laws', since it is the cause of whatever they see."""
-    return {f"emg{number}": "lead off" for number in window.channels_off()} if window else {}
 
 
 def describe_bad_channels(verdict: Verdict, window: BoardWindow | None) -> list[str]:

@@ -29,6 +29,7 @@ _CARD_HEAP_BYTES = 24_000  # 14 kB of code and buffers, and the pool that its na
 _WIFI_BYTES = 14_000  # 9 kB on 32-bit MicroPython, and room for the previews of a live view
 # Assumed. A Pico W's radio has memory of its own, but an ESP32's takes what the heap would grow into.
 _ESP32_RADIO_BYTES = 100_000
+_RP2040_HEAP_BYTES = 241_000  # all of a Pico's. Other boards with this chip have less
 _WINDOWS = 2  # one being filled, and one being judged
 
 
@@ -93,19 +94,32 @@ def heap_bytes(board: Board, thumb: bool = True) -> int:
     return code + _MARGIN_BYTES + buffer_bytes(board) + wifi_bytes(board)
 
 
+def memory_needed(board: Board, thumb: bool = True) -> tuple[int, str]:
+    """The bytes of heap and machine code, and their sum written out."""
+    needed, buffers, wifi = heap_bytes(board, thumb), buffer_bytes(board), wifi_bytes(board)
+    needed += 0 if board.chip.startswith("rp2") else machine_code_bytes(board)
+    return needed, (
+        f"Code, tables and margin {needed - buffers - wifi} B + {f'Wi-Fi {wifi} B + ' if wifi else ''}"
+        f"sample buffers {buffers} B = {needed} B"
+    )
+
+
+def check_unseen(board: Board) -> None:
+    """What can be refused with no board at hand. Only an RP2040's memory is known: it never has PSRAM."""
+    check_link(board)
+    if board.chip == "rp2040":
+        check_heap(board, _RP2040_HEAP_BYTES)
+
+
 def check_heap(board: Board, free_bytes: int, thumb: bool = True) -> None:
     """`free_bytes` is the room for the heap and for machine code."""
-    needed, buffers = heap_bytes(board, thumb), buffer_bytes(board)
-    needed += 0 if board.chip.startswith("rp2") else machine_code_bytes(board)
+    needed, arithmetic = memory_needed(board, thumb)
     if needed > free_bytes:
-        wifi = wifi_bytes(board)
         raise UnusableBoard(
-            f"this set-up does not fit the board's memory. "
-            f"Code, tables and margin {needed - buffers - wifi} B + {f'Wi-Fi {wifi} B + ' if wifi else ''}"
-            f"sample buffers {buffers} B = {needed} B, and {free_bytes} B are free. "
+            f"this set-up does not fit the board's memory. {arithmetic}, and {free_bytes} B are free. "
             "Lower a rate, or use fewer EMG channels"
             + (f", or do without the card, which is {_CARD_HEAP_BYTES} B of the code" if board.slot else "")
-            + (". Wi-Fi on an ESP32-S3 needs a module with PSRAM" if wifi > _WIFI_BYTES else "")
+            + (". Wi-Fi on an ESP32-S3 needs a module with PSRAM" if wifi_bytes(board) > _WIFI_BYTES else "")
             + _what_fits(board, free_bytes, thumb)
         )
 

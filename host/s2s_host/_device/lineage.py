@@ -38,6 +38,8 @@ def trace(recording: Recording, keys: Sequence[bytes], at: float | datetime | No
         "name": recording.name,
         "quarantined": _is_held(chosen) if chosen else any(one.state == "quarantined" for one in findings),
         "findings": [{"code": one.code, "message": one.message} for one in findings],
+        "metadata": dict(recording.metadata),
+        "labels": dict(Counter(one.label for one in recording.annotations)),
         "streams": [_stream(header, spans, keys) for header, spans in streams.values()],
         "window": _window(chosen) if chosen else None,
     }
@@ -102,6 +104,7 @@ def _stream(header: Header, windows: list[Window], keys: Sequence[bytes]) -> dic
         "boot_count": header.boot_count,
         "sensors": fields.get("sensors"),
         "setup": fields["setup"],
+        "emg_uv_per_count": header.setup.emg_uv_per_count or None,
         "firmware": _firmware(header, fields.get("firmware_sha256")),
         "limits": {
             "sha256": fields.get("limits_sha256"),

@@ -33,6 +33,9 @@ _ADVICE = {
 }
 
 Command = Sequence[str]
+_NOT_OVER_WIFI = (
+    ". `flash` and `doctor` do not work over a board's Wi-Fi: plug it in, and name its serial port"
+)
 
 
 class RemoteError(Exception):
@@ -65,7 +68,8 @@ class Remote:
                 return lines
             if _CONNECTED in lines or not any(_NO_REPL in line for line in lines):
                 break
-        raise RemoteError(self._missing_port() or _error_message(lines))
+        advice = _NOT_OVER_WIFI if self._port.startswith("socket://") else ""
+        raise RemoteError((self._missing_port() or _error_message(lines)) + advice)
 
     def _run_once(self, commands: Iterable[Command], watch: Callable[[str], None]) -> tuple[list[str], int]:
         # The prefix stops mpremote from reading "auto" or "list" as anything but a port's name.

@@ -16,6 +16,7 @@ from s2s_host._core.text import encoding_of
 from s2s_host._io.column_names import parse_column
 from s2s_host._io.serial_logs import line_tidier
 from s2s_host._io.table import GROUPED, MISSING, NUMBER, Batch, NoTable, Table, date_seconds
+from s2s_host._stream.card import LOG_MAGIC, PULL_IT_FIRST
 
 MAX_FILE_BYTES = 8 * 2**30
 MAX_LINE_CHARS = 100_000  # so that the head holds a header and a row
@@ -47,6 +48,8 @@ def head_of(path: Path) -> bytes:
 
 def read_text_table(path: Path) -> Table:
     head = head_of(path)
+    if head.startswith(LOG_MAGIC):
+        raise ValueError(f"{path} {PULL_IT_FIRST}")
     # The head may end inside a character, which would rule out the true encoding.
     whole = next((end for end in range(len(head) // 4 * 4, 0, -4) if head[end - 4 : end].isascii()), None)
     encoding = "utf_8" if head.startswith(codecs.BOM_UTF8) else encoding_of(head[:whole])

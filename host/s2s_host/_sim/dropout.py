@@ -16,7 +16,8 @@ class Dropout:
         self._open = True
 
     def link(self) -> Link:
-        return Link(self, self._board.host_clock, lambda _: self._open and self._board.finished)
+        own = self._board.link()
+        return Link(self, own.clock, lambda elapsed_s: self._open and own.ended(elapsed_s))
 
     def open(self) -> None:
         if self._is_away():

@@ -5,6 +5,7 @@ import math
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
@@ -143,12 +144,18 @@ class PromptedBoard(Wearable):
         seconds: float | None = None,
         monotonic: Callable[[], float] | None = None,
         boot_count: int = 1,
+        card: Path | None = None,
     ) -> None:
         self.host_clock, self._wearer, self._holding = host_clock, wearer, False
         self._seconds = math.inf if seconds is None else seconds
         windows = map(wearer.window, itertools.count())
         super().__init__(
-            windows, setup, secret, monotonic=monotonic or host_clock.seconds, boot_count=boot_count
+            windows,
+            setup,
+            secret,
+            monotonic=monotonic or host_clock.seconds,
+            boot_count=boot_count,
+            card=card,
         )
 
     def hear(self, news: object) -> None:

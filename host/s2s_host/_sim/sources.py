@@ -12,13 +12,14 @@ from pathlib import Path
 
 import numpy as np
 
-from s2s_host._core.signals import BoardSetup, BoardWindow, Signals
+from s2s_host._core.signals import BoardSetup, BoardWindow, Emg, Signals
 from s2s_host._io import Overrides, read_one
 from s2s_host._io.signed import is_ours
 from s2s_host._io.text import head_of
 from s2s_host._sim import body, emg_chip
 from s2s_host._sim.board import board_windows, setup_for, to_signals
 from s2s_host._sim.body import join
+from s2s_host._sim.prompted import rest_then_move
 from s2s_host._sim.slow_faults import SLOW_FAULTS, slow_fault
 from s2s_host._sim.wearable import Wearable
 from s2s_host._sim.whole_run import WHOLE_RUN, laid_over, laid_over_chunks
@@ -71,9 +72,12 @@ def replayed(path: Path, fault: str | None, overrides: Overrides, tell: Callable
         loaded = read_one([path], overrides)
         for line in loaded.reading.lines():
             tell(line)
-        if not loaded.signals.has_imu:
-            raise ValueError(f"{path} holds EMG alone, and a board needs an accelerometer's samples")
         signals = _without_long_gaps(loaded.signals, tell)
+        if signals.emg is not None and not signals.has_imu:
+            if not setup_for(signals).emg_channels:
+                raise ValueError(f"{path} holds only EMG, and it is slower than the 100 Hz of any board")
+            tell("it holds EMG alone, so the IMU's samples are simulated: those of an arm at rest")
+            signals = _beside_a_resting_arm(signals.emg)
         setup = setup_for(signals, loaded.segment or "forearm")
         if signals.emg is not None and (left_out := _emg_left_out(signals.emg.channels.shape[1], setup)):
             tell(left_out)
@@ -96,6 +100,13 @@ def _emg_left_out(channels: int, setup: BoardSetup) -> str | None:
     if kept < channels:
         return f"only the first {kept} of the {channels} EMG channels are replayed: a board has no more"
     return None
+
+
+def _beside_a_resting_arm(emg: Emg) -> Signals:
+    """A board cuts its windows by the IMU's samples, so it cannot do without them."""
+    seconds = float(np.ptp(emg.t))
+    resting = rest_then_move(prompt_s=seconds, seconds=seconds, seed=_SEED)
+    return replace(resting, t=resting.t + emg.t.min(), emg=emg)
 
 
 def _without_long_gaps(signals: Signals, tell: Callable[[str], None]) -> Signals:

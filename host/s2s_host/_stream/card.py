@@ -11,6 +11,7 @@ from s2s_host._stream.messages import Malformed, printable
 
 LOG_VERSION = 1
 LOG_MAGIC = b"s2s card 1\n"
+PULL_IT_FIRST = "is a card's log: make a recording of it with `s2s-host pull`"
 SECTOR_BYTES = 512
 NAME_BYTES = 4  # a log is named by the start of its stream's id
 TO_THE_END = 2**29  # further than any window, log or sector, and still a small integer on a board

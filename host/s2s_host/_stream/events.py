@@ -116,7 +116,7 @@ class Tally:
             self._laws_versions.add(verdict.laws_version)
             if cause := verdict.cause:
                 self._causes[cause.code] += 1
-            for name, status in verdict.bad_channels().items():
+            for name, status in (verdict.bad_channels() | leads_off(event.window)).items():
                 self._bad_channels[name][status] += 1
 
     def _add_notice(self, notice: Notice) -> None:
@@ -131,3 +131,8 @@ class Tally:
     def _add_problem(self, code: str, message: str, count: int) -> None:
         first = self._problems.get(code, Problem(code, message, 0))
         self._problems[code] = replace(first, count=first.count + count)
+
+
+def leads_off(window: BoardWindow | None) -> dict[str, str]:
+    """A status that overrides the laws', since it is the cause of whatever they see."""
+    return {f"emg{number}": "lead off" for number in window.channels_off()} if window else {}

@@ -15,7 +15,8 @@ Outcome = Literal["kept", "rejected", "lost", "interrupted", "mark"]
 
 
 def checked_text(text: str) -> str:
-    if not text.strip() or len(text) > MOST_CHARACTERS:
+    """Without the spaces around it, which would make "P1 " another subject than "P1"."""
+    if not (text := text.strip()) or len(text) > MOST_CHARACTERS:
         raise ValueError(f"it must be 1 to {MOST_CHARACTERS} characters, and not all spaces")
     return text
 

@@ -38,6 +38,9 @@ def _labels_as_tables(document: dict[str, Any]) -> dict[str, Any]:
     """A gesture that needs only its label may be written as text."""
     if not isinstance(gestures := document.get("gestures"), list):
         return document
+    for place, one in enumerate(gestures):
+        if not isinstance(one, str | dict):
+            raise ValueError(f'gestures[{place}] must be a label in quotes, such as "1", or a table')
     return document | {"gestures": [{"label": one} if isinstance(one, str) else one for one in gestures]}
 
 

@@ -22,6 +22,7 @@ from s2s_host._stream.recording import MAGIC, RecordingError, RecordingWriter
 _FOLDER = "S2S"
 _LOG_NAME = re.compile(r"([0-9a-f]{8})\.log", re.IGNORECASE)
 _ANY_VERSION = re.compile(rb"s2s card (\d+)\n")
+_HEAD_BYTES = 8 * SECTOR_BYTES  # a log begins with a header, which is far shorter
 _BATCH = 256  # sectors or names in one request
 _PATIENCE_S = 5.0  # for the next frame of an answer
 _MOST_TRIES = 5  # in a row that bring nothing
@@ -46,8 +47,8 @@ class MountedCard:
             inside = list(path.iterdir()) if path.is_dir() else [path]
             for folder in [one for one in inside if one.name.upper() == _FOLDER and one.is_dir()]:
                 inside += folder.iterdir()
-            named = [(_LOG_NAME.fullmatch(one.name), one) for one in sorted(inside) if one.is_file()]
-            self._paths = {Log(bytes.fromhex(m[1]), one.stat().st_size): one for m, one in named if m}
+            named = [(_log_name(one), one) for one in sorted(inside) if one.is_file()]
+            self._paths = {Log(name, one.stat().st_size): one for name, one in named if name}
         except OSError as error:
             raise RecordingError(f"cannot read {path}: {error.strerror}") from None
 
@@ -63,6 +64,17 @@ class MountedCard:
                     yield piece
         except OSError as error:
             raise UnreadableLog(f"it cannot be read: {error.strerror}") from None
+
+
+def _log_name(path: Path) -> bytes | None:
+    """From the file's name, or from its first header if someone has renamed it. None for any other file."""
+    if match := _LOG_NAME.fullmatch(path.name):
+        return bytes.fromhex(match[1])
+    with suppress(OSError, UnreadableLog, Malformed), path.open("rb") as file:
+        for frame in _records(iter([file.read(_HEAD_BYTES)])):
+            if frame.kind == Kind.HEADER:
+                return _header(frame).stream_id[: card.NAME_BYTES]
+    return None
 
 
 class CardInBoard:

@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
+from s2s_host._stream.card import LOG_MAGIC, PULL_IT_FIRST
 from s2s_host._stream.events import Event
 from s2s_host._stream.frames import VERSION, Deframer, Frame, Kind, Noise
 from s2s_host._stream.messages import Member
@@ -112,6 +113,8 @@ def read_member(path: Path) -> Member | None:
 def _check_magic(path: Path, line: bytes) -> None:
     if MAGIC.startswith(line):  # a file cut inside its first line is an empty recording
         return
+    if line.startswith(LOG_MAGIC):
+        raise RecordingError(f"{path} {PULL_IT_FIRST}")
     match = _ANY_VERSION.match(line)
     if match and int(match[1]) != 1:
         raise RecordingError(f"{path} has recording format {int(match[1])}, and this s2s-host reads only 1")
