@@ -29,7 +29,7 @@ _CARD_HEAP_BYTES = 24_000  # 14 kB of code and buffers, and the pool that its na
 _WIFI_BYTES = 14_000  # 9 kB on 32-bit MicroPython, and room for the previews of a live view
 # Assumed. A Pico W's radio has memory of its own, but an ESP32's takes what the heap would grow into.
 _ESP32_RADIO_BYTES = 100_000
-_RP2040_HEAP_BYTES = 241_000  # all of a Pico's. Other boards with this chip have less
+_RP2040_HEAP_BYTES = 241_000  # free on the emulated Pico. Other boards with this chip have less
 _WINDOWS = 2  # one being filled, and one being judged
 
 
