@@ -29,7 +29,7 @@ _SHOWN = {"passed": "ok", "warning": "warning", "failed": "FAILED", "not-checked
     "--fault",
     type=click.Choice([*FAULTS, *SLOW_FAULTS]),
     metavar="NAME",
-    help="With --demo: break it this way. `s2s-host demo --help` lists the faults.",
+    help="With --demo: break it this way. Most faults in `s2s-host demo --help` work here.",
 )
 @json_option
 def preflight(port: str | None, demo: bool, fault: str | None, as_json: bool) -> int:
