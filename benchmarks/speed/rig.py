@@ -8,6 +8,7 @@ from pico.lockstep import CYCLES_PER_S, STEP_MS, Step, stepped_pico
 from s2s_host._core.provenance import Code, Status
 from s2s_host._device import image
 from s2s_host._stream.events import Notice, WindowChecked
+from s2s_host._stream.frames import Deframer, Frame, Kind
 from s2s_host._stream.messages import HostTime
 from s2s_host._stream.preview import Preview
 from s2s_host._stream.take import Take
@@ -57,10 +58,14 @@ class Streamed:
     arrivals: list[tuple[Step, WindowChecked]] = field(default_factory=list)
     previews: list[tuple[Step, Preview]] = field(default_factory=list)
     commands: bytes = b""  # all that the host sent
-    first_word: int = 0  # the cycle count when start-up was over, and the board first spoke
+    started: int = 0  # the cycle count when start-up was over, and the first header came
 
     def notes(self):
         return [note for step in self.steps for note in step.notes]
+
+
+def _is_header(frame):
+    return isinstance(frame, Frame) and frame.kind == Kind.HEADER
 
 
 def _check(event):
@@ -88,18 +93,18 @@ def stream(uf2, files, board, feed, windows, probe=None, bus_hz=BUS_HZ, member=N
         "boot.py": script(probe) if probe else b"",
     }
     trusted = TrustedKey("bench", ED25519, public_key_of(_SECRET))
-    run, now_ns, heard = Streamed(), 0, 0
+    run, deframer, now_ns, heard = Streamed(), Deframer(), 0, 0
     # On the board's clock, so that challenges come as often as they would in real time.
     take = Take(Verifier({trusted.identity: trusted}.get), None, lambda: HostTime(now_ns, now_ns), member)
     if watched:
         take.previews.viewer = lambda preview: run.previews.append((run.steps[-1], preview))
     with stepped_pico(uf2, files, feed, bus_hz) as step:
         while len(run.arrivals) < windows:
-            run.commands += (commands := take.commands() if run.first_word else b"")
+            run.commands += (commands := take.commands() if run.started else b"")
             run.steps.append(last := step(commands, 1 if take.timing else STEP_MS))
             now_ns = last.total * 10**9 // CYCLES_PER_S
-            if last.serial and not run.first_word:
-                run.first_word = last.total
+            if not run.started and any(map(_is_header, deframer.feed(last.serial))):
+                run.started = last.total
             for event in take.receive(last.serial):
                 _check(event)
                 if isinstance(event, WindowChecked):

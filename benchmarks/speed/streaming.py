@@ -73,7 +73,7 @@ def heap(uf2, files, board, feed, windows):
     (_, size), *notes = run.notes()
     samples = np.array(notes[: len(notes) // 3 * 3]).reshape(-1, 3, 2)
     at, used, live = samples[:, 0, 0], samples[:, 0, 1], samples[:, 2, 1]
-    streaming = at > run.first_word
+    streaming = at > run.started
     allocated = np.cumsum(used - np.append(used[0], live[:-1]))
     # What a frame's last bytes allocate is counted with the next window.
     ends = np.searchsorted(at, [step.total for step, _ in run.arrivals]) - 1
@@ -100,4 +100,4 @@ def gap_figures(notes):
 def callback_gaps(uf2, files, board, feed, windows):
     """With no bus time: where EMG hangs on a timer, the firmware keeps transfers under half its period."""
     run = stream(uf2, files, board, feed, windows, "gap_probe", bus_hz=None)
-    return gap_figures([note for note in run.notes() if note[0] > run.first_word])
+    return gap_figures([note for note in run.notes() if note[0] > run.started])
