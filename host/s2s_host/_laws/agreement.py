@@ -25,8 +25,11 @@ class Agreement:
 def differences(
     laws: LawSet, signed: Mapping[str, int], measured: Measured
 ) -> Iterator[tuple[str, float, float]]:
-    """Each measurement's name, its distance from the reference, and the distance allowed."""
-    for name, value in signed.items():
+    """Each measurement's name, its distance from the reference, and the distance allowed.
+
+    The choices come first, since other measurements follow from them.
+    """
+    for name, value in sorted(signed.items(), key=lambda item: item[0] not in measured.choices):
         if choice := measured.choices.get(name):
             near = choice.scores[np.abs(choice.candidates - value) <= 0.51]
             distance = float(choice.scores.max() - near.max()) if len(near) else float("inf")
