@@ -1,5 +1,7 @@
 """Previews from the real main.py among modelled chips. Delays are in the model's time."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -29,7 +31,8 @@ def test_every_sample_shows_within_half_a_second_and_none_is_lost(tmp_path, conf
 
 def test_eight_channels_show_as_soon_and_so_does_an_electrode_that_comes_off_and_on(tmp_path):
     """In the least heap that flash asks for. Each window holds this link for 0.44 s."""
-    board, feed = load_board("pico2-ads1298"), muscle_feed("ads1298", 1000)
+    board, feed = load_board("pico2"), muscle_feed("ads1298", 1000)
+    board = replace(board, emg=replace(board.emg, chip="ads1298", channels=8, rate_hz=1000))
     feed.rows[3000:3500, 0] |= 1 << 12 + 2
     feed.rows.tofile(tmp_path / "ads.bin")
     plan = {

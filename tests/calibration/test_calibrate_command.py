@@ -60,7 +60,7 @@ def test_the_demo_names_the_missing_pose_and_writes_nothing(tmp_path):
 
 
 def test_a_port_gives_a_kept_file_and_a_flash_command_that_repeats_the_set_up(monkeypatch):
-    monkeypatch.setattr(command, "SerialPort", lambda name: wearable())
+    monkeypatch.setattr(command, "port_named", lambda name: wearable())
     config = load_board("pico").config("simulated") | {"gate": 15}
     FlashLog().add(
         Flash("simulated", "2026-01-01T00:00:00Z", "pico", None, "1.25.0", "armv6m", "", "", "", config)
@@ -75,7 +75,7 @@ def test_a_port_gives_a_kept_file_and_a_flash_command_that_repeats_the_set_up(mo
 
 
 def test_a_stranger_on_the_port_is_refused(monkeypatch):
-    monkeypatch.setattr(command, "SerialPort", lambda name: wearable())
+    monkeypatch.setattr(command, "port_named", lambda name: wearable())
     assert run("COM3", status=1)["problems"][0]["code"] == "not-verified"
 
 

@@ -10,6 +10,7 @@ class Adc:
     """Conversions are made when the ADC or the channel is next looked at."""
 
     def __init__(self, clock, chip, voltage):
+        self.chip = chip
         self.base, self.request, self._depth = (
             (0x400A0000, 48, 8) if chip == "rp2350" else (0x4004C000, 36, 4)
         )
@@ -77,7 +78,8 @@ def dma_class(adc, log):
         def config(self, read, write, count, ctrl, trigger):
             assert read == adc.base + FIFO and ctrl["treq_sel"] == adc.request and trigger
             assert ctrl["size"] == 1 and not ctrl["inc_read"] and ctrl["ring_sel"] and ctrl["ring_size"] <= 15
-            assert ctrl.get("chain_to") == self.channel  # MicroPython 1.25 has a wrong default on an RP2350
+            default_chain = None if adc.chip == "rp2350" else self.channel  # MicroPython 1.25 misplaces it
+            assert ctrl.get("chain_to", default_chain) == self.channel
             assert count < 1 << 28  # above that, an RP2350 reads a mode
             size = 1 << ctrl["ring_size"]
             self._at, self._mask = int(write % size), size - 1

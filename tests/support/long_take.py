@@ -17,14 +17,15 @@ from s2s_host._stream.verifier import Seal
 from support.stream import ED25519, SECRET, resign
 
 SETUP = BoardSetup(emg_channels=1)  # 256 samples at 100 Hz, and EMG at 1 kHz
-_CYCLE_WINDOWS = 8  # more than the laws remember
+_CYCLE_WINDOWS = 8
+_LAPS = 5  # after which the sums that the laws carry have settled
 _WINDOWS_PER_CHALLENGE = 4
 _CHALLENGE_AT = PREFIX_BYTES + messages.ID_BYTES
 _STAMP = struct.Struct("<24s3I")  # a window's challenge, sequence and start
 
 
 def firmware_frames(windows=None):
-    """The firmware's header, and its windows for two laps of a cycle. Any later lap equals the second.
+    """The firmware's header, and its windows for some laps of a cycle. Any later lap equals the last.
 
     `windows` are the signals of the cycle, which is simulated by default.
     """
@@ -32,7 +33,7 @@ def firmware_frames(windows=None):
         signals, edges = simulate(21.0, seed=1), np.arange(_CYCLE_WINDOWS + 1) * SETUP.window_s
         windows = [signals.between(*span) for span in pairwise(edges)]
     cycle = [digitise(signals, SETUP) for signals in windows[:_CYCLE_WINDOWS]]
-    board, frames = Wearable(2 * cycle, SETUP, SECRET, ED25519, fast=True), []
+    board, frames = Wearable(_LAPS * cycle, SETUP, SECRET, ED25519, fast=True), []
     while not board.finished:
         frames += Deframer().feed(board.read())
     header = next(frame for frame in frames if frame.kind == Kind.HEADER)
@@ -41,7 +42,7 @@ def firmware_frames(windows=None):
 
 def _records(header, laps, count, seal):
     """A take of `count` windows, with the repeated headers, clocks and challenges of a live one."""
-    lap = len(laps) // 2
+    lap = len(laps) // _LAPS
     for sequence in range(count):
         start_us = round(sequence * SETUP.window_s * 1e6)
         now = messages.HostTime(1_800_000_000 * 10**9 + 1000 * start_us, 1000 * start_us)
@@ -51,7 +52,7 @@ def _records(header, laps, count, seal):
             yield Frame.unsigned(Kind.CHALLENGE, challenge)
         if sequence % 2 == 0:
             yield header
-        payload = bytearray(laps[min(sequence, lap + sequence % lap)].payload)
+        payload = bytearray(laps[min(sequence, len(laps) - lap + sequence % lap)].payload)
         _STAMP.pack_into(payload, _CHALLENGE_AT, challenge, sequence, *divmod(start_us, 10**6))
         yield resign(Frame(bytes(payload)))
     digest = seal.digest()
