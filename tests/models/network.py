@@ -14,17 +14,16 @@ class Radio:
     STAT_IDLE, STAT_CONNECTING, STAT_GOT_IP, STAT_NO_AP_FOUND, STAT_WRONG_PASSWORD = 0, 1, 3, -2, -3
     PM_NONE = 0x10
 
-    def __init__(self, clock, log, network, password):
-        self.in_range = True
+    def __init__(self, clock, log, network, password, address="127.0.0.1"):
+        assert address.startswith("127.")
+        self.in_range, self._address = True, address
+        self.WLAN = lambda interface: self  # MicroPython cannot import a bound method
         self._clock, self._log = clock, log
         self._login = (network.encode(), password.encode())
         self._status, self._outcome, self._due_us = self.STAT_IDLE, None, 0
 
     def hostname(self, name):
         self._log("host name", name)
-
-    def WLAN(self, interface):
-        return self
 
     def active(self, on):
         pass
@@ -53,7 +52,7 @@ class Radio:
         return self.status() == self.STAT_GOT_IP
 
     def ifconfig(self):
-        return ("127.0.0.1", "255.0.0.0", "127.0.0.1", "127.0.0.1")
+        return (self._address, "255.0.0.0", "127.0.0.1", "127.0.0.1")
 
 
 class Poll:

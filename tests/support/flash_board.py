@@ -18,6 +18,7 @@ PICO = {
     "wiring": [4, 5],
     "gravity": 2048,  # in counts
     "after_reset": "stream",  # or "run out of memory"
+    "access_point": None,  # or the board has a radio, and this is the network's name, password and address
     "deaf_for": 0,  # this many requests for the raw REPL
     "cut_at": None,  # lose power `cut_after` commands after the first that holds this text
     "cut_after": 0,

@@ -11,7 +11,7 @@ import select
 import sys
 import time
 
-from models import i2c, icm42688, lsm6dsox, mpu
+from models import i2c, icm42688, lsm6dsox, mpu, network
 
 SETTINGS = json.loads(os.getenv("BOARD_SETTINGS"))
 BANNER = b"raw REPL; CTRL-B to exit\r\n>"
@@ -66,6 +66,8 @@ class Line:
         self._window, self._taken_ms = window, time.ticks_ms()
         self._input = select.poll()
         self._input.register(sys.stdin, select.POLLIN)
+        self._output = select.poll()
+        self._output.register(sys.stdout, select.POLLOUT)
 
     def read(self):
         byte = read(1) if self._input.poll(0) else None
@@ -74,6 +76,8 @@ class Line:
         return byte[0] if byte else -1
 
     def write(self, buffer, start, stop):
+        if not self._output.poll(0):  # as on USB, a line that nobody reads does not hold the board up
+            return 0
         return write(memoryview(buffer)[start : min(stop, start + 256)]) or 0
 
     def take(self):
@@ -103,7 +107,12 @@ def stream():
     about = config["board"], {}, config["flash_id"], 1, os.urandom(16)
     description = lineage.describe(setup, limits.LAWS_VERSION, *about)
     signer = crypto.signer(key["algorithm"], bytes.fromhex(key["secret"]))
-    App(setup, description, Laws(setup), signer, line, time, line).run()
+    way_out = line
+    if config.get("wifi"):
+        from s2s.wifi.station import open_link
+
+        way_out = open_link(line)
+    App(setup, description, Laws(setup), signer, line, time, way_out).run()
 
 
 def soft_reset():
@@ -162,8 +171,12 @@ python = Namespace(
 )
 sys.modules["sys"] = Namespace(implementation=python, maxsize=SETTINGS["maxsize"], platform="rp2", **members)
 sys.modules["machine"] = Namespace(Pin=Pin, I2C=open_i2c, reset=reset, unique_id=lambda: b"\xe6\x61\x00\x01")
+if SETTINGS["access_point"]:
+    clock = Namespace(now_us=now_us)
+    sys.modules["network"] = network.Radio(clock, lambda *event: None, *SETTINGS["access_point"])
 files = {name: getattr(os, name) for name in ("listdir", "ilistdir", "mkdir", "remove", "rename", "rmdir")}
-sys.modules["os"] = Namespace(stat=lambda path: os.stat(path or "."), **files)  # on a board, "" is the top
+files["stat"] = lambda path: os.stat(path or ".")  # on a board, "" is the top
+sys.modules["os"] = Namespace(urandom=os.urandom, **files)
 sys.path[:] = ["", "lib"]
 gc.collect()
 serve()
