@@ -21,13 +21,14 @@ from s2s_host._device import doctor_scripts
 from s2s_host._device.boards import UnusableBoard
 from s2s_host._device.flashing import SelfTestCheck, self_test_checks
 from s2s_host._device.image import CONFIG
+from s2s_host._device.preflight import failures
 from s2s_host._device.remote import Probe, Remote, RemoteError, probe
 from s2s_host._device.restart import Restart, await_windows
 from s2s_host._device.trial import Outcome, failed, not_checked, passed, warning
+from s2s_host._laws.sequence import WINDOW_S
 from s2s_host._stream.port import SerialPort
 from s2s_host._trust.store import KeyStore
 
-_WINDOW_S = 2.56
 _BUSY_SHARE = 0.25  # of a window. The link's budget assumes that judging and signing take no more
 _LEAST_FREE_BYTES = 4000
 _MOST_LATE_SHARE = 0.1  # of EMG samples. An ESP32's timer always makes some late
@@ -46,7 +47,7 @@ class Examination:
 
     @property
     def ok(self) -> bool:
-        return all(check.state != "failed" for check in self.checks.values())
+        return not failures(self.checks)
 
 
 def examine(port: str, seconds: float, tell: Callable[[str], None]) -> Examination:
@@ -64,7 +65,7 @@ def examine(port: str, seconds: float, tell: Callable[[str], None]) -> Examinati
                 remote.run([("reset",)])
             raise
         remote.run([("reset",)])
-    count = math.ceil(seconds / _WINDOW_S)
+    count = math.ceil(seconds / WINDOW_S)
     tell(f"Restarting the board, and listening to {counted(count, 'window')}")
     restart = await_windows(SerialPort(port), trust, count)
     result.figures["stream"] = stream_figures(restart)
@@ -148,10 +149,10 @@ def _settings(config_hex: str) -> str:
 
 
 def check_self_test(tests: list[SelfTestCheck]) -> Outcome:
-    if failures := [test for test in tests if test.state == "FAIL"]:
-        wiring = [test.name for test in failures] == ["sensors"]
+    if failing := [test for test in tests if test.state == "FAIL"]:
+        wiring = [test.name for test in failing] == ["sensors"]
         advice = "Mend that, and reset the board." if wiring else "Run `s2s-host flash` again."
-        return failed("; ".join(f"{test.name}: {test.detail}" for test in failures), advice)
+        return failed("; ".join(f"{test.name}: {test.detail}" for test in failing), advice)
     return passed(", ".join(test.name for test in tests if test.state == "pass"))
 
 
@@ -166,7 +167,7 @@ def check_reference(figures: Figures) -> Outcome:
 def check_load(live: Figures) -> Outcome:
     if "judging_us" not in live:
         return not_checked(live.get("error", "the self-test failed"))
-    share = (live["judging_us"] + live["signing_us"]) / 1e6 / _WINDOW_S
+    share = (live["judging_us"] + live["signing_us"]) / 1e6 / WINDOW_S
     message = f"{_times(live)}, with sampling meanwhile: {share:.1%} of a window"
     return passed(message) if share <= _BUSY_SHARE else warning(message, _LIGHTEN)
 

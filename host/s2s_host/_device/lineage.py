@@ -124,7 +124,7 @@ def _are_our_limits(laws_version: int, sha256: object) -> bool:
         return False
     if sha256 in laws.limits_digests or any(one.limits_sha256 == sha256 for one in FlashLog().entries()):
         return True
-    return laws is CURRENT and sha256 == compiled_digest("s2s.limits")
+    return laws is CURRENT and sha256 == compiled_digest("s2s/limits.py")
 
 
 def _signer(header: Header, keys: Sequence[bytes]) -> tuple[str | None, dict[str, Any]]:

@@ -28,7 +28,7 @@ def compile_firmware(arch: str, cache: Path, source: Path | None = None, thumb: 
     With `thumb`, an Arm chip gets the assembly kernels. MicroPython's unix port cannot load those.
     """
     source = source or source_dir()
-    files = {path.relative_to(source).as_posix(): path.read_bytes() for path in source.glob("s2s/**/*.py")}
+    files = _package_files(source)
     if thumb and arch in THUMB_ARCHITECTURES:
         for path in (source / "thumb").rglob("*.py"):
             name = f"s2s/{path.relative_to(source / 'thumb').as_posix()}"
@@ -39,15 +39,11 @@ def compile_firmware(arch: str, cache: Path, source: Path | None = None, thumb: 
     if target.is_dir():
         return target
     cache.mkdir(parents=True, exist_ok=True)
-    try:
-        texts = constants.inlined({_module(name): text.decode() for name, text in files.items()})
-    except SyntaxError as error:
-        name = next(name for name in files if _module(name) == error.filename)
-        raise CompileError(f"{name}, line {error.lineno}:\nSyntaxError: {error.msg}") from None
+    texts = _inlined(files)
     scratch = Path(tempfile.mkdtemp(dir=cache, prefix="unfinished-"))
     try:
-        for name in files:
-            _compile(scratch, name, texts[_module(name)].encode(), arch)
+        for name, text in texts.items():
+            _compile(scratch, name, text, arch)
         try:
             scratch.rename(target)
         except OSError:
@@ -59,15 +55,25 @@ def compile_firmware(arch: str, cache: Path, source: Path | None = None, thumb: 
 
 
 @functools.cache
-def compiled_digest(module: str) -> str:
-    """The SHA-256 of a module that has no machine code, and so is the same file on every board."""
-    source = source_dir()
-    paths = {_module(path.relative_to(source).as_posix()): path for path in source.glob("s2s/**/*.py")}
-    texts = constants.inlined({name: path.read_bytes().decode() for name, path in paths.items()})
-    name = paths[module].relative_to(source).as_posix()
+def compiled_digest(name: str) -> str:
+    """The SHA-256 of a file that has no machine code, and so compiles the same for every board."""
+    text = _inlined(_package_files(source_dir()))[name]
     with tempfile.TemporaryDirectory() as scratch:
-        _compile(Path(scratch), name, texts[module].encode(), "armv6m")
+        _compile(Path(scratch), name, text, "armv6m")
         return hashlib.sha256(Path(scratch, name).with_suffix(".mpy").read_bytes()).hexdigest()
+
+
+def _package_files(source: Path) -> dict[str, bytes]:
+    return {path.relative_to(source).as_posix(): path.read_bytes() for path in source.glob("s2s/**/*.py")}
+
+
+def _inlined(files: dict[str, bytes]) -> dict[str, bytes]:
+    try:
+        texts = constants.inlined({_module(name): text.decode() for name, text in files.items()})
+    except SyntaxError as error:
+        name = next(name for name in files if _module(name) == error.filename)
+        raise CompileError(f"{name}, line {error.lineno}:\nSyntaxError: {error.msg}") from None
+    return {name: texts[_module(name)].encode() for name in files}
 
 
 def _module(name: str) -> str:

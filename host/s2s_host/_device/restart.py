@@ -48,7 +48,7 @@ class _Observer:
     def add(self, news: News) -> None:
         if isinstance(news, LinkNews):
             self._complaint = "" if news.healthy else news.message.partition("; waiting")[0]
-            self._absences += news.message.endswith("come back")
+            self._absences += news.gone
         elif isinstance(news, StreamStarted):
             self._add_stream(news.header)
         elif isinstance(news, WindowChecked):

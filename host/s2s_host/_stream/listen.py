@@ -122,7 +122,8 @@ class Session:
             self._port.close()
             self._reopen_at, self._reopen_error = self._clock() + REOPEN_S, ""
             self._news += self._take.disconnected()
-            self._news.append(LinkNews(f"{self._port.name} has gone away; waiting for it to come back"))
+            message = f"{self._port.name} has gone away; waiting for it to come back"
+            self._news.append(LinkNews(message, gone=True))
             return
         self.idle = not data
         self._news += self._watch.feed(data, self._listened.seconds)

@@ -18,6 +18,7 @@ class LinkNews:
 
     message: str
     healthy: bool = False
+    gone: bool = False  # the port has just gone away
 
 
 class SilenceWatch:
