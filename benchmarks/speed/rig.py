@@ -7,8 +7,7 @@ from pathlib import Path
 from pico.lockstep import CYCLES_PER_S, STEP_MS, Step, stepped_pico
 from s2s_host._core.provenance import Code, Status
 from s2s_host._device import image
-from s2s_host._stream.events import Notice, WindowChecked
-from s2s_host._stream.frames import Deframer, Frame, Kind
+from s2s_host._stream.events import Notice, StreamStarted, WindowChecked
 from s2s_host._stream.messages import HostTime
 from s2s_host._stream.preview import Preview
 from s2s_host._stream.take import Take
@@ -64,10 +63,6 @@ class Streamed:
         return [note for step in self.steps for note in step.notes]
 
 
-def _is_header(frame):
-    return isinstance(frame, Frame) and frame.kind == Kind.HEADER
-
-
 def _check(event):
     if isinstance(event, Notice) and (event.code.fails or event.code in (Code.BOARD_STATUS, Code.REBOOT)):
         raise BenchError(event.message)
@@ -93,7 +88,7 @@ def stream(uf2, files, board, feed, windows, probe=None, bus_hz=BUS_HZ, member=N
         "boot.py": script(probe) if probe else b"",
     }
     trusted = TrustedKey("bench", ED25519, public_key_of(_SECRET))
-    run, deframer, now_ns, heard = Streamed(), Deframer(), 0, 0
+    run, now_ns, heard = Streamed(), 0, 0
     # On the board's clock, so that challenges come as often as they would in real time.
     take = Take(Verifier({trusted.identity: trusted}.get), None, lambda: HostTime(now_ns, now_ns), member)
     if watched:
@@ -103,11 +98,11 @@ def stream(uf2, files, board, feed, windows, probe=None, bus_hz=BUS_HZ, member=N
             run.commands += (commands := take.commands() if run.started else b"")
             run.steps.append(last := step(commands, 1 if take.timing else STEP_MS))
             now_ns = last.total * 10**9 // CYCLES_PER_S
-            if not run.started and any(map(_is_header, deframer.feed(last.serial))):
-                run.started = last.total
             for event in take.receive(last.serial):
                 _check(event)
-                if isinstance(event, WindowChecked):
+                if isinstance(event, StreamStarted):  # only once, since a reboot fails the check
+                    run.started = last.total
+                elif isinstance(event, WindowChecked):
                     run.arrivals.append((last, event))
                     heard = last.total
             if last.total - heard > _WINDOW_PATIENCE_S * CYCLES_PER_S:
