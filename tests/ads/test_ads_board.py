@@ -1,27 +1,13 @@
 """The real main.py on 32-bit MicroPython, with a modelled EMG chip, in the heap that flash asks for."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
 from s2s_host._core.signals import LOST
-from s2s_host._device import budget
-from s2s_host._device.boards import load_board
 from support.ads import VOLTS_PER_CODE, Feed, muscle_feed
-from support.bench import run_board
+from support.ads_board import run_ads_board
 
 pytestmark = pytest.mark.slow
-
-
-def run(folder, seconds, feed, chip="ads1298", channels=8, fitted=None, stuck=None, **plan):
-    board = load_board("pico2")
-    board = replace(board, emg=replace(board.emg, chip=chip, channels=channels, rate_hz=feed.rate_hz))
-    feed.rows.tofile(folder / "ads.bin")
-    ppm = round((feed.true_rate_hz / feed.rate_hz - 1) * 1e6)
-    ads = {"name": fitted or chip, "clock_ppm": ppm, "stuck_register": stuck}
-    plan["free_bytes"] = budget.heap_bytes(board) - budget._THUMB_CODE_BYTES  # i386 keeps code off the heap
-    return run_board(folder, seconds, board.config("bench"), heap="480k", ads=ads, log_pins=False, **plan)
 
 
 def timing_errors_rows(feed, windows):
@@ -39,7 +25,7 @@ def timing_errors_rows(feed, windows):
 def test_every_sample_arrives_on_time(tmp_path, chip, rate_hz, channels, ppm, seconds):
     """8 s outlast one DMA transfer, and a stall of 300 ms stands for a card's pause."""
     feed = muscle_feed(chip, rate_hz, ppm)
-    found = run(tmp_path, seconds, feed, chip, channels, actions=[[4, "stall", 300]])
+    found = run_ads_board(tmp_path, seconds, feed, chip, channels, actions=[[4, "stall", 300]])
     assert found.summary.ok and len(found.windows) >= seconds // 2.56 - 1, found.words
     assert {(w.emg_lost, w.lead_off, w.emg.shape[1]) for w in found.windows} == {(0, 0, channels)}
     errors = timing_errors_rows(feed, found.windows)
@@ -55,7 +41,7 @@ def test_every_sample_arrives_on_time(tmp_path, chip, rate_hz, channels, ppm, se
 def test_the_registers_and_the_lead_off_flags(tmp_path, chip, rate_hz, first, in_use):
     feed = muscle_feed(chip, rate_hz)
     feed.rows[4 * rate_hz, 0] |= 0b10000001 << 12 | 0b00010000 << 4  # one row, in the second window
-    found = run(tmp_path, 8.2, feed, chip, channels=5)
+    found = run_ads_board(tmp_path, 8.2, feed, chip, channels=5)
     ((_, registers),) = found.logged("ads started")
     assert registers[1:17] == [*first, *[in_use] * 5, *[0x81] * 3, *[0x1F] * 4]
     assert [window.lead_off for window in found.windows[:3]] == [0, 1 | 1 << 12, 0]
@@ -73,7 +59,7 @@ def test_the_registers_and_the_lead_off_flags(tmp_path, chip, rate_hz, first, in
 )
 def test_rows_that_a_fault_costs_are_counted_and_the_rest_keep_their_time(tmp_path, actions, words):
     feed = muscle_feed("ads1298", 500)
-    found = run(tmp_path, 11, feed, channels=1, actions=actions)
+    found = run_ads_board(tmp_path, 11, feed, channels=1, actions=actions)
     assert found.summary.ok and (words is None or any(words in said for said in found.words)), found.words
     lost = [window.emg_lost for window in found.windows]
     assert lost == [np.count_nonzero(window.emg[:, 0] == LOST) for window in found.windows]
@@ -91,10 +77,10 @@ def test_rows_that_a_fault_costs_are_counted_and_the_rest_keep_their_time(tmp_pa
     ],
 )
 def test_a_chip_that_cannot_be_set_up_is_named_and_nothing_is_signed(tmp_path, options, words):
-    found = run(tmp_path, 3, muscle_feed("ads1298", 500, seconds=1), **options)
+    found = run_ads_board(tmp_path, 3, muscle_feed("ads1298", 500, seconds=1), **options)
     assert not found.windows and any(words in said for said in found.words), found.words
 
 
 def test_a_chip_at_the_wrong_rate_gives_no_sample(tmp_path):
-    found = run(tmp_path, 6, Feed(muscle_feed("ads1298", 500, seconds=1).rows, 500, 250))
+    found = run_ads_board(tmp_path, 6, Feed(muscle_feed("ads1298", 500, seconds=1).rows, 500, 250))
     assert found.windows and all(window.emg_lost == len(window.emg) > 1200 for window in found.windows)

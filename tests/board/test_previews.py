@@ -1,13 +1,10 @@
 """Previews from the real main.py among modelled chips. Delays are in the model's time."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
-from s2s_host._device import budget
-from s2s_host._device.boards import load_board
 from support.ads import muscle_feed
+from support.ads_board import run_ads_board
 from support.bench import assert_counting, board_config, preview_delays_s, run_board
 
 ESP32 = board_config("esp32", emg_hz=200, kind="envelope")
@@ -31,15 +28,9 @@ def test_every_sample_shows_within_half_a_second_and_none_is_lost(tmp_path, conf
 
 def test_eight_channels_show_as_soon_and_so_does_an_electrode_that_comes_off_and_on(tmp_path):
     """In the least heap that flash asks for. Each window holds this link for 0.44 s."""
-    board, feed = load_board("pico2"), muscle_feed("ads1298", 1000)
-    board = replace(board, emg=replace(board.emg, chip="ads1298", channels=8, rate_hz=1000))
+    feed = muscle_feed("ads1298", 1000)
     feed.rows[3000:3500, 0] |= 1 << 12 + 2
-    feed.rows.tofile(tmp_path / "ads.bin")
-    plan = {
-        "ads": {"name": "ads1298", "clock_ppm": 0, "stuck_register": None},
-        "free_bytes": budget.heap_bytes(board) - budget._THUMB_CODE_BYTES,  # i386 keeps code off the heap
-    }
-    run = run_board(tmp_path, 9, board.config("bench"), previews=True, heap="480k", **plan)
+    run = run_ads_board(tmp_path, 9, feed, previews=True)
     assert run.summary.ok and not any(window.imu_lost or window.emg_lost for window in run.windows)
     assert [window.lead_off for window in run.windows[:3]] == [0, 4, 0]
     flagged = [one for one in run.previews if one.lead_off]
