@@ -90,7 +90,8 @@ def test_simulated_windows_and_their_faulted_forms_agree(micropython, simulated_
 
 def test_extreme_windows_agree(micropython, tmp_path):
     runs = [windows.extreme_run(seed) for seed in range(300)]
-    assert_tiers_match(micropython, runs, tmp_path, heap="300k")  # 300 set-ups in turn fragment it
+    # A 417 Hz IMU with three raw EMG channels outgrows the usual heap, and set-ups in turn fragment it.
+    assert_tiers_match(micropython, runs, tmp_path, heap="300k")
 
 
 def test_extreme_windows_agree_at_1_khz(micropython, tmp_path):
