@@ -3,6 +3,7 @@ import signal
 import pytest
 from hypothesis import settings
 
+from support.browser import browser  # noqa: F401
 from support.cli import Cli
 from support.corpus import corpus  # noqa: F401
 from support.micropython import micropython  # noqa: F401

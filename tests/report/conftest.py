@@ -1,16 +1,5 @@
 import pytest
 
-from support.browser import chromium, find_chromium
-
-
-# Not for the session: Playwright keeps an event loop running, which other tests should not meet.
-@pytest.fixture(scope="module")
-def browser():
-    if not find_chromium():
-        pytest.skip("needs chromium on PATH")
-    with chromium() as browser:
-        yield browser
-
 
 @pytest.fixture
 def visit(browser):

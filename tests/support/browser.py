@@ -3,6 +3,8 @@
 import shutil
 from contextlib import contextmanager
 
+import pytest
+
 # Chromium would otherwise call its maker at every start.
 _QUIET = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
 
@@ -12,12 +14,23 @@ def find_chromium():
 
 
 @contextmanager
-def chromium():
+def chromium(*flags):
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=find_chromium(), args=["--disable-gpu", *_QUIET])
+        browser = playwright.chromium.launch(
+            executable_path=find_chromium(), args=["--disable-gpu", *_QUIET, *flags]
+        )
         try:
             yield browser
         finally:
             browser.close()
+
+
+# Not for the session: Playwright keeps an event loop running, which other tests should not meet.
+@pytest.fixture(scope="module")
+def browser():
+    if not find_chromium():
+        pytest.skip("needs chromium on PATH")
+    with chromium() as browser:
+        yield browser

@@ -62,5 +62,10 @@ def test_the_installed_demo_runs_outside_the_checkout(site):
     assert summary["windows"]["verified"] == 2
 
 
+def test_the_installed_package_writes_the_site_with_its_libraries(site, tmp_path):
+    python(site, "-m", "s2s_host", "web", "--out", tmp_path)
+    assert (tmp_path / "lib/micropython.wasm").read_bytes().startswith(b"\0asm")
+
+
 def test_an_editable_install_uses_the_live_source():
     assert source_dir() == CHECKOUT / "firmware"

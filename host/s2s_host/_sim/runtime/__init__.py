@@ -12,6 +12,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from s2s_host._core import bundled
 from s2s_host._sim.runtime import words
 
 __all__ = ["boards_dir", "load", "source_dir"]
@@ -107,25 +108,13 @@ def _importers() -> tuple[Importer, Importer]:
     return Importer(source_dir(), checked=False), Importer(source_dir(), checked=True)
 
 
-# Where the firmware and the board descriptions are: inside a wheel, or beside `host/` in a checkout.
-
-_HOST_PACKAGE = Path(__file__).resolve().parents[2]
-
-
-def _root() -> Path:
-    for root in (_HOST_PACKAGE / "_bundled", _HOST_PACKAGE.parent.parent):
-        if (root / "firmware" / "s2s" / "__init__.py").is_file():
-            return root
-    raise FileNotFoundError(f"the firmware is missing from {_HOST_PACKAGE}; reinstall s2s-host")
-
-
 def source_dir() -> Path:
     """The folder that holds the firmware's `s2s` package."""
-    return _root() / "firmware"
+    return bundled.root() / "firmware"
 
 
 def boards_dir() -> Path:
-    return _root() / "boards"
+    return bundled.root() / "boards"
 
 
 # A private import system, so that the firmware's names never meet those of the user's program.

@@ -1,0 +1,1 @@
+"""The static site, and the loopback server that shows it."""

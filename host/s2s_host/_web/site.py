@@ -1,0 +1,29 @@
+"""The site's files: the pages in host/web/site, their libraries, and what is made from this package."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from s2s_host._core import bundled
+
+Files = Mapping[str, bytes]  # by path within the site
+
+
+def files() -> dict[str, bytes]:
+    bundled.library("uplot.js")  # refuses a package that was built without its libraries
+    folder = bundled.site_dir()
+    return {
+        path.relative_to(folder).as_posix(): path.read_bytes()
+        for path in sorted(folder.rglob("*"))
+        if path.is_file() and path.name != "package-lock.json"
+    }
+
+
+def write(site: Files, folder: Path) -> None:
+    """Write the site into a folder that is new, empty, or holds an earlier copy of it."""
+    index = folder / "index.html"
+    is_ours = index.is_file() and b'<meta name="generator" content="s2s-host">' in index.read_bytes()
+    if not is_ours and any((folder / name).exists() for name in site):
+        raise ValueError(f"{folder} holds files of another site, which this would replace")
+    for name in sorted(site, key=lambda name: name != index.name):  # first, so that a cut copy is known
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(site[name])
