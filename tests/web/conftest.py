@@ -1,22 +1,13 @@
-import threading
+from contextlib import ExitStack
 
 import pytest
 
 from s2s_host._web import site
-from s2s_host._web.server import Server
+from support.pages import serving
 
 
 @pytest.fixture
 def serve():
     """Serves the site, or other files, on loopback, and gives the address."""
-    servers = []
-
-    def serve(files=None):
-        servers.append(Server(site.files() if files is None else files, 0))
-        threading.Thread(target=servers[-1].serve_forever, args=(0.01,), daemon=True).start()
-        return servers[-1].url
-
-    yield serve
-    for server in servers:
-        server.shutdown()
-        server.server_close()
+    with ExitStack() as stack:
+        yield lambda files=None: stack.enter_context(serving(site.files() if files is None else files))
