@@ -13,7 +13,7 @@ TORCH ?= torch==2.13.0
 PYTEST := $(BIN)/pytest --quiet --numprocesses=auto --maxprocesses=4
 
 .PHONY: demo firmware test test-slow test-pico lint types types-torch format
-.PHONY: accuracy laws diagnosis duplicates labels memory dropouts evidence physics-loss bench limits budget runtimes micropython ulab pico
+.PHONY: accuracy laws diagnosis duplicates labels memory dropouts evidence physics-loss bench limits budget runtimes micropython ulab pico pose-model
 
 # The matrices are tiny, and each process already has a core.
 export OPENBLAS_NUM_THREADS ?= 1
@@ -97,7 +97,7 @@ budget: micropython
 
 # Gets those that this machine can have. The tests of the others skip.
 runtimes: $(INSTALLED_DEV)
-	-$(MAKE) --keep-going micropython ulab pico
+	-$(MAKE) --keep-going micropython ulab pico pose-model
 
 # 32-bit MicroPython and qemu, from Debian's archive.
 micropython: $(INSTALLED_DEV)
@@ -109,6 +109,10 @@ ulab:
 		--ignore-scripts --prefix build/ulab @micropython/micropython-webassembly-pyscript@1.29.0-6
 
 pico: $(INSTALLED_PICO) $(RP2040JS)
+
+# The camera page's model, fetched as a user would, but into a data folder under build/.
+pose-model: $(INSTALLED_DEV)
+	S2S_HOME=build/pose-model $(BIN)/s2s-host web --camera --out build/pose-model/site
 
 # Installation
 

@@ -7,6 +7,7 @@ import pytest
 
 # Chromium would otherwise call its maker at every start.
 _QUIET = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
+_SOFTWARE_WEBGL = ["--use-angle=swiftshader", "--enable-unsafe-swiftshader", "--disable-gpu-compositing"]
 
 
 def find_chromium():
@@ -14,12 +15,13 @@ def find_chromium():
 
 
 @contextmanager
-def chromium(*flags):
+def chromium(*flags, webgl=False):
     from playwright.sync_api import sync_playwright
 
+    graphics = _SOFTWARE_WEBGL if webgl else ["--disable-gpu"]
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(
-            executable_path=find_chromium(), args=["--disable-gpu", *_QUIET, *flags]
+            executable_path=find_chromium(), args=[*graphics, *_QUIET, *flags]
         )
         try:
             yield browser

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from s2s_host._cli.output import OK, note, refusing, say
-from s2s_host._web import site
+from s2s_host._web import pose_model, site
 from s2s_host._web.server import Server
 
 
@@ -25,9 +25,17 @@ from s2s_host._web.server import Server
     metavar="DIR",
     help="Write the site there, for any static host, and serve nothing.",
 )
-def web(port: int, out: Path | None) -> int:
+@click.option(
+    "--camera",
+    is_flag=True,
+    help="First fetch the camera page's pose model from npm's registry. It is kept, so once is enough.",
+)
+def web(port: int, out: Path | None, camera: bool) -> int:
     """Serve the pages that judge a phone's motion or a camera's view. They send no data anywhere."""
     with refusing(ValueError, OSError):
+        if camera and not pose_model.stored():
+            note(f"Fetching {pose_model.PACKAGE}, 41 MB, to keep 16 MB of it in {pose_model.folder()}")
+            pose_model.fetch()
         files = site.files()
         if out:
             site.write(files, out)

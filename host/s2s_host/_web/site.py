@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from s2s_host._core import bundled
+from s2s_host._web import camera_page
 
 Files = Mapping[str, bytes]  # by path within the site
 
@@ -15,7 +16,7 @@ def files() -> dict[str, bytes]:
         path.relative_to(folder).as_posix(): path.read_bytes()
         for path in sorted(folder.rglob("*"))
         if path.is_file() and path.name != "package-lock.json"
-    }
+    } | camera_page.files()
 
 
 def write(site: Files, folder: Path) -> None:
