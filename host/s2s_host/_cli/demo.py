@@ -14,6 +14,7 @@ from s2s_host._cli.labels import label_options
 from s2s_host._cli.listen import run_take
 from s2s_host._cli.options import layout_options, positive_seconds
 from s2s_host._cli.output import json_option, note, refusing, say
+from s2s_host._cli.scope import scope_options
 from s2s_host._core.names import segment_name
 from s2s_host._core.signals import BoardSetup
 from s2s_host._core.words import command_line
@@ -32,8 +33,10 @@ from s2s_host._stream.labeller import Labeller
 from s2s_host._stream.listen import HostClock
 from s2s_host._stream.port import PortError
 from s2s_host._trust.keys import KEY_BYTES
+from s2s_host._web.feed import FeedServer
 
 _DEFAULT_S = 20
+_WATCHED_S = 120  # leaves time to open the scope and try it
 _FAULTS = {
     **{name: fault.summary for name, fault in FAULTS.items()},
     **{name: fault.summary for name, fault in ON_A_BOARD.items()},
@@ -60,7 +63,8 @@ _FAULTS = {
     type=float,
     callback=positive_seconds,
     metavar="N",
-    help=f"How much to stream, to the nearest window.  [default: {_DEFAULT_S}, or all there is]",
+    help=f"How much to stream, to the nearest window.  [default: {_DEFAULT_S}, {_WATCHED_S} with --web, "
+    "or all there is]",
 )
 @click.option(
     "--boards",
@@ -85,6 +89,7 @@ _FAULTS = {
 )
 @click.option("--fast", is_flag=True, help="Run as fast as possible, not in real time.")
 @click.option("--out", type=click.Path(path_type=Path), metavar="PATH", help="Keep the recording.")
+@scope_options
 @label_options
 @layout_options
 @json_option
@@ -102,6 +107,7 @@ def demo(
     labeller: Labeller,
     overrides: Overrides,
     as_json: bool,
+    scope: FeedServer | None,
 ) -> int:
     """Run the real firmware on a simulated arm, and verify what it sends.
 
@@ -117,6 +123,8 @@ def demo(
         raise click.UsageError("--replay carries the recording's own EMG, so it takes no --emg-channels")
     if card is not None and boards > 1:
         raise click.UsageError("--card is for one board, so it takes no --boards")
+    if scope and not (seconds or fast or replay or labeller.prompter):
+        seconds = _WATCHED_S
     wearables: Sequence[Wearable]
     with refusing(ValueError, OSError):
         slot = None if card is None else _card_folder(card)
@@ -135,7 +143,9 @@ def demo(
         if wifi:
             with refusing(PortError, OSError):
                 links = [stack.enter_context(over_wifi(link)) for link in links]
-        status = run_take(links, demo_trust(*wearables), out, as_json, labeller=labeller, **named)
+        status = run_take(
+            links, demo_trust(*wearables), out, as_json, labeller=labeller, scope=scope, **named
+        )
     if card:
         pull = f"s2s-host pull {command_line(card)} --key {keys[0]}"
         (note if as_json else say)(f"Read its card with: {pull}")

@@ -14,6 +14,7 @@ from s2s_host._cli.options import positive_seconds, trust_option
 from s2s_host._cli.outcome import Signers, conclude, conclude_several
 from s2s_host._cli.output import json_option, note, refusing
 from s2s_host._cli.panels import choose_view
+from s2s_host._cli.scope import ScopeView, scope_options
 from s2s_host._cli.views import Display, Update
 from s2s_host._core.extras import MissingExtra
 from s2s_host._stream.events import WindowChecked
@@ -34,6 +35,7 @@ from s2s_host._stream.recording import RecordingError
 from s2s_host._stream.socket_port import device_of, port_named
 from s2s_host._stream.verification import Board, SharedTake
 from s2s_host._trust.keys import Trust
+from s2s_host._web.feed import FeedServer
 
 _WATCH_S = 0.02
 _REPEATED_SIGNAL_S = 0.25  # a launcher may pass on a Ctrl-C that the terminal has already delivered
@@ -49,6 +51,7 @@ _REPEATED_SIGNAL_S = 0.25  # a launcher may pass on a Ctrl-C that the terminal h
     help="Where to record: a folder, for several ports. Never overwritten.  [default: s2s-DATE-TIME[.s2s]]",
 )
 @click.option("--lsl", is_flag=True, help="Also publish verified samples to Lab Streaming Layer.")
+@scope_options
 @label_options
 @trust_option
 @json_option
@@ -60,6 +63,7 @@ def listen(
     labeller: Labeller,
     trust: Trust,
     as_json: bool,
+    scope: FeedServer | None,
 ) -> int:
     """Verify and record the stream on PORT until Ctrl-C.
 
@@ -82,7 +86,7 @@ def listen(
                 port.open()
         out = out or dated_path(datetime.now(), suffix=".s2s" if len(ports) == 1 else "")
         return run_take(
-            [Link(port, HostClock(), ended) for port in opened], trust, out, as_json, lsl, labeller
+            [Link(port, HostClock(), ended) for port in opened], trust, out, as_json, lsl, labeller, scope
         )
 
 
@@ -106,6 +110,7 @@ def run_take(
     as_json: bool,
     lsl: bool = False,
     labeller: Labeller | None = None,
+    scope: FeedServer | None = None,
     **extra: object,
 ) -> int:
     """Listen on open ports until each has ended or a signal comes, print the result, return the status.
@@ -121,11 +126,15 @@ def run_take(
                 if several
                 else [Recorder(links[0], trust, out, labeller=labels)]
             )
-        view = choose_view(ports, out, as_json)
+        views = [choose_view(ports, out, as_json)]
+        if scope:
+            views.append(ScopeView(scope.feed, ports))
+            note(f"Watch it at {scope.url}")
+        display = Display(*views)
         for recorder in recorders:
-            recorder.previews.viewer = view.viewer(recorder.number)
+            recorder.previews.viewer = display.viewer(recorder.number)
         keys = marking_by_key(lambda label: labels.mark(label, links[0].clock.seconds()))
-        with Display(view) as display, keys, ThreadPoolExecutor(len(links)) as pool:
+        with display, keys, ThreadPoolExecutor(len(links)) as pool:
             labels.listeners.append(display.show)
             running = [pool.submit(_follow, recorder, display, lsl) for recorder in recorders]
             _wait_or_interrupt(running, recorders, signals, display)

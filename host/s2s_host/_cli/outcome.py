@@ -27,7 +27,7 @@ def conclude(summary: Summary, signers: Signers, as_json: bool, **extra: object)
     if as_json:
         say_json(summary.to_json() | extra)
     else:
-        say(_headline(summary))
+        say(headline(summary))
         for label, text in _rows(summary, signers):
             say(f"  {label:8} {text}")
     return OK if summary.ok else FAILED
@@ -51,7 +51,7 @@ def conclude_several(take: SharedTake, as_json: bool, **extra: object) -> int:
             signers.add(stream)
         names = ((board.segment or "")[:20], board.member.port, board.path.name if board.path else "")
         say(f"Board {board.member.number}: {', '.join(filter(None, names))}")
-        say(f"  {_headline(board.summary)}")
+        say(f"  {headline(board.summary)}")
         clocks = [("Clock", one.describe()) for one in board.clocks]
         for label, text in clocks + _rows(board.summary, signers):
             say(f"  {label:8} {text}")
@@ -67,7 +67,7 @@ def describe_key(stream: StreamStarted) -> str:
     return f"{'' if header.algorithm == ED25519 else 'HMAC key id '}{header.identity.hex()}, not trusted"
 
 
-def _headline(summary: Summary) -> str:
+def headline(summary: Summary) -> str:
     total, verified = sum(summary.windows.values()), summary.windows["verified"]
     verified += summary.windows["logged"]
     if not total:

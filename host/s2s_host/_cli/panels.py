@@ -3,10 +3,9 @@
 import sys
 import time
 from abc import abstractmethod
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from datetime import timedelta
 from enum import IntEnum
 from pathlib import Path
@@ -17,6 +16,7 @@ from rich.panel import Panel
 from rich.table import Table
 from rich.text import Text
 
+from s2s_host._cli.board_state import HISTORY, BoardState, describe_signature, describe_standing, severity_of
 from s2s_host._cli.levels import level_grid, level_line
 from s2s_host._cli.output import discard, printable
 from s2s_host._cli.views import (
@@ -26,17 +26,16 @@ from s2s_host._cli.views import (
     describe,
     describe_bad_channels,
     describe_setup,
-    sample_losses,
 )
-from s2s_host._core.provenance import Code, Header, Status, Summary
+from s2s_host._core.provenance import Summary
 from s2s_host._core.signals import BoardWindow
 from s2s_host._core.verdict import Verdict
-from s2s_host._core.words import counted, listed
+from s2s_host._core.words import listed
 from s2s_host._laws.wording import FAILURES, failure
-from s2s_host._stream.events import Notice, StreamStarted, WindowChecked, leads_off
+from s2s_host._stream.events import WindowChecked, leads_off
 from s2s_host._stream.labeller import LabelNews
-from s2s_host._stream.levels import Level, LiveLevels
-from s2s_host._stream.listen import LinkNews, News
+from s2s_host._stream.levels import Level
+from s2s_host._stream.listen import News
 from s2s_host._stream.preview import Preview
 from s2s_host._stream.prompter import Prompt
 
@@ -47,8 +46,8 @@ TIER_COLOURS = {
     "REJECTED": "red",
 }
 _OUTCOMES = {"passed": ("pass", "green"), "failed": ("FAIL", "bold red"), "skipped": ("skip", "dim")}
+_SEVERITY_STYLES = {"plain": "", "warning": "yellow", "failure": "red"}
 _BAR_CELLS = 20
-_HISTORY = 48  # two minutes
 _ROW_HISTORY = 10
 _PORT_CELLS = 14
 _WIDEST = 110
@@ -93,47 +92,12 @@ class _Terminal(Console):
         raise BrokenPipeError  # rich would exit
 
 
-@dataclass
-class _BoardState:
-    """What a panel shows of one board."""
-
-    header: Header | None = None
-    levels: LiveLevels = field(default_factory=LiveLevels)
-    window: WindowChecked | None = None  # the latest
-    summary: Summary | None = None
-    bound_s: float | None = None
-    trouble: str = ""  # why no windows are coming
-    tiers: deque[str] = field(default_factory=lambda: deque(maxlen=_HISTORY))
-    losses: Counter[str] = field(default_factory=Counter)
-
-    def add(self, item: News, bound_s: float | None) -> bool:
-        """Return whether the news is worth a line of its own in the log."""
-        if isinstance(item, WindowChecked):
-            repeated = self.window is not None and self.window.status is item.status
-            self.window, self.bound_s, self.trouble = item, bound_s, ""
-            self.tiers.append(item.verdict.tier if item.verdict and item.status.accepted else "?")
-            if item.window:
-                self.losses.update(sample_losses(item.window))
-            return not item.status.accepted and not repeated
-        if isinstance(item, StreamStarted):
-            self.header = item.header
-        elif isinstance(item, LinkNews):
-            self.trouble = "" if item.healthy else item.message
-        elif item.code is Code.BOARD_STATUS:
-            repeated, self.trouble = self.trouble == item.message, item.message
-            return not repeated
-        return True
-
-    def history(self, count: int) -> Text:
-        return Text.assemble(*((tier[0], TIER_COLOURS.get(tier, "dim")) for tier in [*self.tiers][-count:]))
-
-
 class PanelView(View):
     """A panel that is redrawn in place, with anything notable scrolling above it."""
 
     def __init__(self, console: Console, ports: list[str], out: Path | None) -> None:
         super().__init__(ports)
-        self._boards = [_BoardState() for _ in ports]
+        self._boards = [BoardState() for _ in ports]
         self._console = console
         self._live = Live(console=console, auto_refresh=False, redirect_stdout=False, redirect_stderr=False)
         source = f"{len(ports)} boards" if len(ports) > 1 else ports[0]
@@ -158,16 +122,11 @@ class PanelView(View):
 
         return keep
 
-    def _levels(self, board: _BoardState) -> list[Level]:
+    def _levels(self, board: BoardState) -> list[Level]:
         return [] if self._closed else board.levels.now(board.header)
 
-    def _why_no_levels(self, board: _BoardState) -> str:
-        """Nothing at first. A board that has previews sends one long before its second window."""
-        if self._closed or len(board.tiers) < 2:
-            return ""
-        if board.levels.offered:
-            return "none in the last second"
-        return "none: the board has older firmware, or too little memory"
+    def _why_no_levels(self, board: BoardState) -> str:
+        return "" if self._closed else board.why_no_levels()
 
     def prompt(self, prompt: Prompt) -> None:
         style = "bold reverse green" if prompt.phase == "hold" else "bold"
@@ -196,7 +155,9 @@ class PanelView(View):
         line = Table.grid(padding=(0, 1))
         line.add_column(style="dim", no_wrap=True)
         line.add_column(overflow="fold")
-        line.add_row(time.strftime("%H:%M:%S"), self._text(prefix + message, _style_of(news)))
+        line.add_row(
+            time.strftime("%H:%M:%S"), self._text(prefix + message, _SEVERITY_STYLES[severity_of(news)])
+        )
         with _ignoring_hangup():
             self._console.print(line)
 
@@ -250,11 +211,8 @@ class DetailView(PanelView):
             if why := self._why_no_levels(board):
                 parts.append(Text.assemble(("Preview    ", "bold"), (why, "dim"), no_wrap=True))
         if shape is _Levels.GRID:
-            signed: dict[str, str] = {}
-            if event and event.verdict and event.status.accepted:
-                signed = {**event.verdict.channels, **leads_off(event.window)}
             width = min(self._console.width, _WIDEST) - _BORDER_CELLS
-            parts += [level_grid(found, signed, width, self._unicode), Text()]
+            parts += [level_grid(found, board.signed_statuses(), width, self._unicode), Text()]
         elif shape is _Levels.LINE:
             parts.append(level_line(Text("Preview    ", "bold"), found, self._unicode))
         if event and board.summary:
@@ -270,15 +228,12 @@ class DetailView(PanelView):
         full, empty = "█░" if self._unicode else "#."
         cells = min(round(score * _BAR_CELLS / 100), _BAR_CELLS)
         domain = str(verdict.domain).lower().replace("_", " ")
-        claim = "" if event.status.accepted else ", only a claim"
-        if event.status is Status.DISAGREEING:
-            claim = ", as the reference judges it"
         return Text.assemble(
             self._text(f" {tier:^10} ", f"bold reverse {colour}"),
             (f"  {score:3}/100 ", "bold"),
             (full * cells, colour),
             (empty * (_BAR_CELLS - cells), "dim"),
-            self._text(f"  window {event.sequence}, {domain}{claim}"),
+            self._text(f"  window {event.sequence}, {domain}{describe_standing(event)}"),
         )
 
     def _laws(self, verdict: Verdict, detail: _Detail) -> Table:
@@ -308,28 +263,18 @@ class DetailView(PanelView):
         table = Table.grid(padding=(0, 2))
         table.add_column(style="bold", no_wrap=True)
         table.add_column(overflow="fold")
-        table.add_row("Signature", self._signature(event))
+        table.add_row(
+            "Signature", self._text(describe_signature(event), "green" if event.status.accepted else "red")
+        )
         if event.header:
             table.add_row("Sensors", self._text(describe_setup(event.header.setup)))
         if with_channels and event.verdict and event.verdict.channels:
             table.add_row("Channels", _channels(event.verdict, event.window))
         table.add_row("Windows", self._text(listed(summary.windows)))
-        losses = [f"{count} {what}" for what, count in self._boards[0].losses.items() if count]
-        if summary.windows["missing"]:
-            losses.append(counted(summary.windows["missing"], "window"))
-        if summary.damaged_frames:
-            losses.append(counted(summary.damaged_frames, "damaged or partial frame"))
+        losses = self._boards[0].losses()
         table.add_row("Losses", Text(", ".join(losses), "yellow") if losses else Text("none"))
-        table.add_row("History", self._boards[0].history(_HISTORY))
+        table.add_row("History", _history(self._boards[0], HISTORY))
         return table
-
-    def _signature(self, event: WindowChecked) -> Text:
-        if not event.status.accepted or not event.header:
-            return self._text(f"{event.status.value.upper()}: {event.reason}", "red")
-        agreement = "agrees" if event.status is Status.VERIFIED else "agrees as far as it can check"
-        return self._text(
-            f"good, from {event.key_name} ({event.header.algorithm}); the reference {agreement}", "green"
-        )
 
 
 class RowsView(PanelView):
@@ -350,7 +295,7 @@ class RowsView(PanelView):
                 self._latest(board),
                 Text(f"{good}/{total}", "" if good == total else "red"),
                 self._text("" if board.bound_s is None else f"±{1000 * board.bound_s:.1f} ms"),
-                board.history(_ROW_HISTORY),
+                _history(board, _ROW_HISTORY),
             )
             verdict, window = (board.window.verdict, board.window.window) if board.window else (None, None)
             if remark := board.trouble or (verdict and _faults(verdict, window)):
@@ -367,7 +312,7 @@ class RowsView(PanelView):
                 lines.append(Text.assemble(label, (why, "dim"), no_wrap=True))
         return [Text(), Text("Previews, unsigned", "dim"), *lines] if lines else []
 
-    def _latest(self, board: _BoardState) -> Text:
+    def _latest(self, board: BoardState) -> Text:
         event = board.window
         if board.trouble or not event:
             return Text("no data" if board.trouble or self._closed else "waiting", "yellow")
@@ -393,12 +338,8 @@ def _faults(verdict: Verdict, window: BoardWindow | None) -> str:
     return "; ".join(cause + describe_bad_channels(verdict, window))
 
 
-def _style_of(news: News | LabelNews) -> str:
-    if isinstance(news, LinkNews | LabelNews):
-        return "" if news.healthy else "yellow"
-    if isinstance(news, StreamStarted):
-        return "" if news.trusted else "red"
-    return "" if isinstance(news, Notice) and not news.code.fails else "red"
+def _history(board: BoardState, count: int) -> Text:
+    return Text.assemble(*((tier[0], TIER_COLOURS.get(tier, "dim")) for tier in [*board.tiers][-count:]))
 
 
 @contextmanager

@@ -61,43 +61,65 @@ class View(ABC):
         return f"[{number}] " if len(self._ports) > 1 else ""
 
 
+_Shown = Update | LinkNews | LabelNews | Prompt
+
+
 class Display:
-    """Feeds a view from a thread of its own, since output can block (a pager, Ctrl-S) and a take must not."""
+    """Feeds each view from a thread of its own.
 
-    def __init__(self, view: View) -> None:
-        self._view = view
-        self._backlog: deque[Update | LinkNews | LabelNews | Prompt] = deque(maxlen=_BACKLOG)
+    Output can block (a pager, Ctrl-S), and neither the take nor another view must wait for it.
+    """
+
+    def __init__(self, *views: View) -> None:
+        self._views = views
+        self._backlogs: list[deque[_Shown]] = [deque(maxlen=_BACKLOG) for _ in views]
         self._ending = threading.Event()
-        self._thread = threading.Thread(target=self._run, daemon=True)
+        self._threads = [
+            threading.Thread(target=self._run, args=pair, daemon=True)
+            for pair in zip(views, self._backlogs, strict=True)
+        ]
 
-    def show(self, item: Update | LinkNews | LabelNews | Prompt) -> None:
-        self._backlog.append(item)
+    def show(self, item: _Shown) -> None:
+        for backlog in self._backlogs:
+            backlog.append(item)
+
+    def viewer(self, number: int) -> Callable[[Preview], None] | None:
+        """As a view's, for all of them."""
+        viewers = [viewer for view in self._views if (viewer := view.viewer(number))]
+
+        def show_to_all(preview: Preview) -> None:
+            for viewer in viewers:
+                viewer(preview)
+
+        return show_to_all if viewers else None
 
     def __enter__(self) -> Self:
-        self._thread.start()
+        for thread in self._threads:
+            thread.start()
         return self
 
     def __exit__(self, *_: object) -> None:
         self._ending.set()
-        self._thread.join()
+        for thread in self._threads:
+            thread.join()
 
-    def _run(self) -> None:
+    def _run(self, view: View, backlog: deque[_Shown]) -> None:
         last = False
         try:
             while not last:
                 last = self._ending.wait(_REFRESH_S)
-                while self._backlog:
-                    if isinstance(item := self._backlog.popleft(), Update):
-                        self._view.add(item)
+                while backlog:
+                    if isinstance(item := backlog.popleft(), Update):
+                        view.add(item)
                     elif isinstance(item, Prompt):
-                        self._view.prompt(item)
+                        view.prompt(item)
                     else:
-                        self._view.log(item)
-                self._view.refresh()
+                        view.log(item)
+                view.refresh()
         except click.ClickException as error:
             note(f"Warning: {error.message}; the take goes on")
         finally:
-            self._view.refresh(closed=True)
+            view.refresh(closed=True)
 
 
 class PlainView(View):

@@ -1,5 +1,6 @@
 """Serves the site from memory, to this computer alone."""
 
+import sys
 from contextlib import suppress
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -62,6 +63,8 @@ class Handler(BaseHTTPRequestHandler):
 
 
 class Server(ThreadingHTTPServer):
+    allow_reuse_address = sys.platform != "win32"  # there it would let two servers share a port
+
     def __init__(self, site: Files, port: int, handler: type[Handler] = Handler) -> None:
         self.site = site
         try:

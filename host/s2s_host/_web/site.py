@@ -19,6 +19,13 @@ def files() -> dict[str, bytes]:
     } | camera_page.files()
 
 
+def scope_files() -> dict[str, bytes]:
+    """The page of `listen --web`. It shows nothing without a take, so it is no part of the site."""
+    shared = {"site.css": (bundled.site_dir() / "site.css").read_bytes()}
+    shared |= {f"lib/{name}": bundled.library(name) for name in ("uplot.js", "uplot.css")}
+    return shared | {path.name: path.read_bytes() for path in bundled.site_dir().with_name("scope").iterdir()}
+
+
 def write(site: Files, folder: Path) -> None:
     """Write the site into a folder that is new, empty, or holds an earlier copy of it."""
     index = folder / "index.html"
