@@ -67,5 +67,10 @@ def test_the_installed_package_writes_the_site_with_its_libraries(site, tmp_path
     assert (tmp_path / "lib/micropython.wasm").read_bytes().startswith(b"\0asm")
 
 
+def test_the_installed_package_carries_the_scope(site):
+    python(site, "-m", "s2s_host", "demo", "--fast", "--seconds", "1", "--web-port", "0")
+    assert (site / "s2s_host/_bundled/host/web/scope/index.html").is_file()
+
+
 def test_an_editable_install_uses_the_live_source():
     assert source_dir() == CHECKOUT / "firmware"

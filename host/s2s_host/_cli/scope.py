@@ -13,7 +13,8 @@ import click
 from s2s_host._cli.board_state import BoardState, describe_signature, describe_standing, severity_of
 from s2s_host._cli.outcome import headline
 from s2s_host._cli.output import printable, refusing
-from s2s_host._cli.views import Update, View, describe, describe_setup
+from s2s_host._cli.views import Update, View, describe, describe_bad_channels, describe_setup
+from s2s_host._core.signals import BoardWindow
 from s2s_host._core.verdict import Verdict
 from s2s_host._core.words import listed
 from s2s_host._laws.wording import FAILURES, failure
@@ -159,14 +160,27 @@ def _verdict(event: WindowChecked) -> Json:
         "score": verdict and verdict.score,
         "window": f"window {'?' if event.sequence is None else event.sequence}{describe_standing(event)}",
         "signature": printable(describe_signature(event)),
-        "cause": "Cause: {}. {}".format(*FAILURES[verdict.cause.code]) if verdict and verdict.cause else "",
+        "cause": _cause(verdict, event.window) if verdict else "",
         "faults": _faults(verdict) if verdict else [],
     }
 
 
+def _cause(verdict: Verdict, window: BoardWindow | None) -> str:
+    """Without figures, so that the words hold still from window to window."""
+    parts = describe_bad_channels(verdict, window)
+    if verdict.cause:
+        what, advice = FAILURES[verdict.cause.code]
+        parts.append(f"{what}. {advice}")
+    return "; ".join(parts)
+
+
 def _faults(verdict: Verdict) -> list[Json]:
-    """The lasting cause alone, if there is one, so that the words hold still from window to window."""
+    """The cause's advice has been given already."""
     return [
-        {"law": law, "text": failure(check, verdict.channels), "advice": FAILURES[check.code][1]}
+        {
+            "law": law,
+            "text": failure(check, verdict.channels),
+            "advice": "" if check == verdict.cause else FAILURES[check.code][1],
+        }
         for law, check in verdict.failures().items()
     ]

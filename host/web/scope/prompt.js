@@ -11,12 +11,12 @@ export function showPrompt(prompt) {
   const { phase, label, instruction, repetition, repetitions, attempt, settled, total } = prompt;
   const action = { rest: `Rest. Next: ${label}`, hold: `NOW ${label}` }[phase];
   const progress = [
-    action && `Repetition ${repetition} of ${repetitions}${attempt > 1 ? `, attempt ${attempt}` : ""}.`,
-    `${settled} of ${total} finished.`,
+    action && `Repetition ${repetition} of ${repetitions}${attempt > 1 ? `, attempt ${attempt}` : ""}`,
+    `${settled} of ${total} finished`,
   ];
   find("prompt").className = phase;
   setText(find("action"), action ?? prompt.message);
   setText(find("instruction"), instruction);
   setText(find("countdown"), action ? `${prompt.seconds_left} s` : "");
-  setText(find("progress"), progress.filter(Boolean).join(" "));
+  setText(find("progress"), progress.filter(Boolean).join(" · "));
 }

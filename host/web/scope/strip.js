@@ -48,8 +48,8 @@ export class Strip {
       cursor: { y: false, points: { show: false }, drag: { setScale: false, dist: 5 } },
       scales: { x: { time: false, range: () => this.#times }, y: { range: () => this.#values } },
       axes: [
-        { ...axis, size: 20, space: 70, values: labels(" s") },
-        { ...axis, size: 46, space: 20, values: labels("") },
+        { ...axis, size: 20, space: (_, __, from, to) => (to - from < 1 ? 80 : 50), values: labels(" s") },
+        { ...axis, size: 46, space: 14, values: labels("") },
       ],
       series: [{}, ...lines, ...lines],
       bands: colours.map((name, i) => ({
@@ -75,10 +75,11 @@ export class Strip {
     for (const [name, row] of this.#rows) {
       const show = (kind, status, good) => {
         const target = row.querySelector(`.${kind}`);
-        setText(target, status ? `${kind}: ${status}` : "");
+        const isBrief = status === good && this.#rows.size > 1; // three axes share a line
+        setText(target, status ? `${isBrief ? "" : `${kind}: `}${status}` : "");
         target.classList.toggle("bad", Boolean(status) && status !== good);
       };
-      show("now", levels[name]?.status, "live");
+      show("preview", levels[name]?.status, "live");
       show("signed", signed[name], "sound");
       row.querySelector("meter").value = levels[name]?.share ?? 0;
       row.querySelector("meter").hidden = !levels[name];
@@ -98,7 +99,8 @@ export class Strip {
     const count = this.#rows.size;
     const isSample = values.length && values.every((value, i) => (value === null) === i >= count);
     const shown = isSample ? values.slice(0, count).map((value) => +value.toPrecision(5)) : [];
-    setText(this.figure.querySelector(".reading"), isSample ? `${shown.join(", ")} at ${data[0][idx].toFixed(3)} s` : "");
+    const reading = isSample ? `at ${data[0][idx].toFixed(3)} s: ${shown.join(", ")}` : "";
+    setText(this.figure.querySelector(".reading"), reading);
   }
 }
 
