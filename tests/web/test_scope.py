@@ -129,7 +129,7 @@ def test_a_take_from_its_first_preview_to_its_end(browser, cli, board):
         board.wait_for_host()
         process.send_signal(signal.SIGINT)
         shows(page, "#contact", "The take has ended")
-        shows(page, ".cause.passed", "authentic, complete")
+        shows(page, ".result.passed", "authentic, complete")
     finish(process)
     cli.run("verify", "take.s2s", "--key", board.key)
 
@@ -203,6 +203,7 @@ def test_three_boards_each_have_their_verdict_and_one_its_steady_cause(browser):
             False,
             False,
         ]
+        shows(page, ".cause", "two gyro axes swapped. Check that gyro and accelerometer")
         (fault,) = page.locator(".faults li").all_inner_texts()
         assert "over several windows" in fault and "y and z axes swapped" in fault
         for number in (1, 2, 3):

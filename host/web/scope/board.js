@@ -19,7 +19,7 @@ export class Board {
 
   /** `state` is what s2s_host/_cli/scope.py publishes. */
   show(state) {
-    const { verdict } = state;
+    const { verdict, result } = state;
     const title = `Board ${state.board}: ${[state.segment, state.port].filter(Boolean).join(", ")}`;
     this.#card.ariaLabel = title;
     this.#card.classList.toggle("troubled", Boolean(state.trouble));
@@ -28,6 +28,7 @@ export class Board {
     this.#set(".tier", verdict?.tier ?? "No window yet").className = `tier ${verdict?.accepted ? verdict.tier : ""}`;
     this.#set(".score", Number.isInteger(verdict?.score) ? `${verdict.score}/100` : "");
     this.#set(".window", verdict?.window ?? "");
+    this.#set(".result", result?.text ?? "").className = `result ${result?.ok ? "passed" : "failure"}`;
     const [cause, severity] = mostPressing(state);
     this.#set(".cause", cause).className = `cause ${severity}`;
     this.#set(".signature", verdict?.signature ?? "").classList.toggle("failure", !verdict?.accepted);
@@ -60,8 +61,7 @@ export class Board {
 }
 
 /** The one line above the plots, and its class. */
-function mostPressing({ result, trouble, verdict }) {
-  if (result) return [result.text, result.ok ? "passed" : "failure"];
+function mostPressing({ trouble, verdict }) {
   if (trouble) return [trouble, "warning"];
   if (verdict && !verdict.accepted) return [verdict.signature, "failure"];
   return [verdict?.cause ?? "", "failure"];

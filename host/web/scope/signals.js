@@ -137,7 +137,8 @@ export class Signals {
     if (!items.length) return "No verified window has come yet.";
     const [first, last] = [items[0].sequence, items.at(-1).sequence];
     const which = `Signed ${first === last ? `window ${first}` : `windows ${first} to ${last}`}, every sample`;
-    if (this.#held) return `${which}. Held, from ${from.toFixed(3)} to ${to.toFixed(3)} s.`;
+    const span = `from ${from.toFixed(3)} to ${to.toFixed(3)} s`;
+    if (this.#held) return `${which}. Held, ${span}. The verdict and the statuses are still the latest.`;
     const why = !this.#state.result && this.#state.why_no_levels;
     return `${which}. ${why ? `Previews: ${why}.` : "Drag across a plot to zoom."}`;
   }

@@ -99,7 +99,7 @@ export class Strip {
     const count = this.#rows.size;
     const isSample = values.length && values.every((value, i) => (value === null) === i >= count);
     const shown = isSample ? values.slice(0, count).map((value) => +value.toPrecision(5)) : [];
-    const reading = isSample ? `at ${data[0][idx].toFixed(3)} s: ${shown.join(", ")}` : "";
+    const reading = isSample ? `at ${data[0][idx].toFixed(3)} s: ${shown.join(", ")} ${this.description.unit}` : "";
     setText(this.figure.querySelector(".reading"), reading);
   }
 }
