@@ -13,7 +13,7 @@ TORCH ?= torch==2.13.0
 PYTEST := $(BIN)/pytest --quiet --numprocesses=auto --maxprocesses=4
 
 .PHONY: demo firmware test test-slow test-pico lint types types-torch format
-.PHONY: accuracy laws diagnosis duplicates labels memory dropouts evidence physics-loss bench limits budget runtimes micropython ulab pico pose-model
+.PHONY: accuracy laws diagnosis duplicates labels memory dropouts browser evidence physics-loss bench limits budget runtimes micropython ulab pico pose-model
 
 # The matrices are tiny, and each process already has a core.
 export OPENBLAS_NUM_THREADS ?= 1
@@ -77,6 +77,9 @@ memory: $(INSTALLED_BENCH)
 
 dropouts: $(INSTALLED_BENCH) micropython
 	PYTHONPATH=tests $(BIN)/python -m benchmarks.dropouts $(ARGS)
+
+browser: $(INSTALLED_BENCH)
+	PYTHONPATH=tests $(BIN)/python -m benchmarks.scope
 
 evidence: $(INSTALLED_BENCH)
 	PYTHONPATH=tests $(BIN)/python -m benchmarks.evidence $(ARGS)
