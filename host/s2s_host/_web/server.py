@@ -1,10 +1,11 @@
-"""Serves the site from memory, to this computer alone."""
+"""Serves the site from memory, by default to this computer alone."""
 
 import sys
 from contextlib import suppress
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import PurePosixPath
+from socketserver import TCPServer
 from urllib.parse import unquote, urlsplit
 
 from s2s_host._web.site import Files
@@ -32,7 +33,7 @@ class Handler(BaseHTTPRequestHandler):
             if self._is_own_origin():
                 self.answer(unquote(urlsplit(self.path).path).removeprefix("/") or "index.html")
             else:
-                self.send_error(HTTPStatus.FORBIDDEN, explain=f"Open {self.server.url} on this computer")
+                self.send_error(HTTPStatus.FORBIDDEN, explain=f"Open {self.server.url}")
 
     def answer(self, name: str) -> None:
         if name not in self.server.site:
@@ -55,8 +56,8 @@ class Handler(BaseHTTPRequestHandler):
     def _is_own_origin(self) -> bool:
         """Another site's script names its own origin, or its own host if its name was pointed at loopback."""
         host = self.headers.get("Host")
-        own = {f"{name}:{self.server.server_port}" for name in (LOOPBACK, "localhost")}
-        return host in own and self.headers.get("Origin") in (None, f"http://{host}")
+        origin = f"{self.server.scheme}://{host}"
+        return host in self.server.hosts and self.headers.get("Origin") in (None, origin)
 
     def log_message(self, format: str, *args: object) -> None:
         """Requests are not worth a line on the terminal."""
@@ -64,14 +65,29 @@ class Handler(BaseHTTPRequestHandler):
 
 class Server(ThreadingHTTPServer):
     allow_reuse_address = sys.platform != "win32"  # there it would let two servers share a port
+    scheme = "http"
 
-    def __init__(self, site: Files, port: int, handler: type[Handler] = Handler) -> None:
+    def __init__(
+        self, site: Files, port: int, handler: type[Handler] = Handler, address: str = LOOPBACK
+    ) -> None:
         self.site = site
         try:
-            super().__init__((LOOPBACK, port), handler)
+            super().__init__((address, port), handler)
         except OSError as error:
             raise OSError(f"cannot serve on port {port}: {error.strerror}. Choose another port") from None
 
+    def server_bind(self) -> None:
+        """HTTPServer's own would ask DNS for the address's name."""
+        TCPServer.server_bind(self)
+        self.server_name, self.server_port = self.socket.getsockname()
+
+    @property
+    def hosts(self) -> set[str]:
+        """What a browser may send as `Host`. It leaves out its scheme's usual port."""
+        names = {self.server_name, "localhost"} if self.server_name == LOOPBACK else {self.server_name}
+        is_usual = self.server_port == {"http": 80, "https": 443}[self.scheme]
+        return {f"{name}:{self.server_port}" for name in names} | (names if is_usual else set())
+
     @property
     def url(self) -> str:
-        return f"http://{LOOPBACK}:{self.server_port}/"
+        return f"{self.scheme}://{self.server_name}:{self.server_port}/"

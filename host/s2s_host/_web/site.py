@@ -4,19 +4,26 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from s2s_host._core import bundled
-from s2s_host._web import camera_page
+from s2s_host._web import camera_page, phone_page
 
 Files = Mapping[str, bytes]  # by path within the site
+
+# MicroPython is published with Emscripten's assertions on. This one checks a cache of function pointers
+# at nearly every bytecode, and takes almost half of the time.
+_MICROPYTHON = "lib/micropython.mjs"
+_DEBUG_CHECK = b',assert(wasmTable.get(funcPtr)==func,"table mirror is out of date")'
 
 
 def files() -> dict[str, bytes]:
     bundled.library("uplot.js")  # refuses a package that was built without its libraries
     folder = bundled.site_dir()
-    return {
+    stored = {
         path.relative_to(folder).as_posix(): path.read_bytes()
         for path in sorted(folder.rglob("*"))
         if path.is_file() and path.name != "package-lock.json"
-    } | camera_page.files()
+    }
+    stored[_MICROPYTHON] = stored[_MICROPYTHON].replace(_DEBUG_CHECK, b"")
+    return stored | phone_page.files() | camera_page.files()
 
 
 def scope_files() -> dict[str, bytes]:

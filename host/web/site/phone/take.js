@@ -1,0 +1,42 @@
+// The readings of one take, as they were judged, and the file that `s2s-host check` reads.
+
+export const LONGEST_MINUTES = 30;
+export const PAUSE_S = 0.25; // a longer step between readings is counted, and shown as a gap
+const COLUMNS = ["t", "ax", "ay", "az", "gx", "gy", "gz"];
+
+export class Take {
+  #rows = [];
+  #zeroS;
+  #started = new Date();
+  pauses = 0;
+  isBroken = false;
+
+  constructor(source, segment) {
+    this.source = source;
+    this.segment = segment;
+  }
+
+  get count() {
+    return this.#rows.length;
+  }
+
+  get seconds() {
+    return this.#rows.at(-1)?.[0] ?? 0;
+  }
+
+  /** Keeps a reading, and gives its time within the take. */
+  add(timeS, reading) {
+    const sinceS = timeS - (this.#zeroS ??= timeS);
+    if (sinceS - this.seconds > PAUSE_S) this.pauses++;
+    this.#rows.push([sinceS, ...reading]);
+    return sinceS;
+  }
+
+  /** The name tells `check` the segment, and tells people whether the data is real. Its time is in UTC. */
+  file() {
+    const stamp = this.#started.toISOString().replace(/[-:]|\.\d+/g, "");
+    const name = `${this.source}-${this.isBroken ? "broken-" : ""}${stamp}.${this.segment}.imu.csv`;
+    const lines = this.#rows.map((row) => `${row.map((value) => value.toFixed(6))}\n`);
+    return new File([`${COLUMNS.slice(0, this.#rows[0].length)}\n`, lines.join("")], name, { type: "text/csv" });
+  }
+}
