@@ -94,6 +94,7 @@ def firmware_verdicts(signals, rate_hz, lost=()):
                 "tier": SIGNED_TIERS[verdict.tier],
                 "score": verdict.score,
                 "laws": outcomes,
+                "codes": [check.code for check in CURRENT.checks if check.code in worded.failed_codes()],
                 "measurements": list(verdict.measurements),
             }
         )

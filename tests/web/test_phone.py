@@ -22,7 +22,7 @@ IPHONE = "Mozilla/5.0 (iPhone; CPU iPhone OS 17_5 like Mac OS X) AppleWebKit/605
 
 def arm(windows, rate_hz=60, rows=128):
     """A little more than so many windows."""
-    return simulate((windows * rows + 5) / rate_hz, 0, rate_hz, emg_channels=0)
+    return simulate((windows * rows + 12) / rate_hz, 0, rate_hz, emg_channels=0)
 
 
 def kept(signals, rows):
@@ -115,7 +115,7 @@ def test_chromiums_own_events_have_the_axes_and_units_that_the_page_expects(brow
             reading = {"xyz": dict(zip("xyz", xyz, strict=True))}
             tools.send("Emulation.setSensorOverrideReadings", {"type": kind, "reading": reading})
         start(page)
-        page.wait_for_selector("#history li")
+        page.wait_for_selector("#still")  # readings that never change are rejected, and the page says why
         row = np.loadtxt(downloaded(page, tmp_path), delimiter=",", skiprows=1)[-1]
     assert row[1:] == pytest.approx([1, -2, 9.5, 0.5, -1, 2], abs=0.002)
 
@@ -142,7 +142,7 @@ def test_late_events_lose_nothing(page, lateness):
     rows = np.arange(len(signals.t))
     delays_s = {
         "jitter": np.random.default_rng(0).uniform(0, 0.007, len(rows)),
-        "stalls": np.where(rows % 64 == 20, 0.08, 0),
+        "stalls": np.where(rows % 64 == 60, 0.15, 0),
         "pairs": np.where(rows % 2, 0, 1 / 60),
     }[lateness]
     verdicts, expected = replay(page, events(delayed(signals, delays_s))), firmware_verdicts(signals, 60)

@@ -47,7 +47,8 @@ export async function startJudge() {
       const outcome = OUTCOMES[verdict.outcomes[i]];
       return { name: law.name, outcome, reason: reason(law, outcome, verdict, words) };
     });
-    return { tier: words.tiers[verdict.tier], score: verdict.score, laws, measurements: verdict.measurements };
+    const codes = words.checks.filter((_, i) => verdict.failed[i]).map((check) => check.code);
+    return { tier: words.tiers[verdict.tier], score: verdict.score, laws, codes, measurements: verdict.measurements };
   };
   // Compiling the firmware takes longer than judging, so do it now, on a window that nobody sees.
   const rows = Array.from({ length: 128 }, (_, i) => [1, 2, 3, 4, 5, 6].map((axis) => Math.sin((i * axis) / 9)));

@@ -25,7 +25,9 @@ judge.onerror = () => judgeFailed("its script could not be loaded");
 judge.onmessage = ({ data }) => {
   $("#loading").hidden = true;
   if (data.error) judgeFailed(data.error);
-  else if (data.takeId === takeId) showVerdict(data.verdict);
+  if (data.takeId !== takeId) return;
+  showVerdict(data.verdict);
+  $("#still").hidden = !data.verdict.codes?.includes("frozen") || take.isBroken;
 };
 
 function judgeFailed(why) {
@@ -44,6 +46,8 @@ function begin(next, hasGyro) {
   accelTraces.clear();
   gyroTraces.clear();
   clearVerdicts();
+  $("#still").hidden = true;
+  $("#length").textContent = "";
   $("#download").disabled = false;
   $("#no-gyro").hidden = hasGyro;
   $("[value=swap]").disabled = !hasGyro;

@@ -8,6 +8,7 @@ const MOST_HZ = 1000;
 const POINTS = 128; // a window is this many readings, or blocks of readings, near 50 Hz
 const SHORTEST_WINDOW_S = 1.8;
 const LONG_GAP_S = 0.1;
+const BURST_S = 0.04; // in which the events behind a late one arrive
 const LONGEST_PAUSE_S = 0.25; // between windows that count as consecutive, as in `check`
 
 const mean = (values) => values.reduce((sum, value) => sum + value, 0) / values.length;
@@ -85,6 +86,9 @@ export class Windows {
     const taken = takenAt(times, period);
     const slots = slotsOf(taken, period);
     if (slots.at(-1) < lastSlot) return null;
+    // A gap that has only just ended may yet be filled by a burst.
+    const afterGap = slots.findLastIndex((slot, i) => slots[i - 1] < Math.min(slot - 1, lastSlot));
+    if (afterGap > 0 && timeS - times[afterGap] < BURST_S) return null;
 
     const used = slots.filter((slot) => slot <= lastSlot).length;
     const even = [];
