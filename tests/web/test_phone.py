@@ -165,7 +165,7 @@ def test_after_a_pause_the_laws_start_afresh(page):
     verdicts = replay(page, events(before) + events(replace(after, t=after.t + 60)))
     assert "missing" in failures(verdicts[1])["signal_integrity"]
     assert verdicts[2:] == firmware_verdicts(after, 60)
-    assert "1 pause" in page.inner_text("#length")
+    assert "at 60 Hz, with 1 pause" in page.inner_text("#length")
 
 
 @pytest.mark.parametrize("rate_hz", [30, 80])
@@ -194,6 +194,7 @@ def test_a_swap_is_remembered_and_named(page):
     verdicts = replay(page, events(signals))
     assert verdicts == firmware_verdicts(replace(signals, gyro=signals.gyro[:, [1, 0, 2]]), 60)
     assert failures(verdicts[-1])["rigid_body_kinematics"].endswith("the gyro's x and y axes swapped")
+    assert page.inner_text("#meaning").endswith("the gyro's x and y axes swapped.")
 
 
 @pytest.mark.parametrize(

@@ -67,10 +67,7 @@ function record(timeS, trueReading) {
     if (sinceS - lastS > PAUSE_S) traces.add((lastS + sinceS) / 2, [null, null, null]);
     traces.add(sinceS, [0, 1, 2].map((axis) => reading[first + axis] ?? null));
   }
-  if (Math.floor(sinceS) > Math.floor(lastS)) {
-    const pauses = take.pauses ? `, with ${take.pauses} ${take.pauses > 1 ? "pauses" : "pause"}` : "";
-    $("#length").textContent = `${Math.floor(sinceS)} s at ${Math.round((take.count - 1) / sinceS)} Hz${pauses}`;
-  }
+  if (Math.floor(sinceS) > Math.floor(lastS)) $("#length").textContent = take.summary;
 
   const window = windows.add(sinceS, reading);
   if (window) judge.postMessage({ takeId, window: { ...window, segment: take.segment } });

@@ -7,8 +7,9 @@ const COLUMNS = ["t", "ax", "ay", "az", "gx", "gy", "gz"];
 export class Take {
   #rows = [];
   #zeroS;
+  #pausedS = 0;
+  #pauses = 0;
   #started = new Date();
-  pauses = 0;
   isBroken = false;
 
   constructor(source, segment) {
@@ -16,8 +17,11 @@ export class Take {
     this.segment = segment;
   }
 
-  get count() {
-    return this.#rows.length;
+  /** In words, such as "12 s at 60 Hz, with 1 pause". */
+  get summary() {
+    const rateHz = (this.#rows.length - 1 - this.#pauses) / (this.seconds - this.#pausedS);
+    const pauses = this.#pauses ? `, with ${this.#pauses} ${this.#pauses > 1 ? "pauses" : "pause"}` : "";
+    return `${Math.floor(this.seconds)} s${rateHz ? ` at ${Math.round(rateHz)} Hz` : ""}${pauses}`;
   }
 
   get seconds() {
@@ -27,7 +31,10 @@ export class Take {
   /** Keeps a reading, and gives its time within the take. */
   add(timeS, reading) {
     const sinceS = timeS - (this.#zeroS ??= timeS);
-    if (sinceS - this.seconds > PAUSE_S) this.pauses++;
+    if (sinceS - this.seconds > PAUSE_S) {
+      this.#pauses++;
+      this.#pausedS += sinceS - this.seconds;
+    }
     this.#rows.push([sinceS, ...reading]);
     return sinceS;
   }

@@ -38,8 +38,15 @@ export function clearVerdicts() {
   $("#history").replaceChildren();
 }
 
-export function showVerdict({ tier, score, laws, whyNot }) {
-  headline(tier, score, MEANINGS[tier] ?? sentence(whyNot ?? laws.find((law) => law.outcome === "failed").reason));
+/** Why a window was rejected. A broken signal spoils every fit, and a miswired gyro spoils the rest. */
+function cause(laws, codes) {
+  const failed = laws.filter((law) => law.outcome === "failed");
+  const isWiring = codes[0].startsWith("miswired") && failed[0].name !== "signal_integrity";
+  return (isWiring ? failed.find((law) => law.name === "rigid_body_kinematics") : failed[0]).reason;
+}
+
+export function showVerdict({ tier, score, laws, codes, whyNot }) {
+  headline(tier, score, MEANINGS[tier] ?? sentence(whyNot ?? cause(laws, codes)));
   showLaws(laws);
   const item = document.createElement("li");
   item.dataset.tier = tier;
