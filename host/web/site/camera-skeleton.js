@@ -11,6 +11,14 @@ const BONES = CHAINS.flatMap((chain) => chain.slice(1).map((joint, index) => [ch
 // These lie on the video, so they are the same in light and dark.
 const COLOURS = { left: "#ff9d3c", right: "#4cc9ff", nose: "#fff", bone: "#fff", outline: "#11151b" };
 
+/** Covers the video, which has moved on, with the frame that was tracked. With no image, it clears. */
+export function drawPicture(canvas, image) {
+  const pen = canvas.getContext("2d");
+  if (image) pen.drawImage(image, 0, 0, canvas.width, canvas.height);
+  else pen.clearRect(0, 0, canvas.width, canvas.height);
+  image?.close?.();
+}
+
 /** Draws the joints that the laws will see. With no landmarks, it clears. */
 export function drawSkeleton(canvas, landmarks) {
   const pen = canvas.getContext("2d");

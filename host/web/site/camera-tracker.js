@@ -62,6 +62,7 @@ async function orUncaughtError(work) {
 export class Tracker {
   #pose;
   #found;
+  #timeMs = 0;
 
   static async load(rendererName) {
     const tracker = new Tracker();
@@ -85,12 +86,13 @@ export class Tracker {
   }
 
   /**
-   * If the video now shows a person, gives 33 landmarks twice: `inImage` as shares of its width and height,
-   * and `inWorld` in metres from between the hips.
+   * Gives the `image` that the video now shows and, if a person is in it, 33 landmarks twice: `inImage` as shares
+   * of its width and height, and `inWorld` in metres from between the hips.
    */
-  async find(video) {
+  async find(video, timeMs) {
     this.#found = {};
-    await this.#pose.send({ image: video });
-    return { inImage: this.#found.poseLandmarks, inWorld: this.#found.poseWorldLandmarks };
+    this.#timeMs = Math.max(timeMs, this.#timeMs + 1); // the model aborts unless time advances
+    await this.#pose.send({ image: video }, this.#timeMs);
+    return { image: this.#found.image, inImage: this.#found.poseLandmarks, inWorld: this.#found.poseWorldLandmarks };
   }
 }

@@ -1,5 +1,5 @@
 // The camera page: starts and stops a take, and passes each frame from the tracker to the laws.
-import { drawSkeleton } from "./camera-skeleton.js";
+import { drawPicture, drawSkeleton } from "./camera-skeleton.js";
 import { MAX_MINUTES, Take } from "./camera-take.js";
 import { nextFrame, Obstacle, openCamera, renderer, Tracker } from "./camera-tracker.js";
 import { setText, showVerdict } from "./camera-verdict.js";
@@ -9,7 +9,8 @@ const NOBODY = "No person is in view. Step back until your head and arms show, i
 
 const element = (id) => document.getElementById(id);
 const video = element("video");
-const canvas = element("skeleton");
+const picture = element("picture");
+const skeleton = element("skeleton");
 
 let tracker; // loaded at the first start, as it is 16 MB
 let camera = null; // the stream, while a take runs
@@ -22,9 +23,9 @@ let isSaved = true;
 const judge = new Worker(new URL("camera-judge.js", import.meta.url), { type: "module" });
 let unanswered = 0;
 
-function askForVerdict(window) {
+function askForVerdict(timesAndFrames) {
   unanswered += 1;
-  judge.postMessage(window);
+  judge.postMessage(timesAndFrames);
 }
 
 function reportJudgeFailure(why) {
@@ -55,9 +56,10 @@ async function follow(stream) {
   for (;;) {
     const timeMs = await nextFrame(video);
     if (camera !== stream) return;
-    const { inImage, inWorld } = await tracker.find(video);
+    const { image, inImage, inWorld } = await tracker.find(video, timeMs);
     if (camera !== stream) return;
-    drawSkeleton(canvas, inImage);
+    drawPicture(picture, image);
+    drawSkeleton(skeleton, inImage);
     setText("status", inWorld ? "Tracking. Move your arms, or your whole body." : NOBODY);
     // The first sighting is slow while the model warms up, which would read as a dropout. The take begins after it.
     if (!current && isWarm && inWorld) take = current = new Take();
@@ -104,7 +106,8 @@ function stop(problem = "") {
   camera = null;
   for (const track of video.srcObject?.getTracks() ?? []) track.stop();
   video.srcObject = null;
-  drawSkeleton(canvas);
+  drawPicture(picture);
+  drawSkeleton(skeleton);
   setText("problem", problem);
   setText("start", "Start the camera");
   setText("status", take ? "The camera is off. Download the take before you start another, which replaces it." : "The camera is off.");
@@ -126,7 +129,9 @@ function download() {
 // One button that is never disabled once it works, so that it keeps the keyboard's focus.
 element("start").onclick = () => (camera ? stop() : isStarting || start());
 element("download").onclick = download;
-video.onresize = () => Object.assign(canvas, { width: video.videoWidth, height: video.videoHeight });
+video.onresize = () => {
+  for (const canvas of [picture, skeleton]) Object.assign(canvas, { width: video.videoWidth, height: video.videoHeight });
+};
 addEventListener("beforeunload", (event) => isSaved || event.preventDefault());
 
 askForVerdict({ times: [], frames: [] }); // lists the laws, with none judged
