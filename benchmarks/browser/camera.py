@@ -16,8 +16,8 @@ LIVE_S = 15
 
 # Hands the page's own tracker each frame in turn, however long that takes.
 _STEP = """async ([count, rateHz]) => {
-  const { Tracker, renderer } = await import("./camera-tracker.js");
-  const { Take } = await import("./camera-take.js");
+  const { Tracker, renderer } = await import("./camera/tracker.js");
+  const { Take } = await import("./camera/take.js");
   const [tracker, take] = [await Tracker.load(renderer()), new Take()];
   for (let index = 0; index < count; index++) {
     const pixels = new Uint8ClampedArray(await (await fetch(`frame${index}`)).arrayBuffer());

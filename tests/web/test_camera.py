@@ -7,6 +7,7 @@ import random
 import pytest
 
 from s2s_host._laws import keypoints
+from s2s_host._laws.v1 import limits
 from s2s_host._web import site
 from support import figure
 from support.browser import find_chromium
@@ -134,9 +135,9 @@ def stop_and_compare(page, folder):
     rows = page.locator("#laws li").evaluate_all(
         "rows => rows.map(row => [row.dataset.law, row.children[1].textContent, row.children[2].textContent])"
     )
-    assert sorted(rows) == sorted(
-        [name, law["outcome"], law["reason"]] for name, law in verdict["laws"].items()
-    )
+    shown = {name: (outcome, reason) for name, outcome, reason in rows}
+    assert {(name, (law["outcome"], law["reason"])) for name, law in verdict["laws"].items()} <= shown.items()
+    assert {shown[name][0] for name in set(limits.LAWS) - set(keypoints.LAWS)} == {"not judged"}
     assert page.inner_text("#tier") == verdict["tier"]
     assert page.inner_text("#score") == (
         "" if verdict["tier"] == "UNVERIFIED" else f"score {verdict['score']}"
@@ -255,3 +256,13 @@ def test_a_take_that_is_cut_short_can_still_be_downloaded(visit, tmp_path, endin
             page.evaluate("video.srcObject.getTracks()[0].dispatchEvent(new Event('ended'))")
         assert message in page.wait_for_selector("#problem:not(:empty)").inner_text()
         assert sum(map(bool, keypoints_in(download(page, tmp_path))[1])) == 19
+
+
+def test_a_second_take_starts_afresh(visit, tmp_path):
+    with visit(scripted([*waving("lost"), None, *waving()[:60]])) as page:
+        for tier, count in (("REJECTED", 119), ("SILVER", 59)):
+            page.evaluate("window.hasEnded = false")
+            press(page, "#start")
+            until(page, "window.hasEnded")
+            verdict, path = stop_and_compare(page, tmp_path)
+            assert (verdict["tier"], len(keypoints_in(path)[0])) == (tier, count)

@@ -10,7 +10,7 @@ const CAMERA_ERRORS = {
 };
 const FULL_MODEL = 1; // the one that `s2s-host web --camera` keeps
 
-const inPackage = (name) => new URL(`pose/${name}`, import.meta.url).href;
+const inPackage = (name) => new URL(`../pose/${name}`, import.meta.url).href;
 
 /** The name of what draws WebGL here, which the model needs for cropping and scaling frames. */
 export function renderer() {

@@ -1,8 +1,8 @@
 // The camera page: starts and stops a take, and passes each frame from the tracker to the laws.
-import { drawPicture, drawSkeleton } from "./camera-skeleton.js";
-import { MAX_MINUTES, Take } from "./camera-take.js";
-import { nextFrame, Obstacle, openCamera, renderer, Tracker } from "./camera-tracker.js";
-import { setText, showVerdict } from "./camera-verdict.js";
+import { drawPicture, drawSkeleton } from "./skeleton.js";
+import { MAX_MINUTES, Take } from "./take.js";
+import { nextFrame, Obstacle, openCamera, renderer, Tracker } from "./tracker.js";
+import { setText, showVerdict } from "./verdict.js";
 
 const JUDGE_EVERY_S = 0.5;
 const NOBODY = "No person is in view. Step back until your head and arms show, in good light.";
@@ -20,7 +20,7 @@ let isSaved = true;
 
 // Judging
 
-const judge = new Worker(new URL("camera-judge.js", import.meta.url), { type: "module" });
+const judge = new Worker(new URL("judge.js", import.meta.url), { type: "module" });
 let unanswered = 0;
 
 function askForVerdict(timesAndFrames) {

@@ -1,5 +1,5 @@
 // Draws the tracked joints over the video.
-import { JOINTS, MIN_VISIBILITY } from "./camera-take.js";
+import { JOINTS, MIN_VISIBILITY } from "./take.js";
 
 const CHAINS = [
   ["left_wrist", "left_elbow", "left_shoulder", "right_shoulder", "right_elbow", "right_wrist"],

@@ -4,13 +4,13 @@ const TITLES = {
   tracking_dropouts: "Tracking dropouts",
   bone_length: "Constant bone length",
   joint_range: "Joint range",
-  jerk_bounds: "Jerk",
-  signal_integrity: "Signal integrity",
-  imu_internal_consistency: "IMU consistency",
-  rigid_body_kinematics: "Rigid body",
-  resonance_frequency: "Resonance",
-  newton_second_law: "EMG lead",
-  ballistocardiography: "Heartbeat",
+  jerk_bounds: "Human smoothness (jerk)",
+  signal_integrity: "A sound signal",
+  imu_internal_consistency: "The sensors agree",
+  rigid_body_kinematics: "A rigid limb",
+  resonance_frequency: "Human tremor",
+  newton_second_law: "Muscle before motion",
+  ballistocardiography: "A heartbeat",
 };
 const MEANINGS = {
   SILVER: "It moves as a body does. This is a camera's best tier.",
@@ -18,6 +18,8 @@ const MEANINGS = {
   REJECTED: "A law fails. The tracker may be at fault, and not the person.",
   UNVERIFIED: "There is too little to judge.",
 };
+// The keypoint laws leave this one out, as they check the tracking in its place.
+const SIGNAL_INTEGRITY = { outcome: "not judged", reason: "it checks a wearable's samples" };
 const CLASSES = { passed: "passed", failed: "failed", "not judged": "skipped" };
 
 /** Leaves equal text alone, or a screen reader would repeat it. */
@@ -39,6 +41,7 @@ export function showVerdict({ tier, score, laws }) {
   document.getElementById("tier").dataset.tier = tier;
   setText("score", tier === "UNVERIFIED" ? "" : `score ${score}`);
   setText("meaning", MEANINGS[tier]);
+  laws.signal_integrity ??= SIGNAL_INTEGRITY;
   // MicroPython's dictionaries keep no order.
   const names = new Set([...Object.keys(TITLES).filter((name) => name in laws), ...Object.keys(laws)]);
   document.getElementById("laws").replaceChildren(...[...names].map((name) => lawRow(name, laws[name])));

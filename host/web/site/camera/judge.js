@@ -1,5 +1,5 @@
 // A worker that runs the host's own keypoint laws on MicroPython, so that judging costs the tracker no frame.
-import { startPython } from "./python.js";
+import { startPython } from "../python.js";
 
 const python = startPython("keypoints.py");
 
