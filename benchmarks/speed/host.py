@@ -79,7 +79,7 @@ def race(chosen):
     return {"windows": len(calls), "ours_ms": ours_ms, "peer_ms": peer_ms, "ratio": peer_ms / ours_ms}
 
 
-def run_command(folder, *arguments):
+def run_command(folder, *arguments, status=0):
     """Run `s2s-host`, start-up included, and return its output and what all of its threads used."""
     done = subprocess.run(
         [sys.executable, "-S", "-c", _MEASURE, Path(sys.executable).with_name("s2s-host"), *arguments],
@@ -87,7 +87,7 @@ def run_command(folder, *arguments):
         capture_output=True,
         text=True,
     )
-    if done.returncode:
+    if done.returncode != status:
         raise RuntimeError(f"s2s-host {arguments[0]} failed:\n{done.stdout}{done.stderr}")
     cpu_s, wall_s, peak = map(float, done.stderr.split()[-3:])
     peak_mb = peak / (2**20 if sys.platform == "darwin" else 2**10)

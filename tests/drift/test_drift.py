@@ -102,5 +102,10 @@ def test_other_keys_calibrations_and_poses_are_not_compared():
     assert codes(take(1), *others) == [[], [], [], []]
 
 
+def test_a_miswired_gyro_has_no_bias_to_compare():
+    miswired = replace(take(2, 2), gyro_fault="gyro-axes-swapped")
+    assert codes(take(1), miswired) == codes(miswired, take(3)) == [[], []]
+
+
 def test_a_quarantined_take_is_no_baseline():
     assert codes(replace(take(1, 2), quarantined=True), take(2), take(3, 1)) == [[], [], ["gyro"]]

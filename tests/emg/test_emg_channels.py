@@ -163,7 +163,8 @@ def test_a_channel_has_one_name_in_text_json_and_report(cli):
     assert row == {"channel": "emg9", "noise": 0, "hum_share": None, "snr_db": None, "faults": ["emg-flat"]}
     cli.run("report", path, "--out", "report.html")
     page = (cli.folder / "report.html").read_text(encoding="utf-8")
-    assert all(f"<span>emg{number}</span>" in page and f"<td>emg{number}<" in page for number in range(10))
+    assert all(f"<span>emg{number}</span>" in page for number in range(9)) and "<b>✕ emg9</b>" in page
+    assert all(f"<td>emg{number}<" in page for number in range(10))
 
 
 @pytest.mark.parametrize("name", CHANNEL_FAULTS)

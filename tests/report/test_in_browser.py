@@ -19,7 +19,7 @@ from support.arm_files import arm, save
 
 MARKUP = "<img src=x onerror=alert(1)>\"'><script>alert(2)<\\script>{{7*7}}&amp;"
 OPEN_ALL = "document.querySelectorAll('details').forEach(one => one.open = true)"
-ACTIVE = "script, img, iframe, object, embed, form, [onerror], [src]"
+ACTIVE = "main script, header script, img, iframe, object, embed, form, [onerror], [src]"
 
 
 @pytest.fixture(scope="module")
@@ -35,7 +35,7 @@ def written(folder, sections, failures=()):
 
 def spans_of(page, selector):
     """Where the browser drew these, as shares of the first chart's width."""
-    chart = page.locator(".chart").first
+    chart = page.locator(".timeline .chart")
     whole = chart.locator(".lane").first.bounding_box()
     boxes = [block.bounding_box() for block in chart.locator(selector).all()]
     return [np.array([b["x"] - whole["x"], b["x"] + b["width"] - whole["x"]]) / whole["width"] for b in boxes]
@@ -50,10 +50,10 @@ def test_a_fault_shows_where_it_happened_with_its_law_and_advice(cli, visit):
         start * 31 == pytest.approx(10.3, abs=1.3) and stop * 31 == pytest.approx(15.3, abs=1.3)
         for start, stop in spans_of(page, ".REJECTED")
     )
-    assert page.locator(".chart svg").count() == 7
+    assert page.locator(".timeline svg").count() == 7
     assert page.locator(".law").count() == 7
     law = page.locator(".law", has_text="Signal integrity")
-    assert re.search(r"Failed.*frozen \d+.* %.*at most 25 %", law.inner_text(), re.S)
+    assert re.search(r"Failed.*frozen for \d+.* %.*at most 25 %", law.inner_text(), re.S)
     assert not law.locator(".advice").is_visible()
     law.locator("summary").click()
     assert law.locator(".advice").is_visible()
@@ -71,7 +71,7 @@ def test_a_signer_is_named_only_as_far_as_it_is_trusted(cli, visit):
     stranger, known = visit(cli.folder / "stranger.html"), visit(cli.folder / "known.html")
     text = known.inner_text(".signature")
     assert re.search(r"Signed by\s+left-wrist, 3 windows", text) and key in text
-    assert re.search(r"Calibration\s+none", text) and "Signed" in known.inner_text("#summary")
+    assert re.search(r"Calibration\s+none", text) and "Verified" in known.inner_text("#summary")
     text = stranger.inner_text(".signature")
     assert "Signed by" not in text and "Only a claim" in text and "failed verification" in text
     assert "Not verified" in stranger.inner_text("#summary")
@@ -154,7 +154,7 @@ def test_a_folder_of_200_is_small_and_opens_on_demand_with_the_gravest_first(sho
     one = replace(section(short, among=200), state="ready")
     sections = [replace(one, name=f"take {n}") for n in range(199)] + [replace(one, state="quarantined")]
     path = written(tmp_path, sections)
-    assert path.stat().st_size < 5_000_000
+    assert path.stat().st_size < 3_000_000
     page = visit(path)
     assert re.search(r"199\s+\S?\s*Ready", page.inner_text("#summary"))
     assert page.locator(".recording").count() == 200 and page.locator(".recording[open]").count() == 0
@@ -168,9 +168,9 @@ def test_a_folder_of_200_is_small_and_opens_on_demand_with_the_gravest_first(sho
 def test_nothing_overflows_a_phone(short, tmp_path, visit, count):
     one = replace(section(short), name="long" * 60)
     page = visit(written(tmp_path, [one] * count, [Failure("x" * 200, "y" * 200)] * (count - 1)))
-    page.set_viewport_size({"width": 340, "height": 700})
+    page.set_viewport_size({"width": 320, "height": 700})
     page.evaluate(OPEN_ALL)
-    assert page.evaluate("document.documentElement.scrollWidth") == 340
+    assert page.evaluate("document.documentElement.scrollWidth") == 320
 
 
 def test_each_tier_has_a_named_row_of_its_own(short, tmp_path, visit):

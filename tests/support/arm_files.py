@@ -17,6 +17,13 @@ def arm(seconds, frozen=(), seed=1, **settings):
     return replace(signals, accel=accel)
 
 
+def with_hum(signals, channel=0):
+    emg = signals.emg
+    channels = emg.channels.copy()
+    channels[:, channel] += np.round(5 * channels[:, channel].std() * np.sin(2 * np.pi * 50 * emg.t))
+    return replace(signals, emg=replace(emg, channels=channels))
+
+
 def save(signals, folder, name):
     folder.mkdir(exist_ok=True)
     path = folder / f"{name}.imu.csv"

@@ -157,16 +157,18 @@ class Take:
     readings: Readings
     clock_rate: ClockRate | None
     quarantined: bool = False
+    gyro_fault: str | None = None  # the code of a finding that makes the gyro's bias meaningless
 
 
-def take_of(audit: Audit) -> Take | None:
+def take_of(audit: Audit, gyro_fault: str | None = None) -> Take | None:
     """None for another tool's file, which does not say what device made it."""
     recording, windows = audit.recording, of_one_sensor(audit.windows)
     if not windows or not (header := windows[0].header):
         return None
     found, rate = readings(recording.signals, windows), clock_rate_of(windows)
     calibration, quarantined = header.setup.calibration, audit.state == "quarantined"
-    return Take(recording.name, header.identity, calibration, recording.origin_ns, found, rate, quarantined)
+    name, start_ns = recording.name, recording.origin_ns
+    return Take(name, header.identity, calibration, start_ns, found, rate, quarantined, gyro_fault)
 
 
 def by_device(takes: Sequence[Take | None]) -> list[list[tuple[int, Take]]]:
@@ -191,8 +193,9 @@ def between_takes(takes: Sequence[Take | None]) -> list[list[Finding]]:
 def _changes_since(earlier: list[Take], take: Take) -> list[Finding]:
     """Compares with the first take that shows each quantity, so that many small steps add up."""
     found: list[Finding] = []
+    wired = [one for one in earlier if not (one.gyro_fault or take.gyro_fault)]
     for quantity, first in (
-        ("gyro", next((one for one in earlier if gyro_bias(one.readings) is not None), None)),
+        ("gyro", next((one for one in wired if gyro_bias(one.readings) is not None), None)),
         ("gravity", next((one for one in earlier if share_a_pose(one.readings, take.readings)), None)),
     ):
         if first:

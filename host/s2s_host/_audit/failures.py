@@ -37,7 +37,7 @@ _CHANNELS = {
     **dict.fromkeys(("gyro_frozen", "gyro_dead", "gyro_range", *MISWIRED), IMU_CHANNELS[3:]),
 }
 # The checks whose failures each cause accounts for.
-_EXPLAINS = WIRING_FAULTS | {
+EXPLAINS = WIRING_FAULTS | {
     "segment-doubtful": {"negated", "miswired_negated"},
     "gyro-unrelated": _GYRO_FIT,
     "emg-time-offset": {"emg_late", "emg_late_pooled"},
@@ -61,7 +61,7 @@ def state_for(usable_share: float) -> State:
 
 
 def repeated_failures(windows: list[Window], causes: list[Finding]) -> Iterator[Finding]:
-    explained = {code for cause in causes for code in _EXPLAINS.get(cause.code, ())}
+    explained = {code for cause in causes for code in EXPLAINS.get(cause.code, ())}
     failing: dict[str, list[Window]] = {}
     for window in windows:
         for code in _unexplained(window):

@@ -17,7 +17,7 @@ from s2s_host._audit.chain import chained
 from s2s_host._audit.comparison import Evidence, compare, evidence_of
 from s2s_host._audit.contract import Contract
 from s2s_host._audit.drift import take_of
-from s2s_host._audit.recording import audit
+from s2s_host._audit.recording import audit, gyro_fault
 from s2s_host._audit.result import Audit, AuditSummary
 from s2s_host._audit.shared_scale import pooled
 from s2s_host._audit.sources import Inputs
@@ -171,7 +171,7 @@ def summarise(audit: Audit) -> AuditSummary:
         chain=audit.chain,
         metadata=recording.metadata,
         annotations=recording.annotations,
-        take=take_of(audit),
+        take=take_of(audit, gyro_fault(audit.findings)),
         emg_channels=audit.emg_channels,
         laws_version=audit.laws_version,
     )

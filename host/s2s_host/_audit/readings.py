@@ -78,9 +78,16 @@ def of_one_sensor(windows: list[Window]) -> list[Window]:
 
 def readings(signals: Signals, windows: list[Window]) -> Readings:
     signals = replace(signals, emg=None)
-    sound = [window for window in windows if "signal_integrity" not in window.verdict.laws_that("failed")]
+    sound = list(filter(_has_sound_imu, windows))
     rests = [rest for window in sound if (rest := _rest(signals, window))]
     return Readings(spread(rests, _MOST_RESTS), _fits(signals, sound))
+
+
+def _has_sound_imu(window: Window) -> bool:
+    """A fault of the EMG, such as hum, takes nothing from the IMU's readings."""
+    integrity = window.verdict.laws["signal_integrity"]
+    failed = [check.code for check in integrity.checks if check.failed]
+    return integrity.outcome != "failed" or (bool(failed) and all(code.startswith("emg") for code in failed))
 
 
 def _rest(signals: Signals, window: Window) -> Rest | None:

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from s2s_host._audit import mounting
 from s2s_host._audit.clock import clock_findings, gaps
-from s2s_host._audit.diagnosis import CHANNEL_FAULTS, diagnose
+from s2s_host._audit.diagnosis import CHANNEL_FAULTS, MISWIRED, diagnose
 from s2s_host._audit.drift import drift_findings
 from s2s_host._audit.emg.channels import examine
 from s2s_host._audit.failures import BRIDGE_S, WIRING_FAULTS, repeated_failures, state_for
@@ -96,6 +96,16 @@ def audit(
 
 def is_miswired(findings: Iterable[Finding]) -> bool:
     return any(finding.code in WIRING_FAULTS or _is_imu_channel_fault(finding) for finding in findings)
+
+
+def gyro_fault(findings: Iterable[Finding]) -> str | None:
+    """The code of the first finding that leaves no meaning in a bias measured on this gyro."""
+    for one in findings:
+        is_misread = one.code.replace("-", "_") in (*MISWIRED, "negated", "swapped", "gyro_unrelated")
+        is_wrong = is_miswired([one]) and one.code != "gyro-bias"  # a large bias is still a bias
+        if is_wrong or (is_misread and one.state != "ready"):
+            return one.code
+    return None
 
 
 def _is_imu_channel_fault(finding: Finding) -> bool:

@@ -14,8 +14,8 @@ from s2s_host._cli.output import FAILED, OK, note, progress, refusing, say
 from s2s_host._core.names import domain_name, segment_name
 from s2s_host._core.words import counted, listed
 from s2s_host._io import Overrides
-from s2s_host._report import check_target, render, write
-from s2s_host._report.section import compared, section
+from s2s_host._report import check_target, render, samples, scripts, write
+from s2s_host._report.section import fitted, section, with_previews
 
 
 @click.command()
@@ -27,6 +27,13 @@ from s2s_host._report.section import compared, section
     metavar="FILE.html",
     help="Where to write. Only an earlier report is ever replaced.",
 )
+@click.option(
+    "--samples",
+    "samples_mb",
+    type=click.IntRange(0, samples.MOST_MB),
+    metavar="MB",
+    help=f"Room in the page for samples to zoom into.  [default: {samples.USUAL_MB}, and less among many]",
+)
 @segment_option
 @domain_option
 @laws_option
@@ -34,6 +41,7 @@ from s2s_host._report.section import compared, section
 def report(
     paths: tuple[Path, ...],
     out: Path,
+    samples_mb: int | None,
     segment: str | None,
     domain: str | None,
     laws_version: int | None,
@@ -46,15 +54,24 @@ def report(
         check_target(out, paths)
         inputs = sources_of(paths, overrides)
     options = pipeline.Options(overrides, segment, domain, laws_version=laws_version)
-    keep = partial(section, among=len(inputs.sources))
+    room = samples.room_for(len(inputs.sources), samples_mb)
+    if lack := scripts.missing_library():
+        room = 0
+        note(f"Warning: the report will have no zoom, since {lack}.")
+    keep = partial(section, among=len(inputs.sources), sample_bytes=room)
     results = pipeline.run(inputs, options, keep, parallel=True, progress=progress)
-    sections, failures = list(map(compared, results.recordings)), results.unreadable
+    sections = with_previews(results, overrides, partial(progress, label="Drawing the cures"))
+    failures = results.unreadable
     for failure in grouped(failures):
         note(f"Could not read {failure.name}: {failure.message}")
     for line in unused_lines(results.unused):
         note(line)
     if not sections:
         raise click.ClickException("no recording could be read, so no report was written")
+    sections = fitted(sections, room)
+    if room and (cut := sum(not one.samples.is_whole for one in sections)):
+        needed = samples.option_for([one.samples for one in sections])
+        note(f"To keep the page small, zoom reaches only a part of {counted(cut, 'recording')}. {needed}")
     with refusing(ValueError, OSError):
         write(out, render(sections, failures, results.unused, results.totals()))
     states = Counter[str](one.state for one in sections)

@@ -1,4 +1,4 @@
-"""Audits as one HTML file. It holds no script and refers to no other file."""
+"""Audits as one HTML file. It refers to no other file, and its scripts only add to what can be read."""
 
 import os
 import secrets
@@ -9,21 +9,29 @@ from datetime import UTC, datetime
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from s2s_host._audit.pipeline import Failure
 from s2s_host._audit.totals import Totals
-from s2s_host._core.recording import STATES
 from s2s_host._core.words import counted, duration, spelled_out
 from s2s_host._io import Unused
+from s2s_host._report import scripts, words
 from s2s_host._report.history import histories
+from s2s_host._report.listing import Listing
 from s2s_host._report.plots import LANES
+from s2s_host._report.samples import way_to_all
 from s2s_host._report.section import Section
-from s2s_host._report.traces import HEIGHT
+from s2s_host._report.traces import HEIGHT, blocks
 
 # Fills the templates. Autoescape is what keeps users' text from becoming markup.
+
+# A browser cannot lay out thousands of charts in two seconds. So past the gravest recordings, only the causes
+# and cures are plain HTML. The rest is compressed, and a script unpacks it when the recording is opened.
+_MOST_UNPACKED = 100
+_PACKED_TOGETHER = 25
 
 
 def render(
@@ -32,25 +40,30 @@ def render(
     unused: Sequence[Unused] = (),
     totals: Totals | None = None,
 ) -> Iterator[str]:
-    ordered = sorted(sections, key=lambda section: STATES.index(section.state))
-    causes = Counter(
-        code for s in ordered for code in dict.fromkeys(f.code for f in s.findings if f.state != "ready")
-    )
-    return (
-        _environment()
-        .get_template("report.html")
-        .generate(
-            sections=ordered,
-            failures=failures,
-            unused=unused,
-            tables={"subject": totals.by_subject, "label": totals.by_label} if totals else {},
-            histories=histories(sections),
-            states=Counter(section.state for section in sections),
-            tiers=sum((section.tiers for section in sections), Counter[str]()),
-            causes=causes.most_common(),
-            version=version("s2s-host"),
-            made=datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC"),
-        )
+    listing, environment = Listing(sections), _environment()
+    entries = listing.entries
+    macros: Any = environment.get_template("recording.html").module
+
+    def packed_details() -> Iterator[str]:
+        for first in range(_MOST_UNPACKED, len(entries), _PACKED_TOGETHER):
+            together = entries[first : first + _PACKED_TOGETHER]
+            yield scripts.packed({one.anchor: str(macros.evidence(one, 3, listing)) for one in together})
+
+    return environment.get_template("report.html").generate(
+        listing=listing,
+        entries=entries,
+        sections=sections,
+        failures=failures,
+        unused=unused,
+        tables={"subject": totals.by_subject, "label": totals.by_label} if totals else {},
+        histories=histories(sections),
+        states=Counter(section.state for section in sections),
+        signatures=Counter(section.signature for section in sections),
+        tiers=sum((section.tiers for section in sections), Counter[str]()),
+        packed_details=packed_details(),
+        scripts=scripts.inlined(),
+        version=version("s2s-host"),
+        made=datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC"),
     )
 
 
@@ -63,7 +76,9 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals |= {"LANES": LANES, "HEIGHT": HEIGHT}
+    environment.globals |= {"LANES": LANES, "HEIGHT": HEIGHT, "blocks_of": blocks, "words": words}
+    environment.globals |= {"MOST_UNPACKED": _MOST_UNPACKED, "PACKED_TOGETHER": _PACKED_TOGETHER}
+    environment.globals |= {"no_zoom": scripts.missing_library(), "way_to_all": way_to_all}
     environment.filters |= {"clock": clock, "duration": duration, "figure": _figure}
     environment.filters["counted"] = partial(counted, spec=",")
     return environment

@@ -13,6 +13,7 @@ from s2s_host._report.section import Section
 
 _EPOCH = datetime.fromtimestamp(0, UTC)
 _YEAR_2000_NS = 946_684_800 * 10**9  # an earlier time is the board's own, and no date
+_WINDOWS_FOR_A_BIAS = 6  # in motion: three fits, of two windows each
 
 
 @dataclass(frozen=True)
@@ -27,20 +28,30 @@ class Plot:
 
 
 @dataclass(frozen=True)
+class Row:
+    name: str
+    place: int  # among the sections
+    date: str
+    recalibrated: bool
+    no_bias: str | None  # why no gyro bias is plotted for it
+
+
+@dataclass(frozen=True)
 class History:
     identity: str
-    takes: list[tuple[str, str, bool]]  # the name, the date, and whether the calibration changed
+    takes: list[Row]
     plots: list[Plot]
 
 
 def histories(sections: Sequence[Section]) -> list[History]:
     devices = by_device([section.take for section in sections])
-    return [_history([take for _, take in device]) for device in devices]
+    return [_history(device, sections) for device in devices]
 
 
-def _history(takes: list[Take]) -> History:
+def _history(device: list[tuple[int, Take]], sections: Sequence[Section]) -> History:
+    takes = [take for _, take in device]
     parts = [part for take in takes for part in _parts(take.readings)]
-    biases = [gyro_bias(part) for part in parts]
+    biases = [None if takes[n // 3].gyro_fault else gyro_bias(part) for n, part in enumerate(parts)]
     commonest = poses([rest for take in takes for rest in take.readings.rests])[:1]
     plots = [
         _plot(f"Gyro bias, {name}", "°/s", "gyro", 1, [b if b is None else np.degrees(b[n]) for b in biases])
@@ -54,10 +65,28 @@ def _history(takes: list[Take]) -> History:
     plots.append(_plot("Clock against the host's", "ppm", "emg", 200, rates))
     plots.append(_plot("Temperature", "°C", "emg", 2, [part.temperature_c for part in parts]))
     rows = [
-        (take.name, _date(take.start_ns), take.calibration != before.calibration)
-        for before, take in zip([takes[0], *takes], takes, strict=False)
+        Row(
+            take.name,
+            place,
+            _date(take.start_ns),
+            take.calibration != before.calibration,
+            _why_no_bias(take, sections[place]),
+        )
+        for before, (place, take) in zip([takes[0], *takes], device, strict=False)
     ]
     return History(takes[0].identity.hex(), rows, [plot for plot in plots if plot])
+
+
+def _why_no_bias(take: Take, section: Section) -> str | None:
+    if take.gyro_fault:
+        return f"it would mean nothing, because of the fault {take.gyro_fault}"
+    if gyro_bias(take.readings) is not None:
+        return None
+    if all(panel.kind != "gyro" for panel in section.timeline.panels):
+        return "it has no gyro"
+    if section.tiers.total() < _WINDOWS_FOR_A_BIAS:
+        return "it is too short, since that takes about 8 s of rest or 16 s of motion"
+    return "too few of its windows have sound IMU samples"
 
 
 def _parts(readings: Readings) -> list[Readings]:

@@ -9,8 +9,8 @@ import numpy as np
 
 from s2s_host._audit.result import Audit
 from s2s_host._core.blocks import chunks
-from s2s_host._core.recording import Window, is_forged
-from s2s_host._core.signals import Floats
+from s2s_host._core.recording import Span, Window, is_forged
+from s2s_host._core.signals import IMU_CHANNELS, Floats, Signals
 from s2s_host._core.verdict import TIERS
 from s2s_host._report import traces
 from s2s_host._report.traces import Axis
@@ -20,6 +20,30 @@ LANES = (*TIERS, UNTRUSTED)
 _ALWAYS_SHOWN = LANES[:4]
 
 Blocks = list[tuple[float, float]]
+
+
+@dataclass(frozen=True)
+class Sensor:
+    """Channels that share a clock and a unit. They are named as in a finding and an export."""
+
+    kind: str
+    title: str
+    unit: str
+    names: Sequence[str]
+    t: Floats
+    rows: Floats
+
+
+def sensors_of(signals: Signals) -> list[Sensor]:
+    found = []
+    if len(signals.t):
+        found.append(Sensor("accel", "Acceleration", "m/s²", IMU_CHANNELS[:3], signals.t, signals.accel))
+    if signals.gyro is not None:
+        found.append(Sensor("gyro", "Angular rate", "rad/s", IMU_CHANNELS[3:], signals.t, signals.gyro))
+    if (emg := signals.emg) is not None and (count := emg.channels.shape[1]):
+        names = [f"emg{number}" for number in range(count)]
+        found.append(Sensor("emg", f"EMG, {emg.kind}", "", names, emg.t, emg.channels))
+    return found
 
 
 @dataclass(frozen=True)
@@ -59,23 +83,13 @@ def timeline(audit: Audit, axis: Axis) -> Timeline:
     for span in audit.windows:
         spans[lane_of(span)].append((span.start_s, span.stop_s))
     lanes = {lane: traces.blocks(axis, s) for lane, s in spans.items() if s or lane in _ALWAYS_SHOWN}
-    signals = audit.recording.signals
-    panels = (
-        [_panel(axis, "accel", "Acceleration", "m/s²", "xyz", signals.t, signals.accel)]
-        if signals.has_imu
-        else []
-    )
-    if signals.gyro is not None:
-        panels.append(_panel(axis, "gyro", "Angular rate", "rad/s", "xyz", signals.t, signals.gyro))
-    if (emg := signals.emg) is not None and (count := emg.channels.shape[1]):
-        names = [f"emg{number}" for number in range(count)]
-        panels.append(_panel(axis, "emg", f"EMG, {emg.kind}", "", names, emg.t, emg.channels))
+    panels = [panel(axis, sensor) for sensor in sensors_of(audit.recording.signals)]
     return Timeline(axis, lanes, traces.blocks(axis, audit.redo), panels)
 
 
-def _panel(
-    axis: Axis, kind: str, title: str, unit: str, names: Sequence[str], t: Floats, rows: Floats
-) -> Panel:
+def panel(axis: Axis, sensor: Sensor, scale: tuple[float, float] | None = None) -> Panel:
+    """By default the scale is that of the samples."""
+    names, t, rows = sensor.names, sensor.t, sensor.rows
     low, high = np.full((2, len(names), axis.columns), np.nan)
     first_t = np.zeros(0)
     for chunk in chunks(len(t)):
@@ -90,12 +104,12 @@ def _panel(
             least, most = traces.extremes(axis, times, values[:, n])
             low[n], high[n] = np.fmin(low[n], least), np.fmax(high[n], most)
     channels = list(zip(low, high, strict=True))
-    scale = traces.bounds(*(edge for channel in channels for edge in channel))
+    scale = scale or traces.bounds(*(edge for channel in channels for edge in channel))
     bridged = traces.longest_step(axis, first_t)
     paths = {
         name: traces.band(*channel, scale, bridged) for name, channel in zip(names, channels, strict=True)
     }
-    return Panel(kind, title, unit, scale, paths)
+    return Panel(sensor.kind, sensor.title, sensor.unit, scale, paths)
 
 
 # Each law over a whole recording, against its limits.
@@ -108,7 +122,15 @@ class Check:
     worst: dict[str, Any]  # an item of a law's "checks"
     at_s: float
     applied: int
-    failed: int
+    failures: list[Span]  # the windows that failed it
+
+    @property
+    def code(self) -> str:
+        return str(self.worst["code"])
+
+    @property
+    def failed(self) -> int:
+        return len(self.failures)
 
 
 @dataclass(frozen=True)
@@ -163,7 +185,8 @@ def _excess(check: dict[str, Any]) -> tuple[bool, float]:
 
 def _check(readings: _Readings) -> Check:
     span, worst = max(readings, key=lambda reading: _excess(reading[1]))
-    return Check(worst, span.start_s, len(readings), sum(check["failed"] for _, check in readings))
+    failures = [Span(window.start_s, window.stop_s) for window, check in readings if check["failed"]]
+    return Check(worst, span.start_s, len(readings), failures)
 
 
 def _plot(readings: _Readings, axis: Axis) -> Plot:
