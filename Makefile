@@ -78,8 +78,8 @@ memory: $(INSTALLED_BENCH)
 dropouts: $(INSTALLED_BENCH) micropython
 	PYTHONPATH=tests $(BIN)/python -m benchmarks.dropouts $(ARGS)
 
-browser: $(INSTALLED_BENCH)
-	PYTHONPATH=tests $(BIN)/python -m benchmarks.scope
+browser: $(INSTALLED_BENCH) pose-model
+	for part in $(or $(ARGS),phone camera witness scope report); do PYTHONPATH=tests $(BIN)/python -m benchmarks.browser.$$part || exit; done
 
 evidence: $(INSTALLED_BENCH)
 	PYTHONPATH=tests $(BIN)/python -m benchmarks.evidence $(ARGS)

@@ -133,7 +133,8 @@ def audit(
         None if contract is None else read_contract(Path(contract)),
         laws_version,
     )
-    results = pipeline.run(sources_of(paths, options.overrides), options, lambda whole: whole.windows)
+    inputs = sources_of(paths, options.overrides, keypoints=True)
+    results = pipeline.run(inputs, options, lambda whole: whole.windows)
     return Result(
         not results.failed, lambda: results.to_dict(lambda one: {"windows": list(map(window_json, one.kept))})
     )

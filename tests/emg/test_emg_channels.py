@@ -1,8 +1,6 @@
 """A bad EMG channel is named, and costs only itself."""
 
-import os
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -20,6 +18,7 @@ from s2s_host._laws.versions import CURRENT
 from s2s_host._sim.body import simulate
 from s2s_host._sim.lasting_faults import LASTING_EMG
 from support.armband import band, recording, save
+from support.corpus import shared
 
 CHANNEL_FAULTS = [name for name in LASTING_EMG if name != "emg-rotated"]
 
@@ -40,12 +39,6 @@ def named(signals):
 
 def noise(signals, *shape):
     return np.random.default_rng(0).normal(0, signals.emg.channels.std(), (len(signals.emg.t), *shape))
-
-
-def shared(variable, path):
-    if not os.environ.get(variable):
-        pytest.skip(f"set {variable} to run this on real data")
-    return Path(os.environ[variable], path)
 
 
 @pytest.mark.parametrize("sound", [arm, band])

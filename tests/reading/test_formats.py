@@ -2,7 +2,6 @@
 
 import os
 from datetime import datetime, timedelta
-from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -12,13 +11,8 @@ from numpy.testing import assert_allclose
 
 import s2s_host
 from s2s_host._io import Overrides, discover
+from support.corpus import shared
 from support.formats import EMG, NAMES, assert_has_emg, assert_is_arm, rows_of, workbook
-
-
-def shared(variable, name):
-    if not os.environ.get(variable):
-        pytest.skip(f"{variable} is not set")
-    return Path(os.environ[variable], name)
 
 
 def test_a_workbook_reads_like_its_csv_and_names_the_sheets_that_it_does_not_use(tmp_path, arm):

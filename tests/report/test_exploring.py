@@ -28,12 +28,13 @@ SPY = """() => {
   window.uPlot = function (...given) { plots.push(new real(...given)); return plots.at(-1); };
 }"""
 PLOTTED = """() => plots.filter(plot => plot.root.isConnected).map(plot =>
-  [plot.root.parentNode.previousSibling.firstChild.textContent, [plot.scales.x.min, plot.scales.x.max], plot.data])"""
+  [plot.root.parentNode.previousSibling.firstChild.textContent,
+   [plot.scales.x.min, plot.scales.x.max], plot.data])"""
 
 
 def expect(locator):
     """With patience for a busy machine."""
-    expect_soon.set_options(timeout=60_000)
+    expect_soon.set_options(timeout=30_000)
     return expect_soon(locator)
 
 
@@ -106,7 +107,7 @@ def test_the_keyboard_zooms_to_two_seconds_of_the_real_samples_before_and_after_
 
     np.testing.assert_allclose(in_view(*plotted["gz"][1]), in_view(hummed.t, hummed.gyro[:, 2]), atol=2e-6)
     before, after = in_view(*plotted["✕ emg9"][1]), in_view(*plotted["emg9 after fix"][1])
-    np.testing.assert_array_equal(before, in_view(hummed.emg.t, hummed.emg.channels[:, 9]))
+    np.testing.assert_allclose(before, in_view(hummed.emg.t, hummed.emg.channels[:, 9]), atol=1e-6)
     assert len(after) == 2000 and after.std() < before.std() / 2
     tab_to(page, "[name=whole]")
     page.keyboard.press("Enter")

@@ -20,7 +20,7 @@ def arm(seconds, frozen=(), seed=1, **settings):
 def with_hum(signals, channel=0):
     emg = signals.emg
     channels = emg.channels.copy()
-    channels[:, channel] += np.round(5 * channels[:, channel].std() * np.sin(2 * np.pi * 50 * emg.t))
+    channels[:, channel] += 5 * channels[:, channel].std() * np.sin(2 * np.pi * 50 * emg.t)
     return replace(signals, emg=replace(emg, channels=channels))
 
 

@@ -22,6 +22,11 @@ class Stream:
     path: Path
 
 
+def shared(variable: str, path: str) -> Path:
+    """A path within the folder of real data that an environment variable names."""
+    return folder_named_by(variable, "real data") / path
+
+
 def corpus_dir() -> Path:
     """Skips the calling test when no corpus is configured."""
     folder = folder_named_by("S2S_CORPUS", "real recordings")

@@ -28,6 +28,8 @@ class Evidence:
 
 def evidence_of(audit: Audit) -> Evidence:
     recording = audit.recording
+    if recording.signals.keypoints:
+        return Evidence()
     emg, armband = recording.signals.emg, None
     if emg is not None and "session" in recording.metadata:
         armband = profile_of(masked(emg, audit.windows))

@@ -59,7 +59,7 @@ class Contract:
             bar = f"{100 * self.min_usable_share:g} % of windows usable, at {self.min_tier} or better{laws}"
             yield "contract-share", f"the contract wants {bar}; it has {count} of {counted(total, 'window')}"
         for sensor, rate_hz, least_hz in (
-            ("IMU", reading.rate_hz, self.min_imu_rate_hz),
+            ("IMU", 0.0 if audit.recording.signals.keypoints else reading.rate_hz, self.min_imu_rate_hz),
             ("EMG", reading.emg_rate_hz or 0.0, self.min_emg_rate_hz),
         ):
             if rate_hz < _RATE_SLACK * least_hz:

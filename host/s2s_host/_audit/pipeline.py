@@ -17,6 +17,7 @@ from s2s_host._audit.chain import chained
 from s2s_host._audit.comparison import Evidence, compare, evidence_of
 from s2s_host._audit.contract import Contract
 from s2s_host._audit.drift import take_of
+from s2s_host._audit.keypoints import audit_keypoints
 from s2s_host._audit.recording import audit, gyro_fault
 from s2s_host._audit.result import Audit, AuditSummary
 from s2s_host._audit.shared_scale import pooled
@@ -180,6 +181,8 @@ def summarise(audit: Audit) -> AuditSummary:
 def _audit_body(body: Body, options: Options, keep: Callable[[Audit], T]) -> list[Audited[T] | Failure]:
     def alone(source: Source | Recording) -> Audit:
         recording = read(source, options.overrides) if isinstance(source, Source) else source
+        if keypoints := recording.signals.keypoints:
+            return audit_keypoints(recording, keypoints)
         return audit(recording, options.segment, options.domain, options.laws_version)
 
     def finished(source: Source | Recording, result: Audit) -> Audited[T]:

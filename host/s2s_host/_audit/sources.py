@@ -23,15 +23,18 @@ class Inputs:
     unused: Sequence[Unused] = ()
 
 
-def sources_of(given: Given | Iterable[Given], overrides: Overrides) -> Inputs:
-    """Raises ValueError for anything else, and if the paths hold no recording."""
+def sources_of(given: Given | Iterable[Given], overrides: Overrides, keypoints: bool = False) -> Inputs:
+    """Raises ValueError for anything else, and if the paths hold no recording.
+
+    Files of keypoints are passed over, and named as unused, unless the caller asks for `keypoints`.
+    """
     several = isinstance(given, Iterable) and not isinstance(given, str | Mapping)
     items = list(cast(Iterable[Given], given)) if several else [given]
     for one in items:
         if not isinstance(one, str | os.PathLike | Recording):
             raise ValueError(f"a source is a file, a folder or a Recording, not {type(one).__name__}")
     paths = [Path(one) for one in items if isinstance(one, str | os.PathLike)]
-    found = discover(paths, overrides)
+    found = discover(paths, overrides, keypoints)
     if paths and not found.sources:
         reasons = "".join(f"; {one.name}: {one.reason}" for one in found.unused[:_MOST_REASONS])
         raise ValueError(f"there are no recordings in {', '.join(map(str, paths))}{reasons}")

@@ -22,6 +22,7 @@ _COMMANDS = {
     "fix": "Write mended copies of recordings, and say what could not be mended.",
     "report": "Write an audit of recordings as one HTML page.",
     "web": "Serve the pages that judge a phone's motion or a camera's view.",
+    "witness": "Say whether the wrist that a camera saw made the motion in a recording.",
     "export": "Write a recording as CSV, NPZ, Parquet or MCAP.",
     "dataset": "Cut usable, labelled windows into X, y and groups, as NPZ, Parquet, BIDS or LeRobot.",
     "preflight": "Say go or no-go for a worn board, before a take.",

@@ -15,7 +15,7 @@ from s2s_host._audit.contract import read_contract
 from s2s_host._audit.result import Audit, window_json
 from s2s_host._audit.sources import sources_of
 from s2s_host._cli.check_text import grouped, lines, total_lines
-from s2s_host._cli.options import laws_option, reading_options
+from s2s_host._cli.options import keypoint_options, laws_option, reading_options
 from s2s_host._cli.output import FAILED, OK, UNUSABLE, json_option, note, progress, refusing, say
 from s2s_host._core import files
 from s2s_host._core.blocks import chunks
@@ -84,6 +84,7 @@ def _named(name_of: Callable[[str], str]) -> Callable[[click.Context, click.Para
 @click.option("--summary", is_flag=True, help="Print only the totals. With --json, leave out the windows.")
 @click.option("--junit", metavar="FILE.xml", type=click.Path(path_type=Path), help="Also write JUnit XML.")
 @json_option
+@keypoint_options
 @reading_options
 def check(
     paths: tuple[Path, ...],
@@ -99,7 +100,7 @@ def check(
     as_json: bool,
     overrides: Overrides,
 ) -> int:
-    """Audit recordings, ours or other tools', in files or whole folders.
+    """Audit recordings, ours or other tools', in files or whole folders, and a camera's keypoints.
 
     Each is ready, in need of review, or quarantined. The exit status is 1 if any is quarantined or
     unreadable, and 2 if none could be read.
@@ -108,7 +109,7 @@ def check(
         contract = read_contract(contract_path) if contract_path else None
         options = pipeline.Options(overrides, segment, domain, contract, laws_version)
         key = certificate.signing_key(KeyStore(), sign_key) if sign or sign_key is not None else None
-        inputs = sources_of(paths, overrides)
+        inputs = sources_of(paths, overrides, keypoints=True)
         if junit:
             _check_junit(junit)
     stamps = {source.name: _stamps(source.paths) for source in inputs.sources} if key else {}

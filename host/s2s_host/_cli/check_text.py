@@ -116,7 +116,10 @@ def _rows(
     if summary.redo:
         yield "Redo", "all of it" if summary.redo == [summary.whole] else _spans(summary.redo)
     tiers = listed({tier: summary.tiers[tier] for tier in TIERS})
-    yield "Windows", f"{tiers}, judged as {summary.segment} by version {summary.laws_version} of the laws"
+    if "keypoints" in summary.reading.columns:
+        yield "Windows", f"{tiers}, judged by the keypoint laws, whose best tier is SILVER"
+    else:
+        yield "Windows", f"{tiers}, judged as {summary.segment} by version {summary.laws_version} of the laws"
     if worn := mounting.as_json(summary.mounting):
         yield "Mounting", mounting.line(worn)
     if summary.chain:

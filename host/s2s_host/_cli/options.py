@@ -139,6 +139,13 @@ def reading_options(command: Command) -> Command:
     return key_option(layout_options(command))
 
 
+def keypoint_options(command: Command) -> Command:
+    """Adds the flags for files of keypoints. `layout_options` passes them on with its own."""
+    text = "The keypoints' frames a second, in place of any time column."
+    rate = click.option("--frame-rate", "frame_rate_hz", type=float, metavar="HZ", help=text)
+    return rate(_choice("length_unit", "The keypoints' unit.")(command))
+
+
 # Dates and times on the command line.
 
 

@@ -22,7 +22,7 @@ NOT_FORGED = (None, Status.VERIFIED, Status.UNCHECKED, Status.LOGGED, Status.UNT
 
 @dataclass(frozen=True)
 class Reading:
-    """How the files were understood. The dictionaries are keyed by "time", "accel", "gyro" and "emg"."""
+    """How the files were understood. The dictionaries are keyed by "time" and by the kind of data."""
 
     columns: dict[str, list[str]]
     units: dict[str, str]
@@ -42,6 +42,8 @@ class Reading:
         rates += f", gravity {'present' if self.has_gravity else 'not present'}"
         if "emg" in self.columns and "accel" not in self.columns:
             rates = f"EMG alone, at {self.rate_hz:.4g} Hz"
+        if "keypoints" in self.columns:
+            rates = f"{self.rate_hz:.4g} frames a second"
         by_reason: dict[str, list[str]] = {}
         for column, reason in self.unused_columns.items():
             by_reason.setdefault(reason, []).append(column)

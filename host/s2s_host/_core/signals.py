@@ -23,8 +23,23 @@ class Emg:
 
 
 @dataclass(frozen=True)
+class Keypoints:
+    """A body's joints, as a camera tracked them."""
+
+    t: Floats  # (n,) seconds
+    places: dict[str, Floats]  # by joint, (n, 3) metres; NaN where it is not tracked
+    is_timed: bool = True  # False if only a frame rate is known, so that dropped frames cannot show
+    why_flat: str = ""  # if the places are no lengths in space. They are then scaled to a person's size
+
+    def frames(self, rows: slice = slice(None)) -> list[dict[str, list[float]]]:
+        """As the keypoint laws take them, to which NaN is an untracked joint."""
+        columns = [places[rows].tolist() for places in self.places.values()]
+        return [dict(zip(self.places, frame, strict=True)) for frame in zip(*columns, strict=True)]
+
+
+@dataclass(frozen=True)
 class Signals:
-    """Data from one IMU, from EMG, or from both. With EMG alone, `t` and `accel` have no rows.
+    """Data from one IMU, from EMG, from both, or from a camera. With no IMU, `t` and `accel` have no rows.
 
     A signed take's arrays, other than `t`, are `BlockArray`s. To keep a long take within memory, take a
     slice of rows or one IMU column at a time, and do not compute with a whole array.
@@ -34,6 +49,11 @@ class Signals:
     accel: Floats  # (n, 3) m/s², gravity included
     gyro: Floats | None  # (n, 3) rad/s
     emg: Emg | None = None
+    keypoints: Keypoints | None = None  # always alone
+
+    @staticmethod
+    def of_keypoints(keypoints: Keypoints) -> "Signals":
+        return Signals(np.zeros(0), np.zeros((0, 3)), None, keypoints=keypoints)
 
     @staticmethod
     def emg_alone(emg: Emg) -> "Signals":
@@ -41,11 +61,13 @@ class Signals:
 
     @property
     def has_imu(self) -> bool:
-        return len(self.t) > 0 or self.emg is None
+        return len(self.t) > 0 or (self.emg is None and self.keypoints is None)
 
     @property
     def clock(self) -> Floats:
-        """The times that windows are cut by: the IMU's, or else the EMG's."""
+        """The times that windows are cut by: the IMU's, or else the EMG's or the camera's."""
+        if self.keypoints:
+            return self.keypoints.t
         return self.t if self.emg is None or self.has_imu else self.emg.t
 
     def imu(self) -> Floats:

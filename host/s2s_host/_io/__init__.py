@@ -11,10 +11,12 @@ from s2s_host._core.signals import Signals
 from s2s_host._io.archives import is_folder, seen_through
 from s2s_host._io.columns import matching_sensor
 from s2s_host._io.contents import Examiner
-from s2s_host._io.described import completed, plan
-from s2s_host._io.discovery import discover, emg_beside
+from s2s_host._io.described import Plan, completed, plan
+from s2s_host._io.discovery import KEYPOINTS, discover, emg_beside
 from s2s_host._io.foreign import read_foreign
 from s2s_host._io.formats import read_table, with_context
+from s2s_host._io.keypoint_columns import keypoint_columns
+from s2s_host._io.keypoints import read_keypoints
 from s2s_host._io.layouts import Layout, find_layout
 from s2s_host._io.lookup import Lookup
 from s2s_host._io.request import Found, Overrides, Source, Unused, flag
@@ -40,6 +42,10 @@ def read(source: Source, overrides: Overrides, segment: str | None = None) -> Re
             return completed(read_signed(source.name, ours, flags), planned)
         source, overrides = planned.source, planned.overrides
         layouts = [find_layout(read_table(path)) for path in heads]
+        if source.is_keypoints:
+            return _of_keypoints(layouts[0], planned)
+        if not (overrides.accel_columns or overrides.emg_columns or any(map(_has_sensors, layouts))):
+            _refuse_keypoints(layouts)
         if source.described and layouts[0].table.context.is_export:
             # An export is already in SI, whatever the dataset that it was written into is in.
             planned = plan(replace(source, described=None, sensor=None, metadata={}), flags)
@@ -81,6 +87,28 @@ def read_one(paths: Sequence[Path], overrides: Overrides, segment: str | None = 
 
 def read_signals(path: str | Path) -> Signals:
     return read_one([Path(path)], Overrides()).signals
+
+
+def _of_keypoints(layout: Layout, planned: Plan) -> Recording:
+    if (columns := keypoint_columns(layout)) is None:
+        raise ValueError(
+            f"{layout.table.path} holds no keypoints: it needs columns such as left_elbow_x, for three "
+            "joints or more, with an elbow or a knee among them"
+        )
+    with np.errstate(over="ignore", invalid="ignore"):
+        recording = read_keypoints(planned.source, layout, columns, planned.overrides)
+    # A table of labels counts the IMU's rows, or goes by its clock.
+    return completed(recording, replace(planned, segment=None, labels=replace(planned.labels, table=None)))
+
+
+def _has_sensors(layout: Layout) -> bool:
+    return bool(layout.imus() or layout.having("emg"))
+
+
+def _refuse_keypoints(layouts: list[Layout]) -> None:
+    for layout in layouts:
+        if keypoint_columns(layout):
+            raise ValueError(f"{layout.table.path} holds {KEYPOINTS}")
 
 
 def _worn_on(segment: str, layouts: list[Layout]) -> str | None:

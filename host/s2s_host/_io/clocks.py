@@ -17,6 +17,7 @@ from s2s_host._io.time_columns import rate_keyword
 
 _SECONDS = UNITS["time"] | {"0.1 ms": 1e-4, "days": DAY_S}
 _LIKELY_HZ = {"accel": (2, 8000), "gyro": (2, 8000), "gravity": (2, 8000), "emg": (20, 19_000)}
+_LIKELY_HZ["keypoints"] = (2, 1000)
 _EPOCH_S = (9e8, 4.2e9)  # the years 1998 to 2103
 _LONGEST_S = 4.5e9  # a span of twice this still fits 64 bits of nanoseconds
 _DAYS_TO_1970 = (25_569, 719_529)  # as spreadsheets count days, and as MATLAB does

@@ -6,6 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from s2s_host._io.formats import READERS, read_table
+from s2s_host._io.keypoint_columns import keypoint_columns
 from s2s_host._io.layouts import Layout, file_role, find_layout, words_of
 from s2s_host._io.signed import is_ours
 from s2s_host._io.table import NoTable
@@ -37,6 +38,7 @@ class Contents:
     holds: frozenset[str] = frozenset()  # of "accel" and PARTS
     layout: Layout | None = None  # of this file, or of another with the same form
     is_signed: bool = False
+    is_keypoints: bool = False
     is_candidate: bool = False  # it may be a recording, so failing to read it is an error
     reason: str = ""  # why it is no recording by itself
     other_sensor: str = ""  # what its name says that it holds, if its columns do not say
@@ -65,7 +67,7 @@ class Examiner:
         except ValueError as error:
             return _of_unreadable(path, error)
         has_named_columns = contents.holds and contents.layout and contents.layout.table.header
-        if is_named or _has_table_suffix(path) or has_named_columns:
+        if is_named or _has_table_suffix(path) or has_named_columns or contents.is_keypoints:
             return contents
         return Contents(reason=f"{_NO_SENSOR}; name it to have it read as a table")
 
@@ -125,6 +127,8 @@ def _of_table(layout: Layout) -> Contents:
     path, header = layout.table.path, layout.table.header
     holds = {part for part in PARTS if layout.having(part)} | ({"accel"} if layout.imus() else set())
     role = file_role(_stem(path))[0]
+    if not holds and keypoint_columns(layout):
+        return Contents(layout=layout, is_keypoints=True, is_candidate=True)
     if not holds and not header and role:
         holds = {"accel" if role == "linear" else role}
     found = Contents(

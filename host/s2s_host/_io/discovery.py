@@ -22,6 +22,7 @@ from s2s_host._io.walk import Entry, list_files
 
 _NAMED = re.compile(r"(.+)\.([^.]+)\.imu\.csv", re.IGNORECASE)
 _SIDES = {"l": "left", "left": "left", "r": "right", "right": "right"}
+KEYPOINTS = "a body's keypoints, which only `check` and `witness` read"
 _SPARE_TABLE = "a label table that belongs to no recording here"
 _TRIAL = re.compile(
     r"\b(?:trial|rep|repetition|run|take|session|set|day|test|subject|participant|person) ?\d+"
@@ -54,9 +55,10 @@ def emg_beside(path: Path) -> Path | None:
     return next(filter(None, map(existing, candidates)), None)
 
 
-def discover(paths: Sequence[Path], overrides: Overrides) -> Found:
+def discover(paths: Sequence[Path], overrides: Overrides, keypoints: bool = False) -> Found:
     """One source for each IMU, or for each that `overrides` names, and for EMG that has no IMU.
 
+    A file of keypoints is a source only for a caller that asks for `keypoints`, and is otherwise unused.
     A bad file fails only when it is read. A description that cannot be used raises ValueError.
     """
     listing = list_files(list(paths))
@@ -69,10 +71,16 @@ def discover(paths: Sequence[Path], overrides: Overrides) -> Found:
     for file in files:
         if os.path.realpath(file.path) in used:
             continue
-        if reason := None if file.is_named else _why_no_recording(file, mains):
+        is_keypoints = file.contents.is_keypoints and not _has_given_columns(file)
+        if is_keypoints and not keypoints:
+            unused.append(Unused(file.name, KEYPOINTS))
+            continue
+        if reason := None if file.is_named or is_keypoints else _why_no_recording(file, mains):
             aside[Path(os.path.abspath(file.path))] = Unused(file.name, reason)
             continue
-        source = Source(file.name, (file.path, *file.partners), described=file.described)
+        source = Source(
+            file.name, (file.path, *file.partners), described=file.described, is_keypoints=is_keypoints
+        )
         if layout := file.contents.layout:
             source = replace(source, worn_as=layout.table.context.worn_as)
         try:
@@ -81,7 +89,7 @@ def discover(paths: Sequence[Path], overrides: Overrides) -> Found:
                 reason, names = mismatch(file.described, overrides), Path(file.name).with_name
                 unused += [Unused(names(path.name).as_posix(), reason) for path in source.paths]
                 continue
-            sensors = [] if "sensor" in (fields or {}) else _sensors(file, overrides)
+            sensors = [] if is_keypoints or "sensor" in (fields or {}) else _sensors(file, overrides)
             source = replace(source, metadata=fields or {})
         except ValueError as error:
             source, sensors = replace(source, problem=str(error)), []
@@ -144,6 +152,22 @@ def _role_in_description(path: Path, described: Described | None, is_named: bool
     if described and not is_named and (entry := described.exclusion(path)):
         return f"the description excludes {entry}"
     return None
+
+
+def _has_given_columns(file: _File) -> bool:
+    """Whether the user has said that columns which are named after joints hold a sensor's samples."""
+    layout, sensors = (
+        file.contents.layout,
+        file.described.description.sensors.values() if file.described else (),
+    )
+    given = [
+        columns for one in (file.settings, *sensors) if (columns := one.accel_columns or one.emg_columns)
+    ]
+    # A column's number says nothing of which file is meant.
+    return any(
+        layout and all(not name.isdecimal() and column_named(layout, name) for name in columns)
+        for columns in given
+    )
 
 
 def _why_no_recording(file: _File, mains: dict[tuple[Path, str], str]) -> str | None:
@@ -252,7 +276,7 @@ def _segment_text(source: Source) -> str:
 def _take(source: Source) -> Hashable | None:
     """The same for sensors that were worn together."""
     path = source.paths[0]
-    if source.problem:
+    if source.problem or source.is_keypoints:
         return None
     if source.worn_as:
         return path.parent.resolve(), source.worn_as[0]

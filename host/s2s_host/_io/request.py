@@ -18,6 +18,7 @@ UNITS = {
     "time": {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9},
     "accel": {"m/s2": 1.0, "g": GRAVITY, "mg": GRAVITY / 1000},
     "gyro": {"rad/s": 1.0, "deg/s": math.pi / 180, "mdeg/s": math.pi / 180_000},
+    "length": {"m": 1.0, "cm": 1e-2, "mm": 1e-3},
 }
 CHOICES = {
     **{f"{role}_unit": tuple(units) for role, units in UNITS.items()},
@@ -55,12 +56,14 @@ class Overrides:
     label_column: str | None = None
     pattern: str | None = None  # for the end of each path, such as "{label}/sub_{subject}.csv"
     description: str | None = None  # a file, the name of a shipped one, or "none"
+    frame_rate_hz: float | None = None  # of keypoints, as is the next
+    length_unit: str | None = None
 
     def __post_init__(self) -> None:
         for name, choices in CHOICES.items():
             if getattr(self, name) not in (None, *choices):
                 raise ValueError(f"{flag(name)} must be one of {', '.join(choices)}")
-        for name in ("rate_hz", "emg_rate_hz"):
+        for name in ("rate_hz", "emg_rate_hz", "frame_rate_hz"):
             rate = getattr(self, name)
             if rate is not None and not (isinstance(rate, Real) and 1e-3 <= float(rate) <= 1e9):
                 raise ValueError(f"{flag(name)} must be a number of samples a second, above 0")
@@ -92,6 +95,7 @@ class Source:
     worn_as: tuple[str, str] | None = None  # the body and the sensor that a mended copy says it is of
     has_own_sheet: bool = False  # in a workbook with several IMUs
     is_copy: bool = False  # made in this run from the user's files, so their reading flags do not apply to it
+    is_keypoints: bool = False  # a body's tracked joints, in place of an IMU
 
 
 @dataclass(frozen=True)

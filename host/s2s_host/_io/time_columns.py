@@ -17,7 +17,7 @@ class Timing(NamedTuple):
 
 
 def rate_keyword(role: str) -> str:
-    return "emg_rate_hz" if role == "emg" else "rate_hz"
+    return {"emg": "emg_rate_hz", "keypoints": "frame_rate_hz"}.get(role, "rate_hz")
 
 
 def choose_timings(

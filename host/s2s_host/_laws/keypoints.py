@@ -4,7 +4,7 @@ The camera page runs this very file on MicroPython. So it imports only `math`, q
 that name a type of its own, and never relies on the order of a dictionary.
 
 Trackers are far noisier than bodies, so the limits describe a working tracker more than they describe
-a person. They were set on Kinect's skeletons in UTD-MHAD, and `benchmarks/camera` measures them.
+a person. They were set on Kinect's skeletons in UTD-MHAD, and `benchmarks/browser/witness.py` measures them.
 """
 
 # ruff: noqa: B905, RUF007 - MicroPython has neither zip(strict=) nor pairwise
@@ -74,10 +74,11 @@ MEDIAN_JERK = (2000, 0.25)
 MAX_TURN_DEG = 120  # of the line from left to right, between two frames
 
 
-def judge(times_s: "Sequence[float]", frames: "Sequence[Frame]") -> "dict[str, Any]":
+def judge(times_s: "Sequence[float]", frames: "Sequence[Frame]", in_metres: bool = True) -> "dict[str, Any]":
     """The verdict on a few seconds of frames, each of which maps its tracked joints to their places.
 
     A camera cannot show what GOLD needs. So the best tier is SILVER: all four laws pass, and the body moves.
+    Of places in a picture, which are not `in_metres`, only the dropouts can be judged.
     """
     if len(times_s) != len(frames):
         raise ValueError(f"there are {len(times_s)} times for {len(frames)} frames")
@@ -88,15 +89,18 @@ def judge(times_s: "Sequence[float]", frames: "Sequence[Frame]") -> "dict[str, A
         laws["tracking_dropouts"] = _outcome([(2.0, "clock", "the frames' times do not increase")], "", "")
         return _graded(laws, False)
     if len(frames) < MIN_FRAMES or times_s[-1] - times_s[0] < MIN_SECONDS:
-        why_not = f"it takes {MIN_FRAMES} frames and {MIN_SECONDS} s"
+        why_not = f"there are fewer than {MIN_FRAMES} frames, or they span less than {MIN_SECONDS} s"
     elif not any(frames):
         why_not = "nobody is in view"
     if why_not:
         return _graded({name: _not_judged(why_not) for name in LAWS}, False)
+    tracking = _outcome(_dropouts(times_s, frames), "the joints in view are tracked throughout", "")
+    if not in_metres:
+        laws = {name: _not_judged("it needs x, y and z in metres") for name in LAWS}
+        laws["tracking_dropouts"] = tracking
+        return _graded(laws, False)
     laws = {
-        "tracking_dropouts": _outcome(
-            _dropouts(times_s, frames), "the joints in view are tracked throughout", "nobody is in view"
-        ),
+        "tracking_dropouts": tracking,
         "bone_length": _outcome(
             _bone_lengths(frames), "the bones keep their lengths", "no bone has both ends in view"
         ),

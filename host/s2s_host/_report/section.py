@@ -113,7 +113,7 @@ def section(audit: Audit, among: int = 1, sample_bytes: int = 0) -> Section:
 
 
 def _gaps_are_lost_windows(audit: Audit) -> bool:
-    """Whether the windows that verification misses would fill the gaps, which a restart or a splice adds to."""
+    """Whether the missing windows would fill the gaps, which a restart or a splice adds to."""
     if not (signed := audit.recording.provenance) or not audit.windows:
         return False
     window_s = max(window.stop_s - window.start_s for window in audit.windows)

@@ -145,4 +145,4 @@ def failure(check: str) -> str:
 def amount(number: float, measurement: str, unit: str) -> str:
     if measurement == "miswiring":  # it is no amount, but a rival's number
         return list(RIVALS)[int(number) - 1] if 1 <= number <= len(RIVALS) else "none"
-    return f"{number:g}×" if unit == "times" else f"{number:g} {unit}".strip()  # noqa: RUF001
+    return f"{number:g}×" if unit == "times" else f"{number:g} {unit}".strip()

@@ -12,7 +12,7 @@ from scipy.io import matlab
 
 from s2s_host._io.archives import MAX_HELD_BYTES
 from s2s_host._io.readers import Contents, check_items, check_size, hdf5
-from s2s_host._io.readers.arrays import Variable, gather
+from s2s_host._io.readers.arrays import Variable, gather, table_of
 
 # Types of element and classes of array, from MathWorks' "MAT-File Format", tables 1-1 and 1-3.
 _MATRIX, _COMPRESSED = 14, 15
@@ -21,6 +21,14 @@ _SPARSE, _OPAQUE = 5, 17
 _CONTAINERS = {1, 2, 3, 16, _OPAQUE}
 _COMPLEX = 0x800
 _HEADER_BYTES = 128
+
+# UTD-MHAD's `d_skel` is Kinect's 20 joints, by x, y and z in metres, by frames.
+_KINECT_JOINTS = (
+    *("head", "shoulder_center", "spine", "hip_center"),
+    *(f"{side}_{part}" for side in ("left", "right") for part in ("shoulder", "elbow", "wrist", "hand")),
+    *(f"{side}_{part}" for side in ("left", "right") for part in ("hip", "knee", "ankle", "foot")),
+)
+_SKELETON_HZ = 19.0  # by the IMU that was recorded with it. The camera ran at 30, and frames were dropped
 
 
 def read(path: Path, file: Any) -> Contents:
@@ -34,6 +42,14 @@ def read(path: Path, file: Any) -> Contents:
     file.seek(0)
     contents = Contents()
     loaded = {name: value for name, value in matlab.loadmat(file).items() if not name.startswith("__")}
+    if np.shape(skeleton := loaded.get("d_skel", ()))[:-1] == (len(_KINECT_JOINTS), 3):
+        names = [f"{joint}_{axis} (m)" for joint in _KINECT_JOINTS for axis in "xyz"]
+        columns = list(zip(names, skeleton.reshape(len(names), -1), strict=True))
+        contents.tables.append(table_of(path, "", columns, _SKELETON_HZ))
+        contents.notes.append(
+            f"read as a skeleton of UTD-MHAD, whose frames come about {_SKELETON_HZ:g} a second"
+        )
+        del loaded["d_skel"]
     variables = (one for name, value in loaded.items() for one in _variables(name, value, contents))
     return gather(path, variables, contents)
 

@@ -38,10 +38,10 @@ export function clearVerdicts() {
   $("#history").replaceChildren();
 }
 
-/** Why a window was rejected. A broken signal spoils every fit, and a miswired gyro spoils the rest. */
+/** Why a window was rejected. A miswired gyro fails other checks too, so it is named first. */
 function cause(laws, codes) {
   const failed = laws.filter((law) => law.outcome === "failed");
-  const isWiring = codes[0].startsWith("miswired") && failed[0].name !== "signal_integrity";
+  const isWiring = codes.some((code) => code.startsWith("miswired"));
   return (isWiring ? failed.find((law) => law.name === "rigid_body_kinematics") : failed[0]).reason;
 }
 

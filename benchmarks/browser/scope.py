@@ -1,6 +1,6 @@
 """How long a sample takes to be drawn in the scope. The target is half a second.
 
-    make browser
+    make browser ARGS=scope
 
 A simulated board with eight EMG channels streams in real time, and headless Chromium notes each drawing of
 its last EMG plot. The board runs on this computer's clock, so the age of what is drawn is known.

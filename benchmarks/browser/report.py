@@ -1,7 +1,7 @@
 """How large a report of many recordings is, and how soon Chromium opens it. The target is 2 s for 2,000.
 
-    make browser
-    PYTHONPATH=tests python -m benchmarks.report [--recordings N] [--open FILE.html]
+    make browser ARGS=report
+    PYTHONPATH=tests python -m benchmarks.browser.report [--recordings N] [--open FILE.html]
 
 It runs the real `report` on simulated recordings of 8 s, each with an IMU and one EMG channel, of 50 subjects
 and 8 labels. Every fifth has a fault. A page is open once it has loaded, run its scripts and drawn a frame.
