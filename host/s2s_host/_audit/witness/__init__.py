@@ -20,8 +20,8 @@ from s2s_host._laws.keypoints import SIDES
 Outcome = Literal["confirmed", "refuted", "undecided"]
 
 LEAST_MOVING_S = 10.0
-CONFIRMING_MISFIT = 0.07
-REFUTING_MISFIT = 0.085
+CONFIRMING_MISFIT = 0.055
+REFUTING_MISFIT = 0.07
 UNRELATED_MISFIT = 0.25  # a few seconds that are this far apart are two different motions
 MOST_UNRELATED_SHARE = 0.15
 MAX_SECONDS = 86_400
