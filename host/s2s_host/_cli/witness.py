@@ -73,12 +73,11 @@ def _lines(result: dict[str, Any]) -> Iterator[str]:
     if result["outcome"] == "refuted":
         yield _OTHER_CAUSES
     for trial in result["trials"]:
-        yield f"\n{trial['keypoints']} and {trial['recording']}"
+        yield ""
+        yield f"{trial['keypoints']} and {trial['recording']}"
         if (offset_s := trial["offset_s"]) is not None:
             when = f"{abs(offset_s):.2f} s {'before' if offset_s < 0 else 'after'}"
-            doubt = (
-                "" if trial["offset_is_unique"] else ", though the motion repeats and another offset fits too"
-            )
+            doubt = "" if trial["offset_is_unique"] else ", though another offset fits about as well"
             yield f"  Offset     the first frame is {when} the IMU's first sample{doubt}"
         yield f"  Compared   {_spans(trial['compared']) or 'nothing'}"
         if trial["unrelated"]:
