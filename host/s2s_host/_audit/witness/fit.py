@@ -46,20 +46,22 @@ def fit(seen: Seen, felt: Felt, imu_times_s: Floats) -> Fits:
     attitude = _at(times_s, felt.t, felt.attitude) * weight[..., None]
     direction = seen.direction * weight
     parabolas = np.vander(seen.t - seen.t.mean(), 3) * weight
-    coefficients = np.linalg.solve(parabolas.mT @ parabolas + 1e-9 * np.eye(3), parabolas.mT)
+    coefficients = np.linalg.solve(
+        _transposed(parabolas) @ parabolas + 1e-9 * np.eye(3), _transposed(parabolas)
+    )
     seen_velocity, felt_velocity = (
         rows * weight - parabolas @ (coefficients @ rows)
         for rows in (seen.velocity, _at(times_s, felt.t, felt.velocity))
     )
-    into_camera, forearm = _mounting(direction, attitude, seen_velocity.mT @ felt_velocity)
-    felt_direction = np.einsum("wnij,wj->wni", attitude, forearm) @ into_camera.mT
+    into_camera, forearm = _mounting(direction, attitude, _transposed(seen_velocity) @ felt_velocity)
+    felt_direction = np.einsum("wnij,wj->wni", attitude, forearm) @ _transposed(into_camera)
     spreads = [
         _energy(rows - weight * rows.sum(axis=1, keepdims=True) / count[:, None, None])
         for rows in (direction, felt_direction)
     ]
     speeds = [_energy(rows) for rows in (seen_velocity, felt_velocity)]
     direction_error = _energy(direction - felt_direction) / (sum(spreads) + _TINY)
-    velocity_error = _energy(seen_velocity - felt_velocity @ into_camera.mT) / (sum(speeds) + _TINY)
+    velocity_error = _energy(seen_velocity - felt_velocity @ _transposed(into_camera)) / (sum(speeds) + _TINY)
     misfit = np.clip(np.sqrt(direction_error * velocity_error), _TINY, 1)
     seconds = count * _EVERY * STEP_S
     return Fits(misfit, np.where(seconds >= _LEAST_S, seconds, 0), *np.sqrt(speeds / count))
@@ -68,7 +70,7 @@ def fit(seen: Seen, felt: Felt, imu_times_s: Floats) -> Fits:
 def _mounting(direction: Floats, attitude: Floats, velocity_products: Floats) -> tuple[Floats, Floats]:
     """The Q and the b that make Σ u·(Q R b) + weight × Σ v·(Q V) the largest."""
     ways, points = direction.shape[:2]
-    products = (direction.mT @ attitude.reshape(ways, points, 9)).reshape(ways, 3, 3, 3)  # Σ uᵢ Rⱼₖ
+    products = (_transposed(direction) @ attitude.reshape(ways, points, 9)).reshape(ways, 3, 3, 3)  # Σ uᵢ Rⱼₖ
     into_camera = _nearest_orthogonal(velocity_products)  # a start that needs no b
     for _ in range(_ROUNDS):
         forearm = np.einsum("wijk,wij->wk", products, into_camera)
@@ -76,6 +78,10 @@ def _mounting(direction: Floats, attitude: Floats, velocity_products: Floats) ->
         pull = np.einsum("wijk,wk->wij", products, forearm) + _VELOCITY_WEIGHT * velocity_products
         into_camera = _nearest_orthogonal(pull)
     return into_camera, forearm
+
+
+def _transposed(matrices: Floats) -> Floats:
+    return matrices.swapaxes(1, 2)
 
 
 def _nearest_orthogonal(matrices: Floats) -> Floats:
