@@ -6,6 +6,7 @@ INSTALLED_BENCH := .venv/installed-bench
 INSTALLED_PICO := .venv/installed-pico
 INSTALLED_TORCH := .venv/installed-torch
 RP2040JS := tools/pico/node_modules/installed
+TWIN := host/s2s_host/_laws/v2/twin.lib
 STUBS := build/stubs/installed
 BOARD ?= pico
 # On Linux, PyPI's build of PyTorch brings gigabytes of CUDA. Name a CPU build here to avoid that.
@@ -13,7 +14,7 @@ TORCH ?= torch==2.13.0
 PYTEST := $(BIN)/pytest --quiet --numprocesses=auto --maxprocesses=4
 
 .PHONY: demo firmware test test-slow test-pico lint types types-torch format
-.PHONY: accuracy laws diagnosis duplicates labels memory dropouts browser evidence physics-loss bench limits budget runtimes micropython ulab pico pose-model
+.PHONY: accuracy laws diagnosis duplicates labels memory dropouts browser evidence physics-loss bench limits twin budget runtimes micropython ulab pico pose-model
 
 # The matrices are tiny, and each process already has a core.
 export OPENBLAS_NUM_THREADS ?= 1
@@ -29,7 +30,7 @@ firmware: $(INSTALLED)
 # Tests and checks
 
 # Needs only Python. A test whose runtime or data is absent skips, and the run ends by listing those.
-test: lint types
+test: lint types twin
 	$(PYTEST) -m "not slow" $(ARGS)
 
 test-slow: types-torch runtimes
@@ -92,6 +93,13 @@ bench: $(INSTALLED_BENCH) pico
 
 limits: $(INSTALLED)
 	$(BIN)/python tools/make_limits.py
+	$(BIN)/python tools/make_twin_constants.py
+
+# Installing compiles it too. Without a C compiler, its tests skip.
+twin: $(TWIN)
+
+$(TWIN): $(wildcard host/twin/*) | $(INSTALLED_DEV)
+	-$(BIN)/python tools/twin.py
 
 budget: micropython
 	PYTHONPATH=tests $(BIN)/python -m machine_code.budget

@@ -8,10 +8,20 @@ import importlib as _importlib
 import typing as _typing
 
 if _typing.TYPE_CHECKING:
-    from s2s_host._api import PhysicsEngine, audit, certify, dataset, fix, load, verify
+    from s2s_host._api import PhysicsEngine, audit, certify, certify_batch, dataset, fix, load, verify
     from s2s_host._core.recording import Recording
 
-__all__ = ["PhysicsEngine", "Recording", "audit", "certify", "dataset", "fix", "load", "verify"]
+__all__ = [
+    "PhysicsEngine",
+    "Recording",
+    "audit",
+    "certify",
+    "certify_batch",
+    "dataset",
+    "fix",
+    "load",
+    "verify",
+]
 
 
 def __getattr__(name: str) -> object:

@@ -8,6 +8,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
 from s2s_host._core import raw
 from s2s_host._core.names import domain_name, segment_name
 from s2s_host._core.recording import Recording
@@ -74,6 +77,31 @@ def certify(
     Bad values give the tier REJECTED and the reason. A call of the wrong shape raises ValueError.
     """
     return PhysicsEngine(laws_version=laws_version).certify(imu_raw, emg_raw, segment, domain=domain)
+
+
+def certify_batch(
+    imu: ArrayLike,
+    rate_hz: float,
+    segment: str = "forearm",
+    *,
+    domain: str | None = None,
+    laws_version: int | None = None,
+) -> dict[str, NDArray[Any]]:
+    """Judge many evenly sampled windows, each on its own, as `certify` would.
+
+    `imu` has the shape (windows, samples, 6): acceleration in m/s² with gravity, then angular rate in rad/s.
+    With no gyro, it has 3 in place of 6. The result has an array each for "tier" and "physical_law_score".
+
+    A window with bad values is REJECTED. A call of the wrong shape raises ValueError.
+    """
+    laws, segment = laws_of(laws_version), segment_name(segment)
+    domain = None if domain is None else domain_name(domain)
+    tiers, scores = [], []
+    for signals in raw.read_batch(imu, rate_hz):
+        verdict = sequence.Sequence(laws).judge(signals, segment, domain)
+        tiers.append(verdict.tier)
+        scores.append(verdict.score)
+    return {"tier": np.array(tiers, "<U10"), "physical_law_score": np.array(scores, np.int64)}
 
 
 def load(*paths: str | os.PathLike[str], segment: str | None = None, **overrides: Any) -> Recording:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tarfile
@@ -65,6 +66,11 @@ def test_the_installed_demo_runs_outside_the_checkout(site):
 def test_the_installed_package_writes_the_site_with_its_libraries(site, tmp_path):
     python(site, "-m", "s2s_host", "web", "--out", tmp_path)
     assert (tmp_path / "lib/micropython.wasm").read_bytes().startswith(b"\0asm")
+
+
+def test_the_wheel_carries_the_twin_if_it_can_be_compiled(site):
+    code = "from s2s_host._laws.v2.measure import TWIN; print(TWIN is not None)"
+    assert python(site, "-c", code).strip() == str(bool(shutil.which(os.environ.get("CC", "cc"))))
 
 
 def test_the_installed_package_carries_the_scope(site):

@@ -53,22 +53,31 @@ def _flat(channel: Floats, is_envelope: bool) -> int:
     return longest_run(repeats)
 
 
+def hum_block_size(emg: EmgBlock) -> int:
+    """In samples, or 0 if hum cannot be measured."""
+    size = int(emg.rate_hz * limits.HUM_BLOCK_MS / 1000 + 0.5)
+    return 0 if emg.rate_hz < _LEAST_RATE_FOR_HUM_HZ or size > emg.values.shape[1] else size
+
+
 def _hum(emg: EmgBlock) -> float:
     channels, count = emg.values.shape
-    size = int(emg.rate_hz * limits.HUM_BLOCK_MS / 1000 + 0.5)
-    if emg.rate_hz < _LEAST_RATE_FOR_HUM_HZ or size > count:
+    if not (size := hum_block_size(emg)):
         return 0.0
     blocks = centred(emg.values[:, : count // size * size].reshape(channels, -1, size))
     # |Σ x exp(-iφ)|² = (Σ x cos φ)² + (Σ x sin φ)², added up over the blocks: (channels, frequencies)
-    cosines, sines = _tones(round(emg.rate_hz, _RATE_DECIMALS), size)
+    cosines, sines = tones(emg.rate_hz, size)
     mains = 2 * ((blocks @ cosines) ** 2 + (blocks @ sines) ** 2).sum(1) / size
     # Σ x²
     power = (blocks * blocks).sum((1, 2))
     return float((mains.max(1) / np.maximum(power, _LEAST_POWER)).max())
 
 
+def tones(rate_hz: float, size: int) -> tuple[Floats, Floats]:
+    """The cosines and the sines for one block, with a column for each frequency of the mains."""
+    return _tones(round(rate_hz, _RATE_DECIMALS), size)
+
+
 @lru_cache(maxsize=16)
 def _tones(rate_hz: float, size: int) -> tuple[Floats, Floats]:
-    """The cosines and the sines for one block, with a column for each frequency of the mains."""
     phase = 2 * np.pi * np.outer(np.arange(size) / rate_hz, _MAINS_HZ)
     return np.cos(phase), np.sin(phase)

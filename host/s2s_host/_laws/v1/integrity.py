@@ -61,12 +61,8 @@ def measure(window: EvenSamples) -> Values:
     coarse_steps = steps if window.stride == 1 else coarse[:, 1:] - coarse[:, :-1]
     impurity = _impurity(coarse[:3], lag=max(1, _IMPURITY_LAG_POINTS * coarse.shape[1] // window.points))
     if window.uneven:
-        impurity = min(impurity, _uneven_impurity(window.uneven.t, window.uneven.accel.T))
-    return {
-        "rate_hz": window.rate_hz,
-        "gyro_ms": 1000 * window.seconds if window.has_gyro else 0.0,
-        "clock_steps": window.clock_steps,
-        "lost_permille": 1000 * window.lost,
+        impurity = min(impurity, uneven_impurity(window.uneven.t, window.uneven.accel.T))
+    return of_the_clock(window) | {
         "frozen_permille": 1000 * longest_run(accel_repeats) / count,
         "gyro_frozen_permille": 1000 * longest_run(gyro_repeats) / count,
         "clipped_permille": 1000 * _clipped(imu) / count,
@@ -74,6 +70,15 @@ def measure(window: EvenSamples) -> Values:
         "step_percent": 100 * _step(coarse_steps, window.has_gyro),
         "roughness_permille": 1000 * _roughness(coarse, coarse_steps, window.has_gyro),
         "impurity_permille": 1000 * impurity,
+    }
+
+
+def of_the_clock(window: EvenSamples) -> Values:
+    return {
+        "rate_hz": window.rate_hz,
+        "gyro_ms": 1000 * window.seconds if window.has_gyro else 0.0,
+        "clock_steps": window.clock_steps,
+        "lost_permille": 1000 * window.lost,
     }
 
 
@@ -161,7 +166,7 @@ def _impurity(accel: Floats, lag: int) -> float:
     return rms(left) / (rms(middle) + _IMPURITY_FLOOR_M_S2)
 
 
-def _uneven_impurity(t: Floats, accel: Floats) -> float:
+def uneven_impurity(t: Floats, accel: Floats) -> float:
     """The impurity by one sine fitted to each axis, or infinity if an axis is plainly no sine.
 
     Sines that were computed at uneven timestamps look impure sample by sample. A board samples evenly, so the

@@ -32,7 +32,10 @@ _ROUNDING = 1e-9  # so that a frequency on a bin's edge belongs to that bin
 
 
 def measure(window: EvenSamples, accel_rms_mm_s2: float) -> tuple[Values, dict[str, Choice]]:
-    power = _power(window)
+    return of_power(_power(window), window, accel_rms_mm_s2)
+
+
+def of_power(power: Floats, window: EvenSamples, accel_rms_mm_s2: float) -> tuple[Values, dict[str, Choice]]:
     bin_hz = window.rate_hz / window.stride / _SIZE
     low, high, machine = (int(hz / bin_hz + _ROUNDING) for hz in (*limits.TREMOR_HZ, limits.MACHINE_FROM_HZ))
     bins_dhz = np.arange(len(power), dtype=np.float64) * (10 * bin_hz)

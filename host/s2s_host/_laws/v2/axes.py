@@ -21,6 +21,7 @@ On the board: `s2s/laws/axes.py`, with the kernels of `s2s/dsp/runs.py`.
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -130,9 +131,7 @@ def _sensor(window: EvenSamples, is_gyro: bool) -> _Sensor:
 
 def measure(window: EvenSamples) -> Values:
     """Version 1's signs of a broken sensor, amended. `conclude` completes them."""
-    values = integrity.measure(window) | dict.fromkeys(
-        ("clipped_permille", "stuck_permille", "copied_permille", "wraps", *STATUSES), 0.0
-    )
+    values = integrity.measure(window) | all_sound(window.has_gyro) | {"clipped_permille": 0.0}
     sensors = [_sensor(window, is_gyro) for is_gyro in (False, True)[: 1 + window.has_gyro]]
     for sensor, frozen in zip(sensors, ("frozen_permille", "gyro_frozen_permille"), strict=False):
         runs = [sensor.longest(repeats) for repeats in sensor.steps == 0]
@@ -152,6 +151,13 @@ def measure(window: EvenSamples) -> Values:
     if (resolutions > _STEP_FLOORS).any():
         values["step_percent"] = 100 * _jump(window, resolutions)
     return values
+
+
+@cache
+def all_sound(has_gyro: bool) -> Values:
+    """The measurements of the axes' faults, where there are none. Do not change the result."""
+    present = dict.fromkeys(STATUSES if has_gyro else STATUSES[:3], float(_SOUND))
+    return dict.fromkeys(("stuck_permille", "copied_permille", "wraps", *STATUSES), 0.0) | present
 
 
 def conclude(values: Values, signed: Mapping[str, int] | None) -> None:

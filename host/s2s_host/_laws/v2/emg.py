@@ -26,7 +26,7 @@ steady effort. A stuck channel is flat. None is called wrapped, since sound EMG 
 On the board: `s2s/laws/emg.py`.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -75,7 +75,22 @@ _NEAR = 0.5  # a margin this small is within what fixed point may err by
 _TINY = 1e-300  # so that a flat channel's size can be divided by
 
 
-def measure(block: EmgBlock, signed: Mapping[str, int] | None = None) -> tuple[Measured, EmgBlock]:
+def soundness(block: EmgBlock) -> Floats:
+    """For each channel: how flat, clipped and humming it is, and its modulation if it has enough samples."""
+    alone = (version_1.measure(replace(block, values=channel[None])) for channel in block.values)
+    found = np.array([[*(channel[name] for name in _WORST), 0] for channel in alone])
+    if block.kind == "raw":
+        found[:, 1] = np.maximum(found[:, 1], [_crowding_permille(channel) for channel in block.values])
+    if block.values.shape[1] >= NOISE_LEAST_SAMPLES:
+        found[:, 3] = modulation_percent(block)
+    return found
+
+
+def measure(
+    block: EmgBlock,
+    signed: Mapping[str, int] | None = None,
+    soundness: Callable[[EmgBlock], Floats] = soundness,
+) -> tuple[Measured, EmgBlock]:
     """The measurements, and the block of the sound channels alone, whose `values` may have no rows.
 
     Given a board's `signed` measurements, its statuses say which channels are sound.
@@ -85,12 +100,10 @@ def measure(block: EmgBlock, signed: Mapping[str, int] | None = None) -> tuple[M
     values = {"emg_lost_permille": 1000 * block.lost}
     if not block.values.size:
         return Measured(values), block
-    alone = (version_1.measure(replace(block, values=channel[None])) for channel in block.values)
-    found = np.array([[channel[name] for name in _WORST] for channel in alone])
-    if block.kind == "raw":
-        found[:, 1] = np.maximum(found[:, 1], [_crowding_permille(channel) for channel in block.values])
+    measures = soundness(block)
+    found, modulation = measures[:, :3], measures[:, 3]
     names = numbered("emg_status", len(found))
-    choices = dict(zip(names, _statuses(_margins(block, found)), strict=True))
+    choices = dict(zip(names, _statuses(_margins(block, found, modulation)), strict=True))
     statuses = np.array([signed[name] if signed else choice.best for name, choice in choices.items()])
     sound = statuses == _SOUND
     values |= zip(_WORST, (found[sound] if sound.any() else found).max(0).tolist(), strict=True)
@@ -147,20 +160,20 @@ def apart_ppm(rows: Floats) -> Floats:
     return np.asarray(1e6 * (1 - pairs.max(1)))
 
 
-def _margins(block: EmgBlock, found: Floats) -> Floats:
+def _margins(block: EmgBlock, found: Floats, modulation: Floats) -> Floats:
     """(channels, faults): how far each is past its limit. The divisors are twice a board's largest error."""
     apart, copy_ppm = apart_ppm(block.values), COPY_RAW_PPM if block.kind == "raw" else COPY_ENVELOPE_PPM
     # A check fails once its rounded measurement is past the limit.
     past = found - np.array([EMG_FLAT_PERMILLE, EMG_CLIPPED_PERMILLE, EMG_HUM_PERMILLE]) - 0.5
     copied = (copy_ppm - apart) / (20 + copy_ppm / 50)
-    return np.column_stack((past / (1, 1, 14), copied, _noise_margin(block, apart)))
+    return np.column_stack((past / (1, 1, 14), copied, _noise_margin(block, modulation, apart)))
 
 
-def _noise_margin(block: EmgBlock, apart: Floats) -> Floats:
+def _noise_margin(block: EmgBlock, modulation: Floats, apart: Floats) -> Floats:
     rows = block.values
     if rows.shape[1] < NOISE_LEAST_SAMPLES:
         return np.full(len(rows), -1.0)
-    steady = (NOISE_MODULATION_PERCENT - modulation_percent(block)) / 6
+    steady = (NOISE_MODULATION_PERCENT - modulation) / 6
     margin = np.minimum(steady, (apart - NOISE_APART_PPM) / 8000)
     if margin.max() > -1:  # which is seldom so of muscle
         least_tenths = NOISE_RAW_TENTHS if block.kind == "raw" else NOISE_ENVELOPE_TENTHS

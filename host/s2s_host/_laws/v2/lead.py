@@ -22,7 +22,7 @@ can sign. A window with impacts adds nothing, since muscles then answer the grou
 On the board: `s2s/laws/lead.py`.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
@@ -64,6 +64,11 @@ _POOL = LeakySums(numbered("pooled_permille", 2 * (_RIPPLES + len(ONSET_LAGS))),
 _POOLED = "pooled_lag_margin_permille"
 
 
+def curves(emg: EmgBlock, edges: Floats, points: Floats, has_gyro: bool) -> tuple[Floats, Floats]:
+    """The correlations of the onsets, and those of the ripples."""
+    return lead.correlations(emg, edges, points), ripple_correlations(emg, edges, points, has_gyro)
+
+
 def measure(
     window: EvenSamples,
     emg: EmgBlock,
@@ -71,14 +76,14 @@ def measure(
     gates: Mapping[str, int],
     before: Mapping[str, int],
     signed: Mapping[str, int] | None,
+    curves: Callable[[EmgBlock, Floats, Floats, bool], tuple[Floats, Floats]] = curves,
 ) -> Measured:
     """`emg` holds the window's sound channels."""
     if not emg.values.size or emg.edges is None or window.points < _LEAST_POINTS:
         return Measured({})
-    onsets = lead.correlations(emg, emg.edges, points)
+    onsets, ripples = curves(emg, emg.edges, points, window.has_gyro)
     latest = np.zeros(len(_POOL.names))
     if holds(NO_IMPACTS, gates):
-        ripples = ripple_correlations(emg, emg.edges, points, window.has_gyro)
         latest = np.concatenate([_row(ripples, onsets[0], delay) for delay in (0, LATE_POINTS)])
     values = _POOL.updated(before, latest, window.points)
     values[_POOLED] = _margin(_POOL.whole(signed or values))

@@ -18,10 +18,10 @@ from dataclasses import dataclass
 
 from s2s_host._core.signals import Floats
 from s2s_host._laws.lawset import Measured, holds
-from s2s_host._laws.maths import resample
+from s2s_host._laws.maths import Values, resample
 from s2s_host._laws.v1 import coupling, limits, motion, rigid, spectrum
 from s2s_host._laws.v1.heartbeat import envelope as vibration_envelope
-from s2s_host._laws.v2 import axes, emg, heartbeat, lead, limb, wiring
+from s2s_host._laws.v2 import axes, emg, heartbeat, lead, limb, twin, wiring
 from s2s_host._laws.window import EvenSamples
 
 
@@ -32,6 +32,29 @@ class Trace:
     points: int
     values: Mapping[str, int]  # as a board signed them, or would have. The carried ones are its state
     envelope: Floats | None  # of fine vibration, if the body was at rest
+
+
+class Reference:
+    """The costly parts of `measure`. The compiled `TWIN` takes their place where it can."""
+
+    @staticmethod
+    def always(window: EvenSamples, points: Floats) -> Measured:
+        values = axes.measure(window) | motion.measure(points, window.point_hz)
+        spectral, choices = spectrum.measure(window, values["accel_rms_mm_s2"])
+        return Measured(values | spectral, choices)
+
+    @staticmethod
+    def in_motion(window: EvenSamples, points: Floats, accel_rms_mm_s2: float) -> tuple[Values, Floats]:
+        """The measurements, and the gain of each rival wiring."""
+        values = rigid.measure(points, window.point_hz, accel_rms_mm_s2) | coupling.measure(points)
+        return values | limb.measure(points), wiring.gains(points, window.point_hz, window.rate_hz)
+
+    envelope = staticmethod(vibration_envelope)
+    soundness = staticmethod(emg.soundness)
+    curves = staticmethod(lead.curves)
+
+
+TWIN = twin.installed()
 
 
 def measure(
@@ -46,28 +69,28 @@ def measure(
     points = resample(window.imu, window.points)
     if window.board and window.board.calibration:
         points = window.board.calibrated(points.T).T
-    values = axes.measure(window) | motion.measure(points, window.point_hz)
+    parts = TWIN if TWIN and TWIN.takes(window) else Reference
+    always = parts.always(window, points)
+    values, choices = always.values, always.choices
     gates = signed or {name: round(values[name]) for name in ("gyro_ms", "motion_permille", "bounce_mm_s2")}
-    spectral, choices = spectrum.measure(window, values["accel_rms_mm_s2"])
-    values |= spectral
     gains = None
     if holds(limits.MOVING, gates):
+        in_motion, found_gains = parts.in_motion(window, points, values["accel_rms_mm_s2"])
+        values |= in_motion
         if round((signed or values)["force_error_mm_s2"]) <= wiring.WIRING_FORCE_MOST_MM_S2:
-            gains = wiring.gains(points, window.point_hz, window.rate_hz)
-        values |= rigid.measure(points, window.point_hz, values["accel_rms_mm_s2"]) | coupling.measure(points)
-        values |= limb.measure(points)
+            gains = found_gains
     axes.conclude(values, signed)
     values |= wiring.measure(gains, window.points, before, signed)
     if window.emg is not None:
-        channels, block = emg.measure(window.emg, signed)  # the block holds only the sound channels
+        channels, block = emg.measure(window.emg, signed, parts.soundness)  # the block is the sound channels
         values |= channels.values
         choices |= channels.choices
-        timing = lead.measure(window, block, points, gates, before, signed)
+        timing = lead.measure(window, block, points, gates, before, signed, parts.curves)
         values |= timing.values
         choices |= timing.choices
     envelope = None
     if holds(limits.RESTING, gates):
-        envelope = vibration_envelope(points)
+        envelope = parts.envelope(points)
         values |= heartbeat.measure([*_rest(earlier), envelope], window.point_hz, before, signed)
     measured = Measured(values, choices)
     return measured, Trace(window.points, signed or measured.rounded(), envelope)

@@ -91,7 +91,11 @@ def gains(points: Floats, point_hz: float, rate_hz: float) -> Floats:
         + (error[0] - error[1:]) * GRAVITY_WEIGHT_PERCENT / 100
         - WIRING_TOLL
     )
-    return np.asarray(gain / 2 if rate_hz < _ALIASED_BELOW_HZ else gain)
+    return weighed(gain, rate_hz)
+
+
+def weighed(gain: Floats, rate_hz: float) -> Floats:
+    return gain / 2 if rate_hz < _ALIASED_BELOW_HZ else gain
 
 
 def measure(
