@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from s2s_host._core import raw
@@ -16,7 +15,7 @@ from s2s_host._core.names import domain_name, segment_name
 from s2s_host._core.recording import Recording
 from s2s_host._io import read_one
 from s2s_host._io.keywords import overrides_from
-from s2s_host._laws import sequence
+from s2s_host._laws import batch, sequence
 from s2s_host._laws.versions import laws_of
 
 if TYPE_CHECKING:
@@ -96,12 +95,8 @@ def certify_batch(
     """
     laws, segment = laws_of(laws_version), segment_name(segment)
     domain = None if domain is None else domain_name(domain)
-    tiers, scores = [], []
-    for signals in raw.read_batch(imu, rate_hz):
-        verdict = sequence.Sequence(laws).judge(signals, segment, domain)
-        tiers.append(verdict.tier)
-        scores.append(verdict.score)
-    return {"tier": np.array(tiers, "<U10"), "physical_law_score": np.array(scores, np.int64)}
+    tiers, scores = batch.judge(laws, *raw.read_batch(imu, rate_hz), segment, domain)
+    return {"tier": tiers, "physical_law_score": scores}
 
 
 def load(*paths: str | os.PathLike[str], segment: str | None = None, **overrides: Any) -> Recording:

@@ -2,6 +2,12 @@ import numpy as np
 import pytest
 
 import s2s_host
+from s2s_host._core.names import DOMAINS, SEGMENTS
+from s2s_host._laws import grading
+from s2s_host._laws.batch import grade
+from s2s_host._laws.lawset import limit_for
+from s2s_host._laws.versions import RELEASED
+from s2s_host._laws.window import from_signals
 from s2s_host._sim.body import simulate
 
 
@@ -69,3 +75,25 @@ def test_no_windows_give_no_verdicts(nothing):
 def test_a_call_of_the_wrong_shape_names_the_cause(imu, rate_hz, cause):
     with pytest.raises(ValueError, match=cause):
         s2s_host.certify_batch(imu, rate_hz)
+
+
+@pytest.mark.parametrize("laws", RELEASED.values())
+def test_any_measurements_are_graded_alike_singly_and_together(laws):
+    """A few lie at or beside a limit, and the rest where they are in a sound window."""
+    rng, rules = np.random.default_rng(0), (*laws.checks, *laws.evidence, *laws.signs, *laws.domain_rules)
+    sound = laws.rounded(laws.measure(from_signals(simulate(2.56, 0)), (), None)[0])
+    for segment in SEGMENTS:
+        edges = [(name, bound) for rule in rules for name, *bounds in rule.when for bound in bounds]
+        edges += [
+            (check.measurement, limit_for(check.limit, segment, one))
+            for check in laws.checks
+            for one in DOMAINS
+        ]
+        chosen = (rng.choice(len(edges), rng.integers(1, 6)) for _ in range(300))
+        rows = [sound | {edges[n][0]: edges[n][1] + int(rng.integers(-1, 2)) for n in own} for own in chosen]
+        tiers, scores = grade(
+            laws, {name: np.array([row[name] for row in rows]) for name in sound}, segment, None
+        )
+        verdicts = [grading.judge(laws, row, segment) for row in rows]
+        assert [*zip(tiers, scores, strict=True)] == [(one.tier, one.score) for one in verdicts]
+        assert len(set(tiers)) >= 3

@@ -1,13 +1,14 @@
 """Reads `imu_raw` and `emg_raw`, as `certify` takes them, and the array that `certify_batch` takes."""
 
 import struct
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import reduce
 from numbers import Real
 from operator import iadd
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from s2s_host._core.signals import Emg, Floats, Signals
 
@@ -105,22 +106,18 @@ def read(imu_raw: Raw | None, emg_raw: Raw | None) -> tuple[Signals, int]:
     return Signals(t, accel, gyro, None if emg_raw is None else _emg(emg_raw, origin_ns)), origin_ns
 
 
-def read_batch(imu: Any, rate_hz: Any) -> Iterator[Signals]:
-    """Each window, with the timestamps that `read` would get in whole nanoseconds."""
-    if isinstance(rate_hz, bool) or not isinstance(rate_hz, Real) or not 1e-3 <= float(rate_hz) <= 1e9:
-        raise ValueError(f"rate_hz must be a number of samples a second, above 0, not {rate_hz!r}")
-    # An array is converted a window at a time, so that one which is mapped from a file need not fit in memory.
+def read_batch(imu: Any, rate_hz: Any) -> tuple[Floats, NDArray[Any]]:
+    """The times that `read` would get from whole nanoseconds, and the windows. An array is not copied."""
+    if isinstance(rate_hz, bool) or not isinstance(rate_hz, Real) or not 1e-3 <= float(rate_hz) <= 1e6:
+        raise ValueError(f"rate_hz must be from 0.001 to a million samples a second, not {rate_hz!r}")
     windows = imu if isinstance(imu, np.ndarray) and imu.dtype.kind in "fiu" else _numbers(imu, "imu")
     if windows.shape == (0,):
-        return
+        windows = windows.reshape(0, 0, 6)
     if windows.ndim != 3 or windows.shape[2] not in (3, 6):
         raise ValueError(
             f"imu must have the shape (windows, samples, 6), or 3 with no gyro, not {windows.shape}"
         )
-    t = np.rint(np.arange(windows.shape[1]) * (1e9 / float(rate_hz))) / 1e9
-    for window in windows:
-        rows = np.asarray(window, np.float64)
-        yield Signals(t, rows[:, :3], rows[:, 3:] if rows.shape[1] == 6 else None)
+    return np.rint(np.arange(windows.shape[1]) * (1e9 / float(rate_hz))) / 1e9, windows
 
 
 def write(signals: Signals, origin_ns: int = 0) -> tuple[dict[str, Any] | None, dict[str, Any] | None]:

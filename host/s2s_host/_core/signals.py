@@ -111,7 +111,7 @@ class BoardSetup:
     @property
     def si_per_count(self) -> Floats:
         """For each of the six axes. The gyro's are 0 if there is none."""
-        return np.repeat((self.accel_scale / 1e9, self.gyro_scale / 1e9), 3)
+        return np.array([self.accel_scale / 1e9] * 3 + [self.gyro_scale / 1e9] * 3)
 
     @property
     def emg_uv_per_count(self) -> float | None:

@@ -112,7 +112,8 @@ class Verdict:
 
     def failed_codes(self) -> list[str]:
         """In the order of the laws, which puts a cause before its effects."""
-        return [check.code for check in self.checks() if check.failed]
+        failing = (law for law in self.laws.values() if law.outcome == "failed")
+        return [check.code for law in failing for check in law.checks if check.failed]
 
     def to_dict(self) -> dict[str, Any]:
         """As `certify` returns it."""

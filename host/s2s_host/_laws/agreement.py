@@ -70,11 +70,13 @@ class Rejudge:
 
         if memory != signed.memory:
             return self._disagree("it dropped the state that it signed with the window before", measured)
-        for name, distance, allowed in differences(laws, values, measured):
+        # Most are the reference's own value, rounded, which every allowance admits.
+        ours = laws.rounded(measured)
+        doubted = {name: value for name, value in values.items() if value != ours[name]}
+        for name, distance, allowed in differences(laws, doubted, measured):
             if not distance <= allowed and (remembers or name not in laws.remembered):
-                ours = laws.rounded(measured)[name]
                 return self._disagree(
-                    f"it signed {name} = {values[name]}, and the samples give {ours}", measured
+                    f"it signed {name} = {values[name]}, and the samples give {ours[name]}", measured
                 )
         earned = grading.judge(laws, values, setup.segment, setup.domain)
         if problem := _unearned(signed, earned):

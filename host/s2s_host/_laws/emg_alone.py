@@ -28,4 +28,4 @@ def judge(laws: LawSet, emg: Emg, segment: str) -> Verdict:
     slots, lost = even_slots(t)
     block = EmgBlock(np.ascontiguousarray(emg.channels.T), slots[-1] / (t[-1] - t[0]), emg.kind, lost, None)
     measured = Measured(worst_channel.measure(block)) if laws.version == 1 else each_channel.measure(block)[0]
-    return grading.judge_in_part(laws, measured.rounded(), "it needs an IMU", segment)
+    return grading.judge_in_part(laws, measured.rounded, "it needs an IMU", segment)

@@ -1,14 +1,28 @@
 """From whole-number measurements to outcomes, tier and score, by the tables of a LawSet."""
 
 import itertools
-from collections.abc import Mapping, Sequence
-from functools import cache
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, lru_cache, partial
+from operator import attrgetter
+from typing import NamedTuple
 
 from s2s_host._core.names import SEGMENTS
 from s2s_host._core.signals import IMU_CHANNELS
 from s2s_host._core.verdict import CHANNEL_STATUSES, OUTCOMES, CheckResult, LawResult, Verdict
 from s2s_host._laws import wording
 from s2s_host._laws.lawset import Check, Condition, LawSet, holds, limit_for
+
+_REMEMBERED_VALUES = 1024
+_STRAIN = attrgetter("strain")
+_IMU_STATUSES = {name: f"imu_status_{axis}" for axis, name in enumerate(IMU_CHANNELS)}
+
+
+class _Rule(NamedTuple):
+    """A check, at the limit for one segment and domain."""
+
+    measurement: str
+    when: tuple[Condition, ...]
+    held: Callable[[int], CheckResult]
 
 
 def classify(laws: LawSet, values: Mapping[str, int], segment: str) -> str:
@@ -24,7 +38,7 @@ def judge(laws: LawSet, values: Mapping[str, int], segment: str, domain: str | N
     domain = domain or classify(laws, values, segment)
     results = {}
     for law, checks, evidence in _rules(laws, segment, domain):
-        applied = [_held(check, limit, values) for check, limit in checks if holds(check.when, values)]
+        applied = [held(values[name]) for name, when, held in checks if not when or holds(when, values)]
         results[law] = _law_result(laws, law, applied, any(holds(when, values) for when in evidence), values)
     return _graded(laws, results, _worst_strain(results), domain, segment, _channels(values))
 
@@ -34,7 +48,7 @@ def judge_in_part(laws: LawSet, values: Mapping[str, int], why_not: str, segment
     results = dict(unverified(laws, why_not, segment).laws)
     for law in laws.laws:
         applied = [
-            _held(check, check.limit, values)
+            _held(check, check.limit, values[check.measurement])
             for check in laws.checks
             if check.law == law
             and check.measurement in values
@@ -90,7 +104,7 @@ def unusable(laws: LawSet, code: str, count: int, segment: str) -> Verdict:
 @cache
 def _rules(
     laws: LawSet, segment: str, domain: str
-) -> list[tuple[str, list[tuple[Check, int]], list[tuple[Condition, ...]]]]:
+) -> list[tuple[str, list[_Rule], list[tuple[Condition, ...]]]]:
     """Each law with its checks and its rows of evidence, at the limits for this segment and domain."""
     evidence = [
         (law, (*when, Condition(floor[0], limit_for(floor[1], segment, domain))) if floor else when)
@@ -99,15 +113,25 @@ def _rules(
     return [
         (
             law,
-            [(check, limit_for(check.limit, segment, domain)) for check in laws.checks if check.law == law],
+            [
+                _rule(check, limit_for(check.limit, segment, domain))
+                for check in laws.checks
+                if check.law == law
+            ],
             [when for owner, when in evidence if owner == law],
         )
         for law in laws.laws
     ]
 
 
-def _held(check: Check, limit: int, values: Mapping[str, int]) -> CheckResult:
-    value, is_ceiling = values[check.measurement], limit > check.ideal
+@cache
+def _rule(check: Check, limit: int) -> _Rule:
+    """Windows repeat the same few values, so they share their results, which saves time and memory."""
+    return _Rule(check.measurement, check.when, lru_cache(_REMEMBERED_VALUES)(partial(_held, check, limit)))
+
+
+def _held(check: Check, limit: int, value: int) -> CheckResult:
+    is_ceiling = limit > check.ideal
     strain = max(0, 1000 * min(value - check.ideal, 1_000_000) // (limit - check.ideal))
     failed = value > limit if is_ceiling else value < limit
     return CheckResult(check.code, check.measurement, value, limit, is_ceiling, strain, failed)
@@ -117,8 +141,9 @@ def _law_result(
     laws: LawSet, law: str, applied: list[CheckResult], has_evidence: bool, values: Mapping[str, int]
 ) -> LawResult:
     # Failures come first, in the table's order, which puts a cause before its effects.
-    checks = tuple(sorted(applied, key=lambda check: (0, 0) if check.failed else (1, -check.strain)))
-    if checks and checks[0].failed:
+    checks = tuple(sorted(applied, key=_STRAIN, reverse=True))
+    if failed := [check for check in applied if check.failed]:
+        checks = (*failed, *(check for check in checks if not check.failed))
         advice = wording.FAILURES[checks[0].code][1]
         return LawResult(
             "failed",
@@ -138,14 +163,15 @@ def _law_result(
 
 
 def _lacking(laws: LawSet, law: str, values: Mapping[str, int]) -> tuple[str, ...]:
-    rows = [sign for sign in laws.signs if sign.law == law]
+    if not (rows := [sign for sign in laws.signs if sign.law == law]):
+        return ()
     shown = {sign.code for sign in rows if holds(sign.when, values)}
     return tuple(dict.fromkeys(sign.code for sign in rows if sign.code not in shown))
 
 
 def _channels(values: Mapping[str, int]) -> dict[str, str]:
     """Each channel's status by its name, from the measurements `imu_status_N` and `emg_status_N`."""
-    codes = {name: values.get(f"imu_status_{axis}") for axis, name in enumerate(IMU_CHANNELS)}
+    codes = {name: values.get(measurement) for name, measurement in _IMU_STATUSES.items()}
     for channel in itertools.count():
         if not (code := values.get(f"emg_status_{channel}")):
             break
@@ -154,7 +180,7 @@ def _channels(values: Mapping[str, int]) -> dict[str, str]:
 
 
 def _worst_strain(results: Mapping[str, LawResult]) -> int:
-    return max(check.strain for result in results.values() for check in result.checks)
+    return max([check.strain for result in results.values() for check in result.checks])
 
 
 def _graded(

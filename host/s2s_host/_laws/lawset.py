@@ -6,6 +6,7 @@ window, where each fails, and what counts as evidence for a law. The firmware's 
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple, Protocol
 
 from s2s_host._core.names import DOMAINS, SEGMENTS
@@ -83,10 +84,13 @@ class Measured:
     values: Values
     choices: dict[str, Choice] = field(default_factory=dict)  # those that pick the best of some candidates
 
+    @cached_property
     def rounded(self) -> dict[str, int]:
         """Those that were taken, as a board would sign them."""
         values = self.values | {name: choice.best for name, choice in self.choices.items()}
-        return {name: ANY if value > ANY else round(value) for name, value in values.items()}
+        if max(values.values(), default=0) > ANY:
+            values = {name: min(value, ANY) for name, value in values.items()}
+        return dict(zip(values, map(round, values.values()), strict=True))
 
 
 class Trace(Protocol):
@@ -131,4 +135,8 @@ class LawSet:
 
     def rounded(self, measured: Measured) -> dict[str, int]:
         """Every measurement, as a board would sign it: 0 where it could not be taken."""
-        return dict.fromkeys(self.measurements, 0) | measured.rounded()
+        return self._none_taken | measured.rounded
+
+    @cached_property
+    def _none_taken(self) -> dict[str, int]:
+        return dict.fromkeys(self.measurements, 0)

@@ -18,14 +18,14 @@ _MOST_RATE_HZ = 100_000
 _LEAST_SAMPLES = 16
 _LEAST_S = 0.25
 _LONGEST_PAUSE_S = 0.25  # between windows that count as consecutive
-_LARGEST_IMU = 1e9  # beyond these, squares would overflow
+LARGEST_IMU = 1e9  # beyond these, squares would overflow
 _LARGEST_EMG = 1e100
 
 
 def _bad_values(signals: Signals) -> int:
-    arrays = [(signals.t, 1e12), (signals.accel, _LARGEST_IMU)]
+    arrays = [(signals.t, 1e12), (signals.accel, LARGEST_IMU)]
     if signals.gyro is not None:
-        arrays.append((signals.gyro, _LARGEST_IMU))
+        arrays.append((signals.gyro, LARGEST_IMU))
     if signals.emg is not None:
         arrays += [(signals.emg.t, 1e12), (signals.emg.channels, _LARGEST_EMG)]
     return sum(values.size - int(np.count_nonzero(np.abs(values) < largest)) for values, largest in arrays)
@@ -43,6 +43,16 @@ def _too_little(t: np.ndarray) -> str | None:
     if rate_hz > _MOST_RATE_HZ or (rate_hz < _LEAST_RATE_HZ and np.median(np.diff(t)) > 1 / _LEAST_RATE_HZ):
         return f"the rate is {rate_hz:.3g} Hz, and the laws need 25 Hz or more"
     return None
+
+
+def _part_count(t: np.ndarray) -> int:
+    """The laws are made for 2.56 s, so a longer window is judged in parts."""
+    return min(round(float(t[-1] - t[0]) / WINDOW_S), len(t) // 45)
+
+
+def is_one_window(t: np.ndarray) -> bool:
+    """Whether samples at these rising times are enough to be judged, and are judged in one part."""
+    return not _too_little(t) and _part_count(t) <= 1
 
 
 def _parts(signals: Signals, count: int) -> Iterator[Signals]:
@@ -81,8 +91,7 @@ class Sequence:
             self._traces = traces
         self._end_s, self._segment = origin_s + float(t[-1]), segment
 
-        # The laws are made for 2.56 s, so a longer window is judged in parts.
-        count = min(round((t[-1] - t[0]) / WINDOW_S), len(t) // 45)
+        count = _part_count(t)
         lost = missing_share(t) if count > 1 else 0.0
         judged = []
         for part in _parts(signals, count) if count > 1 else [signals]:

@@ -92,7 +92,9 @@ def from_signals(signals: Signals) -> EvenSamples:
     rows[:3] = signals.accel.T
     if signals.gyro is not None:
         rows[3:] = signals.gyro.T
-    slots, lost = even_slots(t)
+    steps = t[1:] - t[:-1]
+    is_even = steps.max() <= 1.01 * steps.min()
+    slots, lost = (np.arange(len(t), dtype=float), 0.0) if is_even else even_slots(t)
     count = int(slots[-1]) + 1
     rate_hz = max(float(slots[-1] / (t[-1] - t[0])), 20.0)  # lower only if a vast gap was left unfilled
     block = max(1, round(rate_hz / POINT_HZ))
@@ -101,8 +103,7 @@ def from_signals(signals: Signals) -> EvenSamples:
     emg = None
     if signals.emg is not None:
         emg = _emg_block(signals.emg, t[0] + np.arange(points + 1) * (count / rate_hz / points))
-    steps = t[1:] - t[:-1]
-    uneven = signals if steps.max() > 1.01 * steps.min() else None
+    uneven = None if is_even else signals
     imu = _fill(slots, rows, count)
     return EvenSamples(imu, signals.gyro is not None, rate_hz, points, lost, emg=emg, uneven=uneven)
 
@@ -119,8 +120,8 @@ def _hold(counts: Counts) -> tuple[Floats, float]:
 def from_board(setup: BoardSetup, window: BoardWindow) -> EvenSamples:
     count = len(window.imu)
     kept = np.flatnonzero(window.imu[:, 0] != LOST)
-    rows = np.zeros((6, count))
-    if len(kept):
+    rows = window.imu.T if len(kept) else np.zeros((6, count))
+    if 0 < len(kept) < count:
         # Gaps are filled with whole counts, as they are on the board, because some laws compare samples.
         rows = np.floor(_fill(kept.astype(float), window.imu[kept].T.astype(float), count) + 1e-6)
     emg = None

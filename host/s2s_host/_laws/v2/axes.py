@@ -65,6 +65,9 @@ GYRO_FROZEN = (Condition("gyro_frozen_permille", least=251), Condition("accel_rm
 _SHOULD_TURN = (Condition("gyro_ms", least=1), Condition("resolved_accel_mm_s2", least=250))
 GYRO_FLAT = (*_SHOULD_TURN, Condition("gyro_rms_mrad_s", most=14))
 IMU_NOISE = (Condition("roughness_permille", least=1251), Condition("synchrony_percent", most=199))
+_CONCLUDED_FROM = {"accel_step_mm_s2", "gyro_step_mrad_s"} | {
+    condition.measurement for condition in (*ACCEL_FROZEN, *GYRO_FROZEN, *GYRO_FLAT, *IMU_NOISE)
+}
 # Rounding adds noise of step / √12. Beyond this that is 4 % of the motion, which drowns its fine detail.
 _DETAIL_RESOLVED = Condition("coarseness_permille", most=150)
 
@@ -162,7 +165,7 @@ def all_sound(has_gyro: bool) -> Values:
 
 def conclude(values: Values, signed: Mapping[str, int] | None) -> None:
     """Add what needs the measurements of motion. A fault of a whole sensor marks its sound axes."""
-    read = dict(signed or {name: round(value) for name, value in values.items()})
+    read = {name: round((signed or values).get(name, 0)) for name in _CONCLUDED_FROM}
     unresolved = read["accel_step_mm_s2"] + TILT_M_S * read["gyro_step_mrad_s"]
     values["resolved_accel_mm_s2"] = read["resolved_accel_mm_s2"] = max(
         0, read["accel_rms_mm_s2"] - unresolved
@@ -171,7 +174,6 @@ def conclude(values: Values, signed: Mapping[str, int] | None) -> None:
         1000 * read["accel_step_mm_s2"] // max(1, read["accel_rms_mm_s2"]),
         1000 * read["gyro_step_mrad_s"] // max(1, read["gyro_rms_mrad_s"]),
     )
-    read.setdefault("synchrony_percent", 0)
     for when, names, status in (
         (ACCEL_FROZEN, STATUSES[:3], _STUCK),
         (GYRO_FROZEN, STATUSES[3:], _STUCK),

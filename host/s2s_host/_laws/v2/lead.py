@@ -22,6 +22,7 @@ can sign. A window with impacts adds nothing, since muscles then answer the grou
 On the board: `s2s/laws/lead.py`.
 """
 
+import math
 from collections.abc import Callable, Mapping
 
 import numpy as np
@@ -61,6 +62,14 @@ _GYRO_FLOOR_RAD_S = 1 / 1024
 # The state is a row for the timely lags, and then one for the late lags. Each has ripples, then onsets.
 _RIPPLES = 3 * len(RIPPLE_LAGS)
 _POOL = LeakySums(numbered("pooled_permille", 2 * (_RIPPLES + len(ONSET_LAGS))), POOL_WINDOWS)
+_POOLED_CURVES, _POOLED_LAGS = np.transpose(
+    [
+        (curve, limits.LEAD_POINTS + lag - delay)
+        for delay in (0, LATE_POINTS)
+        for curve, lags in enumerate((RIPPLE_LAGS, RIPPLE_LAGS, RIPPLE_LAGS, ONSET_LAGS))
+        for lag in lags
+    ]
+)
 _POOLED = "pooled_lag_margin_permille"
 
 
@@ -84,7 +93,7 @@ def measure(
     onsets, ripples = curves(emg, emg.edges, points, window.has_gyro)
     latest = np.zeros(len(_POOL.names))
     if holds(NO_IMPACTS, gates):
-        latest = np.concatenate([_row(ripples, onsets[0], delay) for delay in (0, LATE_POINTS)])
+        latest = np.concatenate((ripples, onsets[:1]))[_POOLED_CURVES, _POOLED_LAGS]
     values = _POOL.updated(before, latest, window.points)
     values[_POOLED] = _margin(_POOL.whole(signed or values))
     values["emg_match_permille"], values["emg_lag_margin_permille"] = lead.match_and_margin(onsets)
@@ -110,14 +119,11 @@ def _detail(rows: Floats, floor: float) -> Floats:
     return np.asarray(detail / (lengths + floor * detail.shape[-1] ** 0.5))
 
 
-def _row(ripples: Floats, onsets: Floats, delay: int) -> Floats:
-    no_lag = limits.LEAD_POINTS - delay
-    return np.append(ripples[:, np.add(RIPPLE_LAGS, no_lag)], onsets[np.add(ONSET_LAGS, no_lag)])
-
-
 def _margin(sums: Floats) -> float:
-    ripples, onsets = np.hsplit(sums.reshape(2, -1), [_RIPPLES])
-    timely, late = np.sqrt((ripples * ripples).mean(1)) + onsets.max(1, initial=0) / ONSET_SHARE
+    timely, late = (
+        math.hypot(*row[:_RIPPLES]) / _RIPPLES**0.5 + max(0, *row[_RIPPLES:]) / ONSET_SHARE
+        for row in sums.reshape(2, -1).tolist()
+    )
     return float(late - timely)
 
 

@@ -93,7 +93,7 @@ def measure(
         envelope = parts.envelope(points)
         values |= heartbeat.measure([*_rest(earlier), envelope], window.point_hz, before, signed)
     measured = Measured(values, choices)
-    return measured, Trace(window.points, signed or measured.rounded(), envelope)
+    return measured, Trace(window.points, signed or measured.rounded, envelope)
 
 
 def _rest(traces: Sequence[Trace]) -> list[Floats]:

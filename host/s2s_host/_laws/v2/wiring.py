@@ -102,11 +102,11 @@ def measure(
     gain: Floats | None, points: int, before: Mapping[str, int], signed: Mapping[str, int] | None
 ) -> Values:
     """The state after a window of so many points. Its `gain` is None unless it moved and held 1 g."""
-    evidence = np.array([before.get(name, 0) for name in EVIDENCE], float)
-    evidence *= (WIRING_KEPT_PERCENT / 100) ** (points / POINTS)
-    if gain is not None:
-        evidence += _lowered_to(WIRING_GAIN_MOST, gain)
-    values = dict(zip(EVIDENCE, _lowered_to(WIRING_EVIDENCE_MOST, evidence).clip(0).tolist(), strict=True))
+    kept = (WIRING_KEPT_PERCENT / 100) ** (points / POINTS)
+    gains = [0.0] * len(EVIDENCE) if gain is None else _lowered_to(WIRING_GAIN_MOST, gain.tolist())
+    evidence = [before.get(name, 0) * kept + own for name, own in zip(EVIDENCE, gains, strict=True)]
+    lowered = _lowered_to(WIRING_EVIDENCE_MOST, evidence)
+    values = {name: max(own, 0.0) for name, own in zip(EVIDENCE, lowered, strict=True)}
     whole = [round((signed or values)[name]) for name in EVIDENCE]
     return values | {"miswiring": _accused(whole, before.get("miswiring", 0))}
 
@@ -119,9 +119,10 @@ def _accused(evidence: list[int], before: int) -> int:
     return evidence.index(most) + 1 if most > MISWIRED_ABOVE else 0
 
 
-def _lowered_to(ceiling: int, values: Floats) -> Floats:
+def _lowered_to(ceiling: int, values: list[float]) -> list[float]:
     """All come down together, so that the best rival keeps its lead."""
-    return np.asarray(values - max(0, values.max() - ceiling))
+    excess = max(0, max(values) - ceiling)
+    return [value - excess for value in values]
 
 
 def _contrast(a: Floats, b: Floats) -> Floats:
