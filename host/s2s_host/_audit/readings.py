@@ -93,9 +93,9 @@ def _has_sound_imu(window: Window) -> bool:
 def _rest(signals: Signals, window: Window) -> Rest | None:
     part = signals.between(window.start_s, window.stop_s)
     # Written so that NaN is not still.
-    if len(part.t) < 20 or not part.accel.std(0).max() < _STILL_M_S2:
+    if len(part.t) < 20 or not all(axis.std() < _STILL_M_S2 for axis in part.accel.T):
         return None
-    if part.gyro is not None and not part.gyro.std(0).max() < _STILL_RAD_S:
+    if part.gyro is not None and not all(axis.std() < _STILL_RAD_S for axis in part.gyro.T):
         return None
     accel = part.accel.mean(0)
     if not 0.7 < np.linalg.norm(accel) / GRAVITY < 1.3:

@@ -8,7 +8,8 @@ from typing import Any
 
 import click
 
-from s2s_host._cli.options import key_option, parse_moment
+from s2s_host._cli.key_options import key_option
+from s2s_host._cli.options import parse_moment
 from s2s_host._cli.output import FAILED, OK, json_option, refusing, say, say_json
 from s2s_host._core.marks import Mark
 from s2s_host._core.words import counted, stated

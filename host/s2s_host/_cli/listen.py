@@ -9,8 +9,9 @@ from pathlib import Path
 
 import click
 
+from s2s_host._cli.key_options import trust_option
 from s2s_host._cli.labels import label_options, marking_by_key, say_labels
-from s2s_host._cli.options import positive_seconds, trust_option
+from s2s_host._cli.options import positive_seconds
 from s2s_host._cli.outcome import Signers, conclude, conclude_several
 from s2s_host._cli.output import json_option, note, refusing
 from s2s_host._cli.panels import choose_view

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from s2s_host._cli.options import trust_option
+from s2s_host._cli.key_options import trust_option
 from s2s_host._cli.output import FAILED, OK, json_option, note, progress, refusing, say_json
 from s2s_host._cli.verify import show_several
 from s2s_host._stream.listen import HostClock

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from s2s_host._cli.options import trust_option
+from s2s_host._cli.key_options import trust_option
 from s2s_host._cli.outcome import Signers, conclude, conclude_several
 from s2s_host._cli.output import FAILED, OK, json_option, refusing, say, say_json
 from s2s_host._core.words import counted, listed

@@ -28,7 +28,7 @@ _STRAY = "\0\x1a\ufeff"  # left by a power cut, by DOS, and by joining files
 _DELIMITERS = ("\t", ";", "|", ",", " ")
 _COMMENT = re.compile(r"//|#(?![\w/]+[!?]$|n/a$)", re.IGNORECASE)  # but not a spreadsheet's #DIV/0!
 _SUMMARIES = ("total", "sum", "mean", "average")
-_MAYBE_REMARK = re.compile(rf'\n[ "]*(#|//|({"|".join(_SUMMARIES)})\b)', re.IGNORECASE)
+_MAYBE_REMARK = re.compile(rf'\n(?![-0-9])[ "]*(#|//|({"|".join(_SUMMARIES)})\b)', re.IGNORECASE)
 
 
 def head_of(path: Path) -> bytes:
@@ -169,6 +169,7 @@ def _batches(
 ) -> Iterator[Batch]:
     """Reads a block of lines at a time, so that memory is bounded and an odd line slows only its block."""
     remark_count = first_remark = 0
+    text_columns = {index for index in indices if _holds_text(table, index)}
     places = indices  # where those columns stand, which a later header may change
     for first_line, texts in _blocks(table.path, encoding, tidy, skipped):
         # Only the file's last line can lack its line end, and so be text here.
@@ -179,7 +180,7 @@ def _batches(
         lines, texts = list(compress(count(first_line), filled)), list(compress(texts, filled))
         if not lines:
             continue
-        batch = _parse(table, indices, delimiter, lines, texts) if places == indices else None
+        batch = _parse(table, indices, text_columns, delimiter, lines, texts) if places == indices else None
         if batch is None:
             batch, remarks, places = _sift(table, indices, places, delimiter, lines, texts, notes)
             remark_count, first_remark = remark_count + len(remarks), first_remark or min(remarks, default=0)
@@ -219,7 +220,12 @@ def _holds_text(table: Table, index: int) -> bool:
 
 
 def _parse(
-    table: Table, indices: list[int], delimiter: str, lines: list[int], texts: list[str]
+    table: Table,
+    indices: list[int],
+    text_columns: set[int],
+    delimiter: str,
+    lines: list[int],
+    texts: list[str],
 ) -> Batch | None:
     """None unless every line is a row of the usual width, with plain numbers in the chosen columns."""
     import pyarrow as pa
@@ -235,7 +241,7 @@ def _parse(
     width = _row_width(table, _split(texts[0], delimiter), delimiter)
     if width <= indices[-1] or _MAYBE_REMARK.search(block):
         return None
-    types = {str(index): pa.string() if _holds_text(table, index) else pa.float64() for index in indices}
+    types = {str(index): pa.string() if index in text_columns else pa.float64() for index in indices}
     pool = pa.system_memory_pool()  # The default one keeps what it has freed.
     try:
         parsed = pa.csv.read_csv(

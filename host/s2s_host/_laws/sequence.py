@@ -28,7 +28,9 @@ def _bad_values(signals: Signals) -> int:
         arrays.append((signals.gyro, LARGEST_IMU))
     if signals.emg is not None:
         arrays += [(signals.emg.t, 1e12), (signals.emg.channels, _LARGEST_EMG)]
-    return sum(values.size - int(np.count_nonzero(np.abs(values) < largest)) for values, largest in arrays)
+    # The sum of squares is quick, and clears nearly every window.
+    doubted = [(values, largest) for values, largest in arrays if not np.vdot(values, values) < largest**2]
+    return sum(values.size - int(np.count_nonzero(np.abs(values) < largest)) for values, largest in doubted)
 
 
 def _clock_steps(signals: Signals) -> int:

@@ -8,6 +8,7 @@ from s2s_host._core.signals import LOST, BoardSetup, BoardWindow, Counts, Emg, E
 
 POINTS = 128  # in a board's window, after averaging down
 POINT_HZ = 50
+_EDGE_SHARES = np.arange(POINTS + 1) / POINTS
 _LONG_GAP_S = 0.1  # longer than a radio link holds a sample back
 
 
@@ -111,8 +112,8 @@ def from_signals(signals: Signals) -> EvenSamples:
 def _hold(counts: Counts) -> tuple[Floats, float]:
     """Give each lost EMG row the value before it, or the first there is."""
     kept = counts[:, 0] != LOST
-    if kept.all() or not kept.any():
-        return np.array(counts.T, float, order="C"), float(not kept.any())
+    if (count := np.count_nonzero(kept)) in (0, len(kept)):
+        return np.array(counts.T, float, order="C"), float(not count)
     source = np.maximum.accumulate(np.where(kept, np.arange(len(kept)), kept.argmax()))
     return np.array(counts[source].T, float, order="C"), float(1 - kept.mean())
 
@@ -127,7 +128,7 @@ def from_board(setup: BoardSetup, window: BoardWindow) -> EvenSamples:
     emg = None
     if setup.emg_channels:
         values, lost = _hold(window.emg) if len(window.emg) >= POINTS else (np.zeros((0, 0)), 1.0)
-        edges = (np.arange(POINTS + 1) * len(window.emg) // POINTS).astype(float)
+        edges = np.floor(_EDGE_SHARES * len(window.emg))
         values = values[: 0 if lost == 1 else None]
         emg = EmgBlock(values.clip(0, 4095), setup.emg_rate_hz, setup.emg_kind, lost, edges, values)
     imu = np.multiply(rows, setup.si_per_count[:, None], order="C")

@@ -4,6 +4,7 @@ import hmac
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 
 from nacl.exceptions import BadSignatureError
 from nacl.signing import VerifyKey
@@ -68,11 +69,16 @@ class Signer:
         if self._algorithm == HMAC_SHA256:
             expected = hmac.digest(self._material, signed.message, "sha256")
             return not hmac.compare_digest(expected, signed.signature)
-        try:
-            VerifyKey(self._material).verify(signed.message, signed.signature)
-        except BadSignatureError:
-            return True
+        return not _is_signed_by(self._material, signed.message, signed.signature)
+
+
+@lru_cache(maxsize=16)  # a stream repeats its header, byte for byte, every few windows
+def _is_signed_by(public_key: bytes, message: bytes, signature: bytes) -> bool:
+    try:
+        VerifyKey(public_key).verify(message, signature)
+    except BadSignatureError:
         return False
+    return True
 
 
 class Order:

@@ -28,6 +28,7 @@ On the board: `s2s/laws/emg.py`.
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from itertools import accumulate
 
 import numpy as np
 
@@ -184,9 +185,12 @@ def _noise_margin(block: EmgBlock, modulation: Floats, apart: Floats) -> Floats:
 
 def _statuses(margins: Floats) -> list[Choice]:
     """The right status scores 0. Another scores minus the most that a margin must move for it to be right."""
-    own = np.column_stack((margins, np.ones(len(margins))))
-    earlier = np.column_stack((np.zeros(len(margins)), np.maximum.accumulate(margins, axis=1)))
-    return [Choice(_CANDIDATES, scores) for scores in np.clip(np.minimum(own, -earlier), -1, 0)]
+    choices = []
+    for own in margins.tolist():
+        earlier = accumulate(own, max, initial=0)
+        scores = [max(-1, min(margin, -highest)) for margin, highest in zip((*own, 0), earlier, strict=True)]
+        choices.append(Choice(_CANDIDATES, np.array(scores, float)))
+    return choices
 
 
 def check_setup(setup: BoardSetup) -> None:
