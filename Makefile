@@ -14,7 +14,7 @@ TORCH ?= torch==2.13.0
 PYTEST := $(BIN)/pytest --quiet --numprocesses=auto --maxprocesses=4
 
 .PHONY: demo firmware test test-slow test-pico lint types types-torch format
-.PHONY: accuracy laws diagnosis duplicates labels memory dropouts browser evidence physics-loss bench limits twin budget runtimes micropython ulab pico pose-model
+.PHONY: accuracy laws diagnosis duplicates labels memory scale dropouts browser evidence physics-loss bench limits twin budget runtimes micropython ulab pico pose-model
 
 # The matrices are tiny, and each process already has a core.
 export OPENBLAS_NUM_THREADS ?= 1
@@ -75,6 +75,9 @@ labels: $(INSTALLED_BENCH)
 
 memory: $(INSTALLED_BENCH)
 	PYTHONPATH=tests $(BIN)/python -m benchmarks.speed.memory $(ARGS)
+
+scale: $(INSTALLED_BENCH)
+	PYTHONPATH=tests $(BIN)/python -m benchmarks.speed.scale $(ARGS)
 
 dropouts: $(INSTALLED_BENCH) micropython
 	PYTHONPATH=tests $(BIN)/python -m benchmarks.dropouts $(ARGS)

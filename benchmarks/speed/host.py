@@ -1,4 +1,4 @@
-"""The host's speed: `certify` beside s2s-certify, `verify` on long recordings, and `--help`.
+"""The host's speed: `certify` and `certify_batch` beside s2s-certify, a long `verify`, and `--help`.
 
 Run it alone with `make bench ARGS=host`. Times are CPU times, which other work on the
 machine disturbs least.
@@ -19,12 +19,14 @@ import numpy as np
 import s2s_host
 from benchmarks.accuracy import cases
 from benchmarks.accuracy.judges import as_lists, peer_certify
+from s2s_host._laws.v2.measure import TWIN
 from s2s_host._sim.board import digitise, to_signals
 from support.corpus import streams
 from support.long_take import SETUP, firmware_frames, write_recording
 from support.stream import ED25519, key
 
 _LABELS = {
+    "batch": "certify_batch, 256 samples",
     "imu": "256 samples",
     "imu_emg": "256 samples, 1 kHz EMG",
     "native": "native rates",
@@ -64,12 +66,12 @@ def _sampled(chosen, setup):
     return [replace(case, signals=to_signals(digitise(case.signals, setup), setup)) for case in chosen]
 
 
-def race(chosen):
+def race(chosen, rounds=_ROUNDS):
     """Mean time per window. The two take turns in each round, and each window's median round counts."""
     calls = [(*as_lists(case.signals), case.segment) for case in chosen]
-    times_ms = np.empty((2, _ROUNDS, len(calls)))
+    times_ms = np.empty((2, rounds, len(calls)))
     with np.errstate(all="ignore"):
-        for turn in range(_ROUNDS):
+        for turn in range(rounds):
             for side, certify in enumerate((s2s_host.certify, peer_certify)):
                 for number, call in enumerate(calls):
                     start = time.process_time()
@@ -77,6 +79,23 @@ def race(chosen):
                     times_ms[side, turn, number] = 1000 * (time.process_time() - start)
     ours_ms, peer_ms = np.median(times_ms, axis=1).mean(axis=1).tolist()
     return {"windows": len(calls), "ours_ms": ours_ms, "peer_ms": peer_ms, "ratio": peer_ms / ours_ms}
+
+
+def race_batch(chosen):
+    """The same for `certify_batch`, which gets an array. Its verdicts must be those of `certify`."""
+    samples = statistics.mode(len(case.signals.t) for case in chosen)
+    whole = [replace(case, segment="forearm") for case in chosen if len(case.signals.t) == samples]
+    imu, rate_hz = np.array([case.signals.imu() for case in whole]), SETUP.imu_rate_mhz / 1000
+    singly = [s2s_host.certify(*as_lists(case.signals)) for case in whole]
+    rounds = []
+    for _ in range(_ROUNDS):
+        start = time.process_time()
+        together = s2s_host.certify_batch(imu, rate_hz)
+        rounds.append((1000 * (time.process_time() - start) / len(whole), race(whole, rounds=1)["peer_ms"]))
+    if any(values.tolist() != [one[name] for one in singly] for name, values in together.items()):
+        raise RuntimeError("certify_batch and certify disagree")
+    ours_ms, peer_ms = np.median(rounds, axis=0).tolist()
+    return {"windows": len(whole), "ours_ms": ours_ms, "peer_ms": peer_ms, "ratio": peer_ms / ours_ms}
 
 
 def run_command(folder, *arguments, status=0):
@@ -87,7 +106,7 @@ def run_command(folder, *arguments, status=0):
         capture_output=True,
         text=True,
     )
-    if done.returncode != status:
+    if done.returncode not in ((0, 1) if status is None else (status,)):
         raise RuntimeError(f"s2s-host {arguments[0]} failed:\n{done.stdout}{done.stderr}")
     cpu_s, wall_s, peak = map(float, done.stderr.split()[-3:])
     peak_mb = peak / (2**20 if sys.platform == "darwin" else 2**10)
@@ -110,15 +129,16 @@ def time_help(folder):
 
 
 def _print(figures):
+    print("With the compiled twin" if figures["is_compiled"] else "With the reference alone")
     print(f"{'certify(), from lists':32}{'windows':>8}{'ours ms':>9}{'peer ms':>9}{'ratio':>9}  target")
     for name, row in figures["certify"].items():
         times = "".join(f"{row[column]:9.2f}" for column in ("ours_ms", "peer_ms", "ratio"))
-        print(f"  {_LABELS[name]:30}{row['windows']:8}{times}  3 or more")
+        print(f"  {_LABELS[name]:30}{row['windows']:8}{times}  {20 if name == 'batch' else 3} or more")
     print(f"{'s2s-host':32}{'windows':>8}{'CPU s':>9}{'wall s':>9}{'peak MB':>9}")
     for name, label, target in (
-        ("verify_1h", "verify, 1 hour", "under 5 s"),
+        ("verify_1h", "verify, 1 hour", "under 1.5 s"),
         ("verify_10h", "verify, 10 hours", "linear time, flat memory"),
-        ("help", "--help", "under 0.3 s"),
+        ("help", "--help", "under 0.2 s"),
     ):
         row = figures[name]
         used = f"{row['cpu_s']:9.2f}{row['wall_s']:9.2f}{row['peak_mb']:9.1f}"
@@ -128,6 +148,8 @@ def _print(figures):
 def run() -> dict:
     chosen = windows()
     figures = {"certify": {name: race(group) for name, group in chosen.items()}}
+    figures["certify"]["batch"] = race_batch(chosen["imu"])
+    figures["is_compiled"] = TWIN is not None
     frames = firmware_frames([case.signals for case in chosen["imu_emg"]])
     with tempfile.TemporaryDirectory() as folder:
         for hours in (1, 10):

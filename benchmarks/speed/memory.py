@@ -1,4 +1,4 @@
-"""The peak resident memory of the commands on a long recording. The target is 1 GB for a day.
+"""The commands' memory and time on a long recording. For a day, the targets are 1 GB, and 20 s for `csv`.
 
     make memory ARGS="--hours 8 json csv"
 

@@ -5,6 +5,7 @@ import pytest
 
 from s2s_host._audit import pipeline
 from s2s_host._audit.sources import Inputs
+from s2s_host._audit.workers import ALL_CORES
 from s2s_host._io import Overrides, discover
 from support.auditing import arm, save
 
@@ -51,9 +52,12 @@ class Exit:
 
 
 def test_a_worker_that_dies_costs_only_its_own_file(folder, monkeypatch):
-    monkeypatch.setattr("s2s_host._audit.workers._cores", lambda: 2)
+    monkeypatch.setattr("s2s_host._audit.cores._cores", lambda: 2)
     (sound,) = discover([folder / "a.imu.csv"], Overrides()).sources
     results = pipeline.run(
-        Inputs([replace(sound, metadata={"fatal": Exit()}), sound]), pipeline.Options(), bool, parallel=True
+        Inputs([replace(sound, metadata={"fatal": Exit()}), sound]),
+        pipeline.Options(),
+        bool,
+        workers=ALL_CORES,
     )
     assert "died" in results.unreadable[0].message and [one.kept for one in results.recordings] == [True]

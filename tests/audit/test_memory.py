@@ -10,6 +10,7 @@ from s2s_host._audit import pipeline
 from s2s_host._audit.recording import audit
 from s2s_host._audit.result import window_json
 from s2s_host._audit.sources import sources_of
+from s2s_host._audit.workers import ALL_CORES
 from s2s_host._core import blocks
 from s2s_host._io import Overrides
 from support.auditing import arm, found, loaded, rows, save
@@ -51,7 +52,7 @@ def test_the_audit_gives_what_an_engine_gives_in_order(monkeypatch, rows_each):
 def test_no_state_passes_from_one_recording_to_the_next_in_a_worker(tmp_path):
     paths = [save(tmp_path / f"{n}.csv", negated(arm()) if n % 2 else arm()) for n in range(4)]
     inputs = sources_of(paths, Overrides())
-    results = pipeline.run(inputs, pipeline.Options(), described, parallel=True)
+    results = pipeline.run(inputs, pipeline.Options(), described, workers=ALL_CORES)
     alone = [described(audit(s2s_host.load(path))) for path in paths[:2]]
     assert [one.kept for one in results.recordings] == 2 * alone
 

@@ -217,7 +217,7 @@ def test_a_large_report_unpacks_charts_on_demand_and_says_what_it_lacks(
 
 def test_without_its_library_the_report_says_so_and_still_filters(tmp_path, visit, monkeypatch):
     monkeypatch.setattr(bundled, "site_dir", lambda: tmp_path)
-    monkeypatch.setattr("s2s_host._audit.workers._cores", lambda: 1)
+    monkeypatch.setattr("s2s_host._audit.cores._cores", lambda: 1)
     for seed in (1, 2):
         save(arm(3, seed=seed, emg_channels=0), tmp_path / "data", f"take{seed}")
     done = CliRunner().invoke(report, [str(tmp_path / "data"), "--out", str(tmp_path / "r.html")])

@@ -1,7 +1,8 @@
 """What only the comparison of a dataset's recordings shows."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 
 from s2s_host._audit import mounting, trials
 from s2s_host._audit.drift import between_takes
@@ -37,7 +38,14 @@ def evidence_of(audit: Audit) -> Evidence:
     return Evidence(trials.trial_of(audit), fingerprints, features_of(recording), armband)
 
 
-def compare(summaries: Sequence[AuditSummary], evidence: Sequence[Evidence]) -> list[AuditSummary]:
+def compare(
+    summaries: Sequence[AuditSummary], shelved: Sequence[Callable[[], Evidence]]
+) -> list[AuditSummary]:
+    """The samples of short trials are loaded only when they are needed, a few at a time."""
+    evidence, loaders = [], []
+    for load in shelved:
+        evidence.append(replace(own := load(), trial=None))
+        loaders.append(None if own.trial is None else partial(_trial_in, load))
     findings = between_takes([one.take for one in summaries])
     for place, finding in (
         *mounting.across([one.mounting for one in summaries]),
@@ -46,7 +54,7 @@ def compare(summaries: Sequence[AuditSummary], evidence: Sequence[Evidence]) -> 
         *turned_sessions([one.metadata for one in summaries], [one.armband for one in evidence]),
     ):
         findings[place].append(finding)
-    joined = dict(trials.together(summaries, [one.trial for one in evidence]))
+    joined = dict(trials.together(summaries, loaders))
     compared = []
     for place, (summary, more) in enumerate(zip(summaries, findings, strict=True)):
         if place in joined:
@@ -57,3 +65,9 @@ def compare(summaries: Sequence[AuditSummary], evidence: Sequence[Evidence]) -> 
             summary = summary.with_findings(more)
         compared.append(summary)
     return compared
+
+
+def _trial_in(load: Callable[[], Evidence]) -> Signals:
+    trial = load().trial
+    assert trial is not None
+    return trial

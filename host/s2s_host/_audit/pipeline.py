@@ -17,19 +17,26 @@ from s2s_host._audit.chain import chained
 from s2s_host._audit.comparison import Evidence, compare, evidence_of
 from s2s_host._audit.contract import Contract
 from s2s_host._audit.drift import take_of
+from s2s_host._audit.jobs import Body, Returned, audited_bodies
+from s2s_host._audit.jobs import Failure as Failure
 from s2s_host._audit.keypoints import audit_keypoints
 from s2s_host._audit.recording import audit, gyro_fault
 from s2s_host._audit.result import Audit, AuditSummary
 from s2s_host._audit.shared_scale import pooled
 from s2s_host._audit.sources import Inputs
 from s2s_host._audit.totals import Totals, totals
-from s2s_host._audit.workers import in_parallel
+from s2s_host._audit.workers import HERE, Memo, Workers
 from s2s_host._core.recording import Recording, Span, State, at_most
+from s2s_host._core.spool import Shelf
 from s2s_host._io import Overrides, Source, Unused, discovery, read
 from s2s_host._laws.versions import laws_of
 
 T = TypeVar("T")
-Body = list[Source | Recording]  # sensors worn together. One job, since the chain laws need all their samples
+Progress = Callable[[Iterable[Any], int], Iterable[Any]]  # passes on so many items
+
+
+def no_progress(items: Iterable[Any], total: int) -> Iterable[Any]:
+    return items
 
 
 @dataclass(frozen=True)
@@ -49,20 +56,12 @@ class Options:
 
 
 @dataclass(frozen=True)
-class Failure:
-    """A recording that could not be audited."""
-
-    name: str
-    message: str
-
-
-@dataclass(frozen=True)
 class Audited(Generic[T]):
     source: Source | Recording
     alone: AuditSummary  # whichever other recordings were checked beside it: what a certificate vouches for
     summary: AuditSummary  # with what the comparison of the recordings adds
     kept: T
-    evidence: Evidence | None = None  # let go after the comparison
+    evidence: Callable[[], Evidence] = Evidence  # loads it. It is let go after the comparison
 
 
 @dataclass(frozen=True)
@@ -106,14 +105,12 @@ def run(
     options: Options,
     keep: Callable[[Audit], T],
     *,
-    parallel: bool = False,
-    progress: Callable[[Iterable[Any], int], Iterable[Any]] = lambda items, total: items,
+    workers: Workers = HERE,
+    memo: Memo[T] | None = None,
+    progress: Progress = no_progress,
 ) -> Results[T]:
-    """With `parallel`, `keep` runs in a worker and must pickle.
-
-    A library call leaves it off: a worker would run the caller's script again unless it guards `__main__`.
-    """
-    results = audit_each(inputs.sources, options, keep, parallel=parallel, progress=progress)
+    """`keep` runs on the workers. Their cache is used only with a `memo`."""
+    results = audit_each(inputs.sources, options, keep, workers=workers, memo=memo, progress=progress)
     recordings = compared([one for one in results if isinstance(one, Audited)])
     return Results(recordings, [one for one in results if isinstance(one, Failure)], inputs.unused)
 
@@ -131,17 +128,24 @@ def audit_each(
     options: Options,
     keep: Callable[[Audit], T],
     *,
-    parallel: bool,
-    progress: Callable[[Iterable[Any], int], Iterable[Any]],
+    workers: Workers,
+    memo: Memo[T] | None,
+    progress: Progress,
 ) -> list[Audited[T] | Failure]:
     """All of `run` but the comparison, for a caller that replaces some recordings and compares again."""
-    places = bodies_of(sources)
+    places, shelf = bodies_of(sources), Shelf()
     bodies = [[sources[place] for place in own] for own in places]
     work = partial(_audit_body, options=options, keep=keep)
-    done = in_parallel(work, bodies, _died) if parallel else map(work, bodies)
-    placed = (pair for own, body in zip(places, done, strict=True) for pair in zip(own, body, strict=True))
-    by_place: dict[int, Audited[T] | Failure] = dict(progress(placed, len(sources)))
+    done = audited_bodies(bodies, work, options.overrides, repr(options), workers, memo)
+    placed = (pair for number, body in done for pair in zip(places[number], body, strict=True))
+    by_place: dict[int, Audited[T] | Failure] = {}
+    for place, one in progress(placed, len(sources)):
+        by_place[place] = one if isinstance(one, Failure) else _shelved(sources[place], one, shelf)
     return [by_place[place] for place in range(len(sources))]
+
+
+def _shelved(source: Source | Recording, one: Returned[T], shelf: Shelf) -> Audited[T]:
+    return Audited(source, one.summary, one.summary, one.kept, shelf.put(one.evidence))
 
 
 def audit_one(recording: Recording, options: Options) -> Audit:
@@ -178,21 +182,20 @@ def summarise(audit: Audit) -> AuditSummary:
     )
 
 
-def _audit_body(body: Body, options: Options, keep: Callable[[Audit], T]) -> list[Audited[T] | Failure]:
+def _audit_body(body: Body, options: Options, keep: Callable[[Audit], T]) -> list[Returned[T] | Failure]:
     def alone(source: Source | Recording) -> Audit:
         recording = read(source, options.overrides) if isinstance(source, Source) else source
         if keypoints := recording.signals.keypoints:
             return audit_keypoints(recording, keypoints)
         return audit(recording, options.segment, options.domain, options.laws_version)
 
-    def finished(source: Source | Recording, result: Audit) -> Audited[T]:
+    def finished(result: Audit) -> Returned[T]:
         result = options.contract.apply(result) if options.contract else result
-        summary = summarise(result)
-        return Audited(source, summary, summary, keep(result), evidence_of(result))
+        return Returned(summarise(result), keep(result), evidence_of(result))
 
     audits = [_guarded(source.name, partial(alone, source)) for source in body]
     return [
-        result if isinstance(result, Failure) else _guarded(source.name, partial(finished, source, result))
+        result if isinstance(result, Failure) else _guarded(source.name, partial(finished, result))
         for source, result in zip(body, _chained(body, audits), strict=True)
     ]
 
@@ -209,15 +212,11 @@ def _chained(body: Body, audits: list[Audit | Failure]) -> Iterator[Audit | Fail
 
 
 def compared(recordings: list[Audited[T]]) -> list[Audited[T]]:
-    summaries = compare([one.alone for one in recordings], [one.evidence or Evidence() for one in recordings])
+    summaries = compare([one.alone for one in recordings], [one.evidence for one in recordings])
     return [
-        replace(one, summary=summary, evidence=None)
+        replace(one, summary=summary, evidence=Evidence)
         for one, summary in zip(recordings, summaries, strict=True)
     ]
-
-
-def _died(body: Body) -> list[Any]:
-    return [Failure(source.name, "its process died; is memory short?") for source in body]
 
 
 def _guarded(name: str, work: Callable[[], T]) -> T | Failure:

@@ -1,7 +1,7 @@
 """Judges short trials together. One gesture of two seconds is no fault, and too little to diagnose."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -14,6 +14,8 @@ from s2s_host._core.recording import Finding
 from s2s_host._core.signals import Signals
 from s2s_host._laws.sequence import WINDOW_S
 from s2s_host._laws.versions import laws_of
+
+Trial = Callable[[], Signals]  # loads its samples
 
 _LONGEST_S = 3 * WINDOW_S  # with more, a recording has evidence enough of its own
 _LEAST_TRIALS = 3
@@ -30,16 +32,16 @@ def trial_of(audit: Audit) -> Signals | None:
 
 
 def together(
-    summaries: Sequence[AuditSummary], trials: Sequence[Signals | None]
+    summaries: Sequence[AuditSummary], trials: Sequence[Trial | None]
 ) -> Iterator[tuple[int, list[Finding]]]:
     """The place of each trial that has enough others like it, with what their joint diagnosis adds to it."""
-    alike: dict[Hashable, list[tuple[int, Signals]]] = defaultdict(list)
+    alike: dict[Hashable, list[tuple[int, Trial]]] = defaultdict(list)
     for place, (summary, trial) in enumerate(zip(summaries, trials, strict=True)):
         if trial is not None:
             alike[_layout(summary)].append((place, trial))
     for members in (members for members in alike.values() if len(members) >= _LEAST_TRIALS):
         # A wiring fault belongs to one wearing, so only the trials of one subject and session are joined.
-        wearings: dict[Hashable, list[tuple[int, Signals]]] = defaultdict(list)
+        wearings: dict[Hashable, list[tuple[int, Trial]]] = defaultdict(list)
         for place, trial in members:
             wearings[_wearing(summaries[place])].append((place, trial))
         for own in wearings.values():
@@ -60,8 +62,8 @@ def _wearing(summary: AuditSummary) -> Hashable:
     return subject, session, sensor, folder, summary.segment
 
 
-def _diagnosed(trials: list[Signals], first: AuditSummary) -> list[Finding]:
-    count, trials = len(trials), spread([trial for trial in trials if len(trial.t)], _MOST_JOINED)
+def _diagnosed(every: list[Trial], first: AuditSummary) -> list[Finding]:
+    count, trials = len(every), [trial for load in spread(every, _MOST_JOINED) if len((trial := load()).t)]
     if len(trials) < _LEAST_TRIALS:
         return []
     times = [trial.t - trial.t[0] + number * (_LONGEST_S + _PAUSE_S) for number, trial in enumerate(trials)]

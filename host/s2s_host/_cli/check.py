@@ -14,9 +14,11 @@ from s2s_host._audit import pipeline
 from s2s_host._audit.contract import read_contract
 from s2s_host._audit.result import Audit, window_json
 from s2s_host._audit.sources import sources_of
+from s2s_host._audit.workers import Memo, Workers
 from s2s_host._cli.check_text import grouped, lines, total_lines
 from s2s_host._cli.options import keypoint_options, laws_option, reading_options
 from s2s_host._cli.output import FAILED, OK, UNUSABLE, json_option, note, progress, refusing, say
+from s2s_host._cli.worker_options import worker_options
 from s2s_host._core import files
 from s2s_host._core.blocks import chunks
 from s2s_host._core.files import digest
@@ -84,6 +86,7 @@ def _named(name_of: Callable[[str], str]) -> Callable[[click.Context, click.Para
 @click.option("--summary", is_flag=True, help="Print only the totals. With --json, leave out the windows.")
 @click.option("--junit", metavar="FILE.xml", type=click.Path(path_type=Path), help="Also write JUnit XML.")
 @json_option
+@worker_options
 @keypoint_options
 @reading_options
 def check(
@@ -98,6 +101,7 @@ def check(
     summary: bool,
     junit: Path | None,
     as_json: bool,
+    workers: Workers,
     overrides: Overrides,
 ) -> int:
     """Audit recordings, ours or other tools', in files or whole folders, and a camera's keypoints.
@@ -114,7 +118,9 @@ def check(
             _check_junit(junit)
     stamps = {source.name: _stamps(source.paths) for source in inputs.sources} if key else {}
     keep = partial(_details, windows=as_json and not summary, sign=key is not None)
-    results = pipeline.run(inputs, options, keep, parallel=True, progress=progress)
+    # A certificate vouches for an audit that was made now.
+    memo = None if key else Memo[_Details](f"check {keep.keywords}")
+    results = pipeline.run(inputs, options, keep, workers=workers, memo=memo, progress=progress)
     certificates: dict[str, Path] = {}
     errors = [] if results.recordings else [failure.message for failure in grouped(results.unreadable)]
     for one in results.recordings:

@@ -8,8 +8,10 @@ import click
 from s2s_host._audit.pipeline import Options
 from s2s_host._audit.policy import Policy
 from s2s_host._audit.sources import sources_of
+from s2s_host._audit.workers import Workers
 from s2s_host._cli.options import domain_option, laws_option, reading_options, segment_option
 from s2s_host._cli.output import FAILED, OK, json_option, note, progress, refusing, say, say_json
+from s2s_host._cli.worker_options import worker_options
 from s2s_host._core.names import domain_name, segment_name
 from s2s_host._core.verdict import USABLE_TIERS
 from s2s_host._io import Overrides
@@ -56,6 +58,7 @@ _MOST_LISTED = 12  # the card's file lists all
 @domain_option
 @laws_option
 @json_option
+@worker_options
 @reading_options
 def dataset(
     paths: tuple[Path, ...],
@@ -70,6 +73,7 @@ def dataset(
     domain: str | None,
     laws_version: int | None,
     as_json: bool,
+    workers: Workers,
     overrides: Overrides,
     **asked: Any,
 ) -> int:
@@ -94,7 +98,7 @@ def dataset(
         inputs = sources_of(paths, overrides)
         output.check_output(out, form, [path for source in inputs.sources for path in source.paths], force)
         with output.scratch_beside(out) as scratch:
-            planned = plan(inputs, options, settings, scratch, parallel=True, progress=progress)
+            planned = plan(inputs, options, settings, scratch, workers=workers, progress=progress)
             card = card_of(planned)
             written = output.write(planned, card, out, form, scratch, force) if planned.count else []
     if as_json:

@@ -8,9 +8,11 @@ import click
 
 from s2s_host._audit.pipeline import Options
 from s2s_host._audit.sources import sources_of
+from s2s_host._audit.workers import Workers
 from s2s_host._cli.check_text import grouped, unused_lines
 from s2s_host._cli.options import domain_option, laws_option, reading_options, segment_option
 from s2s_host._cli.output import FAILED, OK, json_option, note, progress, refusing, say, say_json
+from s2s_host._cli.worker_options import worker_options
 from s2s_host._core.names import domain_name, segment_name
 from s2s_host._core.recording import STATES
 from s2s_host._core.words import counted, duration, listed
@@ -44,6 +46,7 @@ _PATH = click.Path(path_type=Path)
 @domain_option
 @laws_option
 @json_option
+@worker_options
 @reading_options
 def fix(
     paths: tuple[Path, ...],
@@ -55,6 +58,7 @@ def fix(
     domain: str | None,
     laws_version: int | None,
     as_json: bool,
+    workers: Workers,
     overrides: Overrides,
 ) -> int:
     """Write mended copies of recordings, audit them, and say what could not be mended.
@@ -70,7 +74,7 @@ def fix(
             overrides, segment and segment_name(segment), domain and domain_name(domain), None, laws_version
         )
         inputs, reference = sources_of(paths, overrides), Reference(like, overrides) if like else None
-        fixed = output.fix(inputs, options, out, reference, force, parallel=True, progress=progress)
+        fixed = output.fix(inputs, options, out, reference, force, workers=workers, progress=progress)
     if as_json:
         say_json(fixed.to_dict())
     else:

@@ -8,6 +8,7 @@ import click
 
 from s2s_host._audit import pipeline
 from s2s_host._audit.sources import sources_of
+from s2s_host._audit.workers import ALL_CORES
 from s2s_host._cli.check_text import grouped, unused_lines
 from s2s_host._cli.options import domain_option, laws_option, reading_options, segment_option
 from s2s_host._cli.output import FAILED, OK, note, progress, refusing, say
@@ -59,7 +60,7 @@ def report(
         room = 0
         note(f"Warning: the report will have no zoom, since {lack}.")
     keep = partial(section, among=len(inputs.sources), sample_bytes=room)
-    results = pipeline.run(inputs, options, keep, parallel=True, progress=progress)
+    results = pipeline.run(inputs, options, keep, workers=ALL_CORES, progress=progress)
     sections = with_previews(results, overrides, partial(progress, label="Drawing the cures"))
     failures = results.unreadable
     for failure in grouped(failures):

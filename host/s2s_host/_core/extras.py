@@ -12,6 +12,7 @@ REQUIREMENTS = {
     "parquet": "pyarrow>=16",
     "mcap": "mcap>=1.1 rosbags>=0.10",
     "formats": "c3d>=0.6 edfio>=0.4.10 h5py>=3.10 mcap>=1.1 pyxdf>=1.17 rosbags>=0.10",
+    "dask": "distributed>=2024.8",
     "lsl": "pylsl>=1.17",
     "torch": "torch>=2.3",
 }

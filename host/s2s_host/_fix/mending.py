@@ -4,24 +4,24 @@ One fault may hide another, so the copy's audit starts the next round. A round t
 is taken back. Every copy is made afresh from its original, exactly as `repeat` makes it.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from s2s_host._audit import pipeline, trust
-from s2s_host._audit.pipeline import Audited, Failure, Options
+from s2s_host._audit.pipeline import Audited, Failure, Options, Progress, no_progress
 from s2s_host._audit.recording import audit, is_usable
 from s2s_host._audit.result import Audit, AuditSummary
 from s2s_host._audit.sources import Inputs
+from s2s_host._audit.workers import HERE, Memo, Workers
 from s2s_host._core.recording import Finding, Recording, at_most, is_forged
 from s2s_host._fix import copies
 from s2s_host._fix.proposal import Round, after, is_proven, may_be_mended, propose
 from s2s_host._fix.reference import Reference
 from s2s_host._io import Source, Unused, discovery, read
 from s2s_host._laws.versions import laws_of
-
-Progress = Callable[[Iterable[Any], int], Iterable[Any]]
 
 _MOST_ROUNDS = 3
 _TOLERATED_SHARE = 0.05  # of the windows, or one: a trimmed end moves every window's edges
@@ -38,7 +38,7 @@ class _Facts:
 class Mended:
     """One recording, and what has been done to it so far."""
 
-    place: int  # among the inputs. `source` may be a worker's copy of the one there
+    place: int  # among the inputs
     source: Source | Recording
     before: AuditSummary
     after: AuditSummary
@@ -94,13 +94,13 @@ def mend(
     reference: Reference | None = None,
     *,
     copy_sound: bool = True,
-    parallel: bool = False,
-    progress: Progress = lambda items, total: items,
+    workers: Workers = HERE,
+    progress: Progress = no_progress,
 ) -> Mending:
     """Writes the copies below `folder`. Without `copy_sound`, a body that needs no mending gets none."""
     # A copy is unsigned, and must be measured by the same laws as its original.
     options = replace(options, laws_version=laws_of(options.laws_version).version)
-    job = _Job(inputs, options, folder, reference, parallel, progress)
+    job = _Job(inputs, options, folder, reference, workers, progress)
     changed = job.propose()
     job.try_out(changed, set(job.mended) if copy_sound else changed)
     for _ in range(_MOST_ROUNDS - 1):
@@ -132,11 +132,11 @@ class _Job:
         options: Options,
         folder: Path,
         reference: Reference | None,
-        parallel: bool,
+        workers: Workers,
         progress: Progress,
     ) -> None:
         self._options, self._folder, self._reference = options, folder, reference
-        self._parallel, self._progress = parallel, progress
+        self._workers, self._progress = workers, progress
         self._bodies = pipeline.bodies_of(inputs.sources)
         results = self._audit(inputs.sources)
         self.unreadable = [one for one in results if isinstance(one, Failure)]
@@ -156,7 +156,7 @@ class _Job:
 
     def propose(self) -> set[int]:
         """Gives a further round to each recording that has something new to mend, and returns those."""
-        changed = set()
+        jobs = []
         for place, one in self.mended.items():
             done = {(own.code, own.channels) for own in (*one.masked, *one.taken_back)}
             applied = {own.code for own in one.applied}
@@ -167,9 +167,14 @@ class _Job:
             ]
             if findings and not one.refusal:
                 pooled = [own for own in findings if own not in self._audited[place].alone.findings]
-                if (proposal := propose(after(self._original(one), one.rounds), findings, pooled)).steps:
-                    one.rounds.append(proposal)
-                    changed.add(place)
+                jobs.append((one, findings, pooled))
+        changed = set()
+        for (one, *_), proposal in zip(
+            jobs, self._workers.light(partial(_proposal, self._options), jobs), strict=True
+        ):
+            if proposal.steps:
+                one.rounds.append(proposal)
+                changed.add(one.place)
         return changed
 
     def try_out(self, changed: set[int], to_copy: set[int]) -> None:
@@ -190,7 +195,7 @@ class _Job:
         last = one.rounds[-1]
         if one.copy and last.mended[1:] and now.alone.state != "ready":
             # A right correction can gain more than a wrong one beside it costs, so each is left out in turn.
-            before = after(self._original(one), one.rounds[:-1])
+            before = after(_original(one, self._options), one.rounds[:-1])
             for finding in filter(is_proven, last.mended):
                 others = [own for own in (*last.mended, *last.masked) if own is not finding]
                 without = audit(
@@ -214,59 +219,74 @@ class _Job:
     def _rewrite(self, places: set[int]) -> None:
         """Writes and audits the copies of these recordings, and of the sensors worn with them."""
         bodies = (body for body in self._bodies if not places.isdisjoint(body))
-        written = {
-            place: self._write(self.mended[place])
+        chosen = [
+            self.mended[place]
             for body in bodies
             for place in body
             if place in self.mended and not self._originals[place].kept.refusal
-        }
-        results = self._audit(list(written.values()))
-        for (place, copy), result in zip(written.items(), results, strict=True):
-            one = self.mended[place]
+        ]
+        written = self._workers.light(partial(_write, self._options, self._folder), chosen)
+        results = self._audit([copy for copy, _ in written])
+        for one, (copy, lineage), result in zip(chosen, written, results, strict=True):
+            place, one.lineage = one.place, lineage
             if isinstance(result, Failure):
                 one.copy, one.refusal = None, f"its copy could not be read back: {result.message}"
                 self._audited[place] = self._originals[place]
             else:
                 one.copy, one.refusal, self._audited[place] = copy, None, result
 
-    def _write(self, one: Mended) -> Source:
-        original = self._original(one)
-        mended, path = after(original, one.rounds or [Round()]), self._folder / one.relative
-        one.lineage = copies.lineage(one.source, original, self._options.overrides)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("wb") as file:
-            copies.write_copy(mended, copies.record_of(mended, one.lineage, one.rounds, one.body), file)
-        worn_as = (one.body["name"], one.body["sensor"]) if one.body else None
-        return Source(one.source.name, (path,), worn_as=worn_as, is_copy=True)
-
-    def _original(self, one: Mended) -> Recording:
-        """With what the flags say of it, and with what only its signatures showed, such as a lost window."""
-        recording, options = self._read(one.source), self._options
-        of_trust = [
-            replace(own, message=f"in the original, {own.message}", advice="See `check` of the original.")
-            for own in one.before.findings
-            if recording.provenance and own.code in (*trust.CODES, trust.UNKNOWN_KEY, "missing-windows")
-        ]
-        return replace(
-            recording,
-            segment=options.segment or recording.segment,
-            domain=options.domain or recording.domain,
-            known_faults=(*recording.known_faults, *of_trust),
-        )
-
     def _audit(self, sources: Sequence[Source | Recording]) -> list[Audited[_Facts] | Failure]:
         if not sources:
             return []
         return pipeline.audit_each(
-            sources, self._options, _facts, parallel=self._parallel, progress=self._progress
+            sources, self._options, _facts, workers=self._workers, memo=Memo("fix"), progress=self._progress
         )
 
     def _compared(self) -> dict[int, AuditSummary]:
         sources = [one.source for one in self._audited.values()]
         summaries = [one.summary for one in pipeline.compared(list(self._audited.values()))]
         if self._reference:
-            summaries = self._reference.compared(summaries, lambda number: self._read(sources[number]))
+            summaries = self._reference.compared(
+                summaries, lambda number: _read(sources[number], self._options)
+            )
         return dict(zip(self._audited, summaries, strict=True))
 
-    def _read(self, source: Source | Recording) -> Recording:
-        return read(source, self._options.overrides) if isinstance(source, Source) else source
+
+# These may run on a cluster.
+
+
+def _read(source: Source | Recording, options: Options) -> Recording:
+    return read(source, options.overrides) if isinstance(source, Source) else source
+
+
+def _proposal(options: Options, job: tuple[Mended, list[Finding], list[Finding]]) -> Round:
+    one, findings, pooled = job
+    return propose(after(_original(one, options), one.rounds), findings, pooled)
+
+
+def _write(options: Options, folder: Path, one: Mended) -> tuple[Source, copies.Record]:
+    """The copy, and its lineage."""
+    original = _original(one, options)
+    mended, path = after(original, one.rounds or [Round()]), folder / one.relative
+    lineage = copies.lineage(one.source, original, options.overrides)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("wb") as file:
+        copies.write_copy(mended, copies.record_of(mended, lineage, one.rounds, one.body), file)
+    worn_as = (one.body["name"], one.body["sensor"]) if one.body else None
+    return Source(one.source.name, (path,), worn_as=worn_as, is_copy=True), lineage
+
+
+def _original(one: Mended, options: Options) -> Recording:
+    """With what the flags say of it, and with what only its signatures showed, such as a lost window."""
+    recording = _read(one.source, options)
+    of_trust = [
+        replace(own, message=f"in the original, {own.message}", advice="See `check` of the original.")
+        for own in one.before.findings
+        if recording.provenance and own.code in (*trust.CODES, trust.UNKNOWN_KEY, "missing-windows")
+    ]
+    return replace(
+        recording,
+        segment=options.segment or recording.segment,
+        domain=options.domain or recording.domain,
+        known_faults=(*recording.known_faults, *of_trust),
+    )

@@ -9,11 +9,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from s2s_host._audit.pipeline import Options
+from s2s_host._audit.pipeline import Options, Progress, no_progress
 from s2s_host._audit.result import AuditSummary
 from s2s_host._audit.sources import Inputs
+from s2s_host._audit.workers import HERE, Workers
 from s2s_host._core.files import check_targets, write_all
-from s2s_host._fix.mending import Mended, Mending, Progress, mend, places_of
+from s2s_host._fix.mending import Mended, Mending, mend, places_of
 from s2s_host._fix.reference import Reference
 
 
@@ -66,14 +67,14 @@ def fix(
     reference: Reference | None,
     force: bool,
     *,
-    parallel: bool = False,
-    progress: Progress = lambda items, total: items,
+    workers: Workers = HERE,
+    progress: Progress = no_progress,
 ) -> Fixed:
     """Raises ValueError or OSError, and then leaves nothing behind."""
     targets = [out / path for path in places_of(inputs)]
     read = [*(path for one in inputs.sources for path in one.paths), *(reference.paths if reference else ())]
     with staging(out, targets, read, force) as scratch:
-        mending = mend(inputs, options, scratch, reference, parallel=parallel, progress=progress)
+        mending = mend(inputs, options, scratch, reference, workers=workers, progress=progress)
         if not mending.recordings:
             raise ValueError(mending.unreadable[0].message)
         place({out / one.relative: scratch / one.relative for one in mending.recordings if one.copy}, force)

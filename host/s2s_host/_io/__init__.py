@@ -11,7 +11,7 @@ from s2s_host._core.signals import Signals
 from s2s_host._io.archives import is_folder, seen_through
 from s2s_host._io.columns import matching_sensor
 from s2s_host._io.contents import Examiner
-from s2s_host._io.described import Plan, completed, plan
+from s2s_host._io.described import Plan, completed, label_table_of, plan
 from s2s_host._io.discovery import KEYPOINTS, discover, emg_beside
 from s2s_host._io.foreign import read_foreign
 from s2s_host._io.formats import read_table, with_context
@@ -19,11 +19,22 @@ from s2s_host._io.keypoint_columns import keypoint_columns
 from s2s_host._io.keypoints import read_keypoints
 from s2s_host._io.layouts import Layout, find_layout
 from s2s_host._io.lookup import Lookup
+from s2s_host._io.readers.exports import sidecar
 from s2s_host._io.request import Found, Overrides, Source, Unused, flag
 from s2s_host._io.signed import is_ours, read_signed
 from s2s_host._io.text import head_of
 
-__all__ = ["Found", "Overrides", "Source", "Unused", "discover", "read", "read_one", "read_signals"]
+__all__ = [
+    "Found",
+    "Overrides",
+    "Source",
+    "Unused",
+    "discover",
+    "files_behind",
+    "read",
+    "read_one",
+    "read_signals",
+]
 
 
 def read(source: Source, overrides: Overrides, segment: str | None = None) -> Recording:
@@ -58,6 +69,12 @@ def read(source: Source, overrides: Overrides, segment: str | None = None) -> Re
         return completed(with_context(recording, [layout.table for layout in layouts], overrides), planned)
     except MemoryError:
         raise ValueError(f"{source.name} does not fit in this computer's memory: split it") from None
+
+
+def files_behind(source: Source, overrides: Overrides) -> list[Path]:
+    """Every file that `read` opens for it. Its description is part of the source itself."""
+    others = [*map(sidecar, source.paths), label_table_of(plan(source, overrides))]
+    return [*source.paths, *filter(None, others)]
 
 
 def read_one(paths: Sequence[Path], overrides: Overrides, segment: str | None = None) -> Recording:

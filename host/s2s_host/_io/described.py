@@ -1,6 +1,7 @@
 """Applies a dataset's description and its path pattern to one recording, before and after it is read."""
 
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from s2s_host._core.names import segment_name
 from s2s_host._core.recording import Annotation, Recording
@@ -123,16 +124,21 @@ def completed(recording: Recording, planned: Plan) -> Recording:
     )
 
 
+def label_table_of(planned: Plan) -> Path | None:
+    source = planned.source
+    if not (planned.labels.table and source.described):
+        return None
+    return source.described.label_table(source.paths[0], _all_fields(source, planned.fields))
+
+
 def _annotations(recording: Recording, planned: Plan, notes: list[str]) -> list[Annotation]:
     source, table = planned.source, planned.labels.table
     if table and source.described:
-        fields = _all_fields(source, planned.fields)
-        path = source.described.label_table(source.paths[0], fields)
-        if path is None:
+        if (path := label_table_of(planned)) is None:
             raise ValueError(
                 f"{source.paths[0]}: its label table, {table.file}, is neither beside nor above it"
             )
-        return annotations_from(path, table, fields, recording, notes)
+        return annotations_from(path, table, _all_fields(source, planned.fields), recording, notes)
     if "label" in planned.fields and not planned.labels.column:
         if recording.provenance:
             return labelled_by_path(recording, planned.fields["label"], duration_s(recording), notes)

@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 from s2s_host._audit import pipeline
 from s2s_host._audit.chain import Chain
 from s2s_host._audit.clock import gaps
+from s2s_host._audit.cores import in_parallel
 from s2s_host._audit.drift import Take
 from s2s_host._audit.emg.measures import ChannelQuality
 from s2s_host._audit.result import Audit
-from s2s_host._audit.workers import in_parallel
 from s2s_host._core.provenance import Header, Status, Summary
 from s2s_host._core.recording import STATES, Finding, Provenance, Span, State, Window
 from s2s_host._core.signals import IMU_CHANNELS

@@ -2,18 +2,18 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from numbers import Integral, Real
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from s2s_host._audit import pipeline
 from s2s_host._audit.policy import Policy
 from s2s_host._audit.sources import Inputs
+from s2s_host._audit.workers import HERE, Memo, Workers
 from s2s_host._core.words import command_line, counted, duration
 from s2s_host._fix.mending import Mending, mend
 from s2s_host._io import Source
@@ -21,7 +21,17 @@ from s2s_host._io.column_names import metadata_key
 from s2s_host._laws.sequence import WINDOW_S
 from s2s_host._training.placing import Loaded, Omitted, Placed, Shape
 from s2s_host._training.splits import chosen_splits, named, stated_splits
-from s2s_host._training.takes import EMG, IMU, Stored, Take, store, takes_of, weighted_median
+from s2s_host._training.takes import (
+    EMG,
+    IMU,
+    Stored,
+    Take,
+    restored,
+    store,
+    takes_of,
+    weighted_median,
+    with_content,
+)
 
 MOST_BYTES = 16 << 30  # of samples and masks
 MOST_WINDOWS = 5_000_000
@@ -112,18 +122,19 @@ def plan(
     settings: Settings,
     scratch: Path,
     *,
-    parallel: bool = False,
-    progress: Callable[[Iterable[Any], int], Iterable[Any]] = lambda items, total: items,
+    workers: Workers = HERE,
+    progress: pipeline.Progress = pipeline.no_progress,
 ) -> Plan:
     """The samples wait in the folder `scratch`, and only one take's are in memory at a time."""
     mending = None
     if settings.fix:
         mending = mend(
-            inputs, options, scratch / "mended", copy_sound=False, parallel=parallel, progress=progress
+            inputs, options, scratch / "mended", copy_sound=False, workers=workers, progress=progress
         )
         inputs = mending.in_place_of(inputs)
     keep = partial(store, folder=scratch)
-    results = pipeline.run(inputs, options, keep, parallel=parallel, progress=progress)
+    memo = Memo("dataset", with_content, partial(restored, folder=scratch))
+    results = pipeline.run(inputs, options, keep, workers=workers, memo=memo, progress=progress)
     if not results.recordings:
         raise ValueError(results.unreadable[0].message if results.unreadable else "no recording was given")
     takes = takes_of(results.recordings)

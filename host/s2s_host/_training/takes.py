@@ -5,7 +5,7 @@ import pickle
 import tempfile
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -74,6 +74,18 @@ def store(audit: Audit, folder: Path) -> Stored:
     metadata = {str(key): str(value) for key, value in recording.metadata.items()}
     board = recording.provenance.key_name if recording.provenance else None
     return Stored(Path(file.name), streams, recording.origin_ns, recording.annotations, metadata, board)
+
+
+def with_content(stored: Stored) -> tuple[Stored, bytes]:
+    """For the cache, which outlives the scratch folder."""
+    return stored, stored.path.read_bytes()
+
+
+def restored(cached: tuple[Stored, bytes], folder: Path) -> Stored:
+    stored, content = cached
+    with tempfile.NamedTemporaryFile(dir=folder, delete=False) as file:
+        file.write(content)
+    return replace(stored, path=Path(file.name))
 
 
 @dataclass(frozen=True)

@@ -90,7 +90,7 @@ class Twin:
     def _call(self, name: str, size: int, *arguments: object) -> Floats:
         results = (ctypes.c_double * size)()
         getattr(self._library, name)(*arguments, results)
-        return np.frombuffer(results)
+        return np.frombuffer(memoryview(results))
 
 
 def installed() -> Twin | None:
