@@ -17,7 +17,8 @@ async function serve() {
     const [slices, hex] = line.split(' ');
     pico.write(Buffer.from(hex, 'hex'));
     for (let slice = 0; slice < Number(slices) && !serial; slice++) pico.run(SLICE_NANOS);
-    console.log(JSON.stringify({ serial, notes, total: pico.cycles, busy: pico.busyCycles, bus: pico.heldCycles }));
+    const { cycles: total, busyCycles: busy, busCycles: bus, flashCycles: flash } = pico;
+    console.log(JSON.stringify({ serial, notes, total, busy, bus, flash }));
   }
 }
 

@@ -24,7 +24,12 @@ class Step:
     notes: list[tuple[int, int]]  # the total count and the value, for each `cycles.note`
     total: int
     busy: int  # the core was running code
-    bus: int  # the core was waiting for I2C
+    bus: int  # the core was awake during an I2C transfer
+    flash: int  # the core was waiting for flash
+
+    @property
+    def awake(self) -> int:
+        return self.busy + self.bus + self.flash
 
 
 @contextmanager

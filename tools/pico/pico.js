@@ -2,6 +2,7 @@
 import { RP2040, USBCDC } from 'rp2040js';
 import { installCounters } from './counters.js';
 import { answerForCore1, correctAdc, correctI2c } from './errata.js';
+import { createFlashCache } from './flash-cache.js';
 import { Profiler } from './profiler.js';
 import { installRom } from './rom.js';
 import { createFastPath } from './thumb.js';
@@ -9,18 +10,22 @@ import { FLASH_BASE } from './uf2.js';
 
 const NANOS_PER_CYCLE = 8; // 125 MHz
 const WATCHDOG = 0x40058;
+const I2C_IDLE = 0;
 const DTR_AND_RTS = 3;
 const SETUP_NANOS = 3e6; // ample for the board to take in a USB control request
 const ignore = () => {};
 const fail = (part, message) => { throw new Error(`${part}: ${message}`); };
 
 export class Pico {
-  /** Cycles in which the core was awake, over all resets. */
+  // Each cycle, over all resets, is of one of these four kinds. The core is awake in the first three.
+  /** Running code. */
   busyCycles = 0;
-  /** Cycles skipped in WFE or WFI. */
+  /** The same while an I2C transfer is under way, which is nearly all waiting for it. */
+  busCycles = 0;
+  /** Waiting for flash, after a miss of its cache. */
+  flashCycles = 0;
+  /** Asleep in WFE or WFI. */
   idleCycles = 0;
-  /** Cycles that the core spent waiting for the I2C bus. See `hold`. */
-  heldCycles = 0;
   /** Is told of each word that a script writes to the counters. */
   onNote = ignore;
   /** Receives what the board writes to USB serial. */
@@ -30,7 +35,6 @@ export class Pico {
 
   #rom; #wire; #cdc; #runFast; #profiler; #connected; #resetDue; #dtr; #settledNanos;
   #input = Buffer.alloc(0);
-  #owedCycles = 0;
 
   /** `wire(mcu, pico)` attaches sensors. It runs again after a reset, which makes a new `mcu`. */
   constructor(flash, romBytes, wire = ignore) {
@@ -39,35 +43,32 @@ export class Pico {
     this.#powerUp(flash);
   }
 
-  get cycles() { return this.busyCycles + this.idleCycles + this.heldCycles; }
+  get cycles() { return this.busyCycles + this.busCycles + this.flashCycles + this.idleCycles; }
   /** Unlike `mcu.clock.nanos`, this runs on through a reset. */
   get nanos() { return this.cycles * NANOS_PER_CYCLE; }
 
   /** Queues bytes for the board's USB serial. */
   write(bytes) { this.#input = Buffer.concat([this.#input, bytes]); }
 
-  /** Stops the core for a while, as a blocking transfer does. Timers and DMA run on. */
-  hold(nanos) { this.#owedCycles += Math.ceil(nanos / NANOS_PER_CYCLE); }
-
   /** Advances emulated time. Queued input is handed over between calls, so keep them near 1 ms. */
   run(nanos) {
     this.#feedSerial();
-    const { core, clock } = this.mcu;
+    const { core, clock, i2c: [i2c] } = this.mcu;
     const end = clock.nanos + nanos;
     while (clock.nanos < end && !this.#resetDue) {
       const until = Math.min(end, clock.nextAlarm?.nanos ?? end);
       const budget = Math.min(Math.ceil((until - clock.nanos) / NANOS_PER_CYCLE), 1 << 24) | 0;
       if (core.interruptsUpdated && core.checkForInterrupts()) core.waiting = false;
       let cycles = budget;
-      if (this.#owedCycles) {
-        cycles = Math.min(budget, this.#owedCycles);
-        this.#owedCycles -= cycles;
-        this.heldCycles += cycles;
-      } else if (core.waiting) {
+      if (core.waiting) {
         this.idleCycles += cycles;
       } else {
+        const onBus = i2c.state !== I2C_IDLE;
         cycles = this.#profiler.watching ? this.#runWatched() : this.#runFast(budget) || core.executeInstruction();
-        this.busyCycles += cycles;
+        if (onBus) this.busCycles += cycles;
+        else this.busyCycles += cycles;
+        this.flashCycles += this.#runFast.stalled;
+        cycles += this.#runFast.stalled;
       }
       clock.tick(cycles * NANOS_PER_CYCLE);
     }
@@ -133,7 +134,7 @@ export class Pico {
       this.#lineChanged(true); // rp2040js raises DTR unasked
     };
     this.#cdc.onSerialData = (bytes) => this.onSerial(Buffer.from(bytes));
-    this.#runFast = createFastPath(mcu);
+    this.#runFast = createFastPath(mcu, createFlashCache());
     this.#wire(mcu, this);
   }
 }

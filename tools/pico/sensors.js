@@ -3,35 +3,32 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Ads129x } from './ads129x.js';
+import { wireI2c } from './i2c.js';
 import { Mpu6050 } from './mpu6050.js';
 
 const ADDRESS = 0x68, SDA = 4, SCL = 5;
-const BYTE_BITS = 9, START_AND_STOP_BITS = 2;
 
-/** `spend(bits)` is told of the clock periods that each step of a transfer takes. */
-function wireImu(mcu, chip, spend) {
+function wireImu(mcu, chip, busHz) {
   for (const pin of [SDA, SCL]) mcu.gpio[pin].setInputValue(true); // the pull-ups
-  const [i2c] = mcu.i2c;
   let register = 0, addressed = false;
-  i2c.onConnect = (address) => {
-    addressed = false;
-    chip.catchUp();
-    spend(BYTE_BITS + START_AND_STOP_BITS);
-    i2c.completeConnect(address === ADDRESS);
-  };
-  i2c.onWriteByte = (byte) => {
-    if (addressed) chip.write(register, byte);
-    register = addressed ? chip.after(register) : byte;
-    addressed = true;
-    spend(BYTE_BITS);
-    i2c.completeWrite(true);
-  };
-  i2c.onReadByte = () => {
-    const byte = chip.read(register);
-    register = chip.after(register);
-    spend(BYTE_BITS);
-    i2c.completeRead(byte);
-  };
+  wireI2c(mcu, {
+    connect(address) {
+      addressed = false;
+      chip.catchUp();
+      return address === ADDRESS;
+    },
+    write(byte) {
+      if (addressed) chip.write(register, byte);
+      register = addressed ? chip.after(register) : byte;
+      addressed = true;
+      return true;
+    },
+    read() {
+      const byte = chip.read(register);
+      register = chip.after(register);
+      return byte;
+    },
+  }, busHz);
 }
 
 function wireEmg({ adc }, rows, feed, now) {
@@ -61,7 +58,7 @@ export function createSensors(folder, busHz = Infinity) {
   return (mcu, pico) => {
     ({ clock } = mcu);
     resetNanos = pico.nanos;
-    wireImu(mcu, chip, (bits) => pico.hold((bits * 1e9) / busHz));
+    wireImu(mcu, chip, busHz);
     wireEmg(mcu, emg, feed, now);
     if (ads) ads.wire(mcu);
   };

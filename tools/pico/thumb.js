@@ -10,16 +10,24 @@ const SP = 13, LR = 14, PC = 15;
 const STR = 0, STRH = 1, STRB = 2, LDRSB = 3, LDR = 4, LDRH = 5, LDRB = 6, LDRSH = 7;
 const SEV = 0xbf40;
 
-/** Returns run(budget): executes until `budget` cycles are used or it must stop; gives cycles used. */
-export function createFastPath(mcu) {
+/**
+ * Returns run(budget): executes until `budget` cycles are used or it must stop; gives cycles used.
+ * The waits for flash, by `stallAt(address)`, count against the budget, and are given apart in `run.stalled`.
+ */
+export function createFastPath(mcu, stallAt = () => 0) {
   const { core, sram: ram8, flash: flash8, flash16 } = mcu;
   const r = new Int32Array(core.registers.buffer);
   const ram16 = new Uint16Array(ram8.buffer), ram32 = new Int32Array(ram8.buffer);
   const flash32 = new Int32Array(flash8.buffer), rom16 = new Uint16Array(mcu.bootrom.buffer);
 
+  let stalled = 0;
+
   /** The halfword at an address, or -1 where code cannot live. */
   function fetch(address) {
-    if ((address - FLASH_BASE) >>> 0 < FLASH_BYTES) return flash16[(address - FLASH_BASE) >> 1];
+    if ((address - FLASH_BASE) >>> 0 < FLASH_BYTES) {
+      stalled += stallAt(address);
+      return flash16[(address - FLASH_BASE) >> 1];
+    }
     if ((address - RAM_BASE) >>> 0 < RAM_BYTES) return ram16[(address - RAM_BASE) >> 1];
     return address >>> 0 < ROM_BYTES ? rom16[address >> 1] : -1;
   }
@@ -31,6 +39,7 @@ export function createFastPath(mcu) {
       at = (address - FLASH_BASE) | 0;
       if (kind < LDRSB || at >>> 0 >= FLASH_BYTES) return false;
       m8 = flash8; m16 = flash16; m32 = flash32;
+      stalled += stallAt(address);
     }
     switch (kind) {
       case STR: if (at & 3) return false; m32[at >> 2] = r[rt]; break;
@@ -52,7 +61,8 @@ export function createFastPath(mcu) {
   return function run(budget) {
     let pc = r[PC] & ~1, cycles = 0;
     let n = core.N, z = core.Z, c = core.C, v = core.V;
-    stop: while (cycles < budget) {
+    stalled = 0;
+    stop: while (cycles + stalled < budget) {
       const op = fetch(pc);
       const rd = op & 7, rm = (op >> 3) & 7, rh = (op >> 8) & 7, imm5 = (op >> 6) & 31;
       // A case leaves by one of four labels, to share the work that follows that label's block.
@@ -193,6 +203,7 @@ export function createFastPath(mcu) {
       pc = next; cycles++;
     }
     r[PC] = pc; core.N = n; core.Z = z; core.C = c; core.V = v;
+    run.stalled = stalled;
     return cycles;
   };
 }
