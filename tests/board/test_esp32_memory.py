@@ -98,7 +98,7 @@ def test_flash_counts_each_block_once_and_refuses_with_the_arithmetic():
     )
     assert probe.room_bytes == FREE_BYTES + 23_552 + 14_336 + 9728 - 4000
     budget.check_heap(ESP32, probe.room_bytes, thumb=False)
-    needed = budget.heap_bytes(ESP32) + 44_000
+    needed = budget.heap_bytes(ESP32) + 44_400
     with pytest.raises(UnusableBoard, match=f"= {needed} B, and {FREE_BYTES} B are free"):
         budget.check_heap(ESP32, bare.room_bytes, thumb=False)
     with pytest.raises(UnusableBoard, match="does not fit"):

@@ -71,21 +71,23 @@ def add_jumps(steps: ptr32, count: int, sizes: ptr32, jumps: ptr32):
 
     The second term is small on a ramp, and the third on a spike. Steps have 23 bits, so nothing passes 25.
     """
-    for i in range(count):
-        own = steps[i]
-        size = own if own > 0 else 0 - own
-        sizes[i] += size
-        if i >= _REACH and i < count - _REACH:
-            around = steps[i - 1] + steps[i + 1]
+    end = count - _REACH
+    while count:  # backwards, since viper keeps its first two arguments in registers
+        count -= 1
+        own = steps[count]
+        size = 0 - own if own >> 31 else own
+        sizes[count] += size
+        if count >= _REACH and count < end:
+            around = steps[count - 1] + steps[count + 1]
             other = own - (around >> 1)
-            if other < 0:
+            if other >> 31:
                 other = 0 - other
             if other < size:
                 size = other
             other = own + around
-            if other < 0:
+            if other >> 31:
                 other = 0 - other
-            jumps[i] += other if other < size else size
+            jumps[count] += other if other < size else size
 
 
 @micropython.viper

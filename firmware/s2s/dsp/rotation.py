@@ -21,6 +21,7 @@ _WIRING_Y = const(1)
 _WIRING_Z = const(2)
 _WIRING_SIGNS = const(3)
 
+_ITEM_BYTES = const(4)
 _ONE_Q15 = const(1 << 15)
 # What is added before a shift by so many bits, to round to the nearest.
 _ROUND_11 = const(1 << 10)
@@ -43,7 +44,7 @@ _SIN_7 = const(104)  # Q19
 _SIN_9 = const(3)  # Q20
 
 # The trends that `detrend` removes are orthogonal: a constant, the line 2i - 63, and (line² - 1365) / 4.
-_LINE_START = const(1 - STEPS)
+_LINE_START = const(1 - STEPS)  # for the assembly twin
 _LINE_MEAN_SQUARE = const((STEPS * STEPS - 1) // 3)
 _TILT_GAIN = const(3)  # 2^18 / Σ line²
 WHOLE_BEND = const(1442)  # 2^33 / Σ parabola²
@@ -167,17 +168,19 @@ def velocity(rows: ptr32, gravity: ptr32):
     `gravity` gets g. f has 20 bits, so v has at most 26.
     """
     for axis in range(3):
-        first = axis * STEPS
         mean = STEPS >> 1
-        for i in range(first, first + STEPS):
+        i = STEPS
+        while i:
+            i -= 1
             mean += rows[i]
         mean >>= 6
         gravity[axis] = mean
         running = 0
-        for i in range(first, first + STEPS):
-            value = rows[i] - mean
-            rows[i] = running + value
-            running += 2 * value
+        for _ in range(STEPS):
+            value = rows[0] - mean
+            rows[0] = running + value
+            running += value << 1
+            rows = ptr32(uint(rows) + _ITEM_BYTES)
 
 
 @micropython.viper
@@ -188,22 +191,30 @@ def detrend(rows: ptr32, count: int, bend_gain: int):
     The line has length 296 and the parabola 2441, so their sums with x stay under 2^23.2 and 2^26.3.
     Those are then multiplied by 3, and by at most 1442 / 64.
     """
-    for first in range(0, count * STEPS, STEPS):
+    for _ in range(count):
         mean = STEPS >> 1
         tilt = 0
         bend = 0
-        line = _LINE_START
-        for i in range(first, first + STEPS):
-            value = rows[i]
+        # The line is odd and the parabola even, so each item goes with its mirror image, `line` items on.
+        first = rows
+        line = STEPS + 1
+        while line > 1:
+            line -= 2
+            value = rows[line] + rows[0]
             mean += value
-            tilt += value * line
-            bend += value * ((line * line - _LINE_MEAN_SQUARE) >> 2)
-            line += 2
+            tilt += (rows[line] - rows[0]) * line
+            bend += ((line * line - _LINE_MEAN_SQUARE) >> 2) * value
+            rows = ptr32(uint(rows) + _ITEM_BYTES)
         # The sums become factors in Q12. The mean carries the half that rounds the last shift.
         mean <<= 6
         tilt = (_TILT_GAIN * tilt + 32) >> 6
         bend = ((bend >> 6) * bend_gain + _ROUND_15) >> 15
-        line = _LINE_START
-        for i in range(first, first + STEPS):
-            rows[i] -= (mean + tilt * line + bend * ((line * line - _LINE_MEAN_SQUARE) >> 2)) >> 12
-            line += 2
+        rows = first
+        line = STEPS + 1
+        while line > 1:
+            line -= 2
+            value = ((line * line - _LINE_MEAN_SQUARE) >> 2) * bend + mean
+            rows[0] -= (value - tilt * line) >> 12
+            rows[line] -= (value + tilt * line) >> 12
+            rows = ptr32(uint(rows) + _ITEM_BYTES)
+        rows = ptr32(uint(first) + _ITEM_BYTES * STEPS)

@@ -13,6 +13,7 @@ AXES = const(6)  # counts in a row of the IMU's samples: ax, ay, az, gx, gy, gz
 _ZERO = const(32768)
 _LOST = const(32768)  # -32768, as an unsigned load gives it
 _POINTS = const(128)  # in a window
+_ITEM_BYTES = const(4)
 CHANNEL_BITS = const(3)  # of a layout for `fill_emg`
 
 # The fields of a plan for `gather`. The assembly twin reads them in this order.
@@ -57,15 +58,21 @@ def fill_emg(target: ptr16, source: ptr16, rows: int, layout: int) -> int:
     at = 0
     lost = 0
     value = 0
-    for i in range(rows):
-        if source[at] == _LOST:
-            lost += 1
-        else:
+    while lost < rows and source[at] == _LOST:  # these take the first value that there is
+        lost += 1
+        at += channels
+    if lost < rows:
+        value = source[at + channel] ^ _ZERO
+    lost = 0
+    at = 0
+    i = 0
+    while i < rows:
+        if source[at] ^ _LOST:
             value = source[at + channel] ^ _ZERO
-            if lost == i:
-                for earlier in range(i):
-                    target[earlier] = value
+        else:
+            lost += 1
         target[i] = value
+        i += 1
         at += channels
     return lost
 
@@ -78,16 +85,21 @@ def gather(target: ptr32, source: ptr16, first: int, plan: ptr32):
     low byte and the rest are multiplied apart, and neither product passes 2^30.
     """
     step = plan[_STEP]
-    span = AXES * plan[_BLOCK]
+    span = AXES * (plan[_BLOCK] - 1)  # from a block's first count to its last
     zero = _ZERO * plan[_BLOCK]
     gain = plan[_GAIN]
     shift = plan[_SHIFT]
     half = (1 << shift) >> 1
-    for i in range(plan[_COUNT]):
-        value = 0 - zero
-        for at in range(first, first + span, AXES):
-            value += source[at]
-        target[i] = ((value >> 8) * gain + (((value & 255) * gain) >> 8) + half) >> shift
+    count = plan[_COUNT]
+    while count:
+        count -= 1
+        value = source[first] - zero
+        at = span
+        while at:
+            value += source[first + at]
+            at -= AXES
+        target[0] = ((value >> 8) * gain + (((value & 255) * gain) >> 8) + half) >> shift
+        target = ptr32(uint(target) + _ITEM_BYTES)
         first += step
 
 
@@ -153,8 +165,9 @@ def flat_samples(source: ptr16, count: int, resting: int) -> int:
     """The longest run of samples that repeat the one before, other than at the value `resting`."""
     longest = 0
     run = 0
-    for i in range(1, count):
-        if source[i] != source[i - 1] or source[i] == resting:
+    while count > 1:
+        count -= 1
+        if source[count] != source[count - 1] or source[count] == resting:
             run = 0
         else:
             run += 1
@@ -173,8 +186,8 @@ def rectify(target: ptr32, source: ptr16, count: int, level: int):
     for point in range(_POINTS):
         stop = ((point + 1) * count) >> 7
         added = 0
-        for i in range(start, stop):
-            value = (source[i] << 8) - level
+        while start < stop:
+            value = (source[start] << 8) - level
             added += value if value > 0 else 0 - value
+            start += 1
         target[point] = added
-        start = stop

@@ -12,7 +12,7 @@ def muldiv(a: int, b: int, c: int) -> int:
 
     A long product is built bit by bit, with a remainder under c, so nothing passes 2^31.
     """
-    if a < 1 << 15 and b < 1 << 15:
+    if not (a | b) >> 15 or not (a >> 20 | b >> 10):  # the product has 30 bits at most
         whole = (a * b + (c >> 1)) // c
         return whole if whole < _MOST else _MOST
     quotient = a // c

@@ -2,6 +2,9 @@
 
 Products are taken only of rows scaled by `normalise` to a length of at most UNIT. By Cauchy and Schwarz
 their sums stay under 2^30, which is still a small integer. A target may be its own source.
+
+The busiest kernels take four items a turn, and then the rest. Viper loads at a constant index with one
+instruction, but a turn of a `for` loop costs it about twenty, and a turn of a `while` loop ten.
 """
 # mypy: allow-untyped-defs, allow-incomplete-defs
 
@@ -28,6 +31,8 @@ _EIGHTS = const(9)
 LOWER_TRIANGLE = const(0)  # as `b_rows`: row i of a meets only rows 0 to i of b
 
 _ITEM_BYTES = const(4)
+_FOUR_ITEMS = const(4 * _ITEM_BYTES)
+_LARGEST_ROOT = const(30_000)  # beyond that of three squares of 14 bits, and its own square fits
 
 
 def dots_plan(
@@ -89,26 +94,49 @@ def norm(row: ptr32, count: int) -> int:
 
     Items are first shifted down to 10 bits, so that up to 2047 squares fit.
     """
-    value = 0
     bits = 0
+    first = row
+    whole = count
+    # x ^ 2x has its highest bit just above the highest that differs from the sign.
+    while count >= 4:
+        bits = (
+            (row[0] << 1 ^ row[0])
+            | (row[1] << 1 ^ row[1])
+            | (row[2] << 1 ^ row[2])
+            | (row[3] << 1 ^ row[3])
+            | bits
+        )
+        row = ptr32(uint(row) + _FOUR_ITEMS)
+        count -= 4
     for i in range(count):
-        value = row[i]
-        bits |= value ^ (value >> 31)
+        bits |= row[i] << 1 ^ row[i]
+    row = first
+    count = whole
     shift = 0
-    while bits >> shift >= 1 << 10:
+    bits = (bits >> 11) & 0x1FFFFF
+    while bits:
+        bits >>= 1
         shift += 1
     half = (1 << shift) >> 1
     square = 0
+    while count >= 4:
+        a = (row[0] + half) >> shift
+        b = (row[1] + half) >> shift
+        c = (row[2] + half) >> shift
+        d = (row[3] + half) >> shift
+        square = a * a + b * b + c * c + d * d + square
+        row = ptr32(uint(row) + _FOUR_ITEMS)
+        count -= 4
     for i in range(count):
-        value = (row[i] + half) >> shift
-        square += value * value
+        a = (row[i] + half) >> shift
+        square += a * a
     # Take back what shift there is room for, then find the root as `scalar.root` does.
     while shift and square < 1 << 28:
         square <<= 2
         shift -= 1
     result = 0
-    bit = 1
-    while bit <= square >> 2:
+    bit = 1 << 28
+    if square >> 30:
         bit <<= 2
     while bit:
         if square >= result + bit:
@@ -134,8 +162,17 @@ def normalise(target: ptr32, source: ptr32, count: int, length: int):
     half = (1 << down) >> 1
     length = ((length + half) >> down) << up
     gain = (((UNIT << 15) + (length >> 1)) // length) << up
+    to_nearest = 1 << 14
+    while count >= 4:
+        target[0] = (((source[0] + half) >> down) * gain + to_nearest) >> 15
+        target[1] = (((source[1] + half) >> down) * gain + to_nearest) >> 15
+        target[2] = (((source[2] + half) >> down) * gain + to_nearest) >> 15
+        target[3] = (((source[3] + half) >> down) * gain + to_nearest) >> 15
+        target = ptr32(uint(target) + _FOUR_ITEMS)
+        source = ptr32(uint(source) + _FOUR_ITEMS)
+        count -= 4
     for i in range(count):
-        target[i] = (((source[i] + half) >> down) * gain + (1 << 14)) >> 15
+        target[i] = (((source[i] + half) >> down) * gain + to_nearest) >> 15
 
 
 @micropython.viper
@@ -151,9 +188,24 @@ def total(row: ptr32, count: int) -> int:
 def centre(target: ptr32, source: ptr32, count: int) -> int:
     """target[i] = source[i] - mean, and return the mean. The sum must fit: 384 items of 22 bits do."""
     mean = count >> 1
-    for i in range(count):
+    first = source
+    for i in range(count & -4, count):
         mean += source[i]
+    fours = count >> 2
+    while fours:
+        fours -= 1
+        mean = source[0] + source[1] + source[2] + source[3] + mean
+        source = ptr32(uint(source) + _FOUR_ITEMS)
     mean //= count
+    source = first
+    while count >= 4:
+        target[0] = source[0] - mean
+        target[1] = source[1] - mean
+        target[2] = source[2] - mean
+        target[3] = source[3] - mean
+        target = ptr32(uint(target) + _FOUR_ITEMS)
+        source = ptr32(uint(source) + _FOUR_ITEMS)
+        count -= 4
     for i in range(count):
         target[i] = source[i] - mean
     return mean
@@ -169,23 +221,47 @@ def offset(target: ptr32, source: ptr32, count: int, amount: int):
 @micropython.viper
 def clear(row: ptr32, start: int, stop: int, rows: int):
     """Zero the items from `start` to before `stop`, in each of `rows` rows that lie ROW apart."""
-    for first in range(0, rows * ROW, ROW):
-        for i in range(first + start, first + stop):
+    while rows:
+        rows -= 1
+        i = rows * ROW + start
+        end = rows * ROW + stop
+        while i < end:
             row[i] = 0
+            i += 1
 
 
 @micropython.viper
 def differences(target: ptr32, source: ptr32, count: int, gap: int):
     """target[i] = source[i + gap] - source[i], which adds one bit."""
+    later = ptr32(uint(source) + _ITEM_BYTES * gap)
+    while count >= 4:
+        target[0] = later[0] - source[0]
+        target[1] = later[1] - source[1]
+        target[2] = later[2] - source[2]
+        target[3] = later[3] - source[3]
+        target = ptr32(uint(target) + _FOUR_ITEMS)
+        source = ptr32(uint(source) + _FOUR_ITEMS)
+        later = ptr32(uint(later) + _FOUR_ITEMS)
+        count -= 4
     for i in range(count):
-        target[i] = source[i + gap] - source[i]
+        target[i] = later[i] - source[i]
 
 
 @micropython.viper
 def pair_sums(target: ptr32, source: ptr32, count: int, gap: int):
     """target[i] = source[i + gap] + source[i], which adds one bit."""
+    later = ptr32(uint(source) + _ITEM_BYTES * gap)
+    while count >= 4:
+        target[0] = later[0] + source[0]
+        target[1] = later[1] + source[1]
+        target[2] = later[2] + source[2]
+        target[3] = later[3] + source[3]
+        target = ptr32(uint(target) + _FOUR_ITEMS)
+        source = ptr32(uint(source) + _FOUR_ITEMS)
+        later = ptr32(uint(later) + _FOUR_ITEMS)
+        count -= 4
     for i in range(count):
-        target[i] = source[i + gap] + source[i]
+        target[i] = later[i] + source[i]
 
 
 @micropython.viper
@@ -208,31 +284,30 @@ def lengths(target: ptr32, axes: ptr32, count: int):
 
     Items have up to 29 bits. They are first shifted down to 14, so that three squares fit.
     """
-    square = 0
     bits = 0
     for i in range(count):
-        for at in range(i, 3 * ROW, ROW):
-            square = axes[at]
-            bits |= square ^ (square >> 31)
+        x = axes[i]
+        y = axes[i + ROW]
+        z = axes[i + 2 * ROW]
+        bits = (x ^ (x >> 31)) | (y ^ (y >> 31)) | (z ^ (z >> 31)) | bits
     shift = 0
     while bits >> shift >= 1 << 14:
         shift += 1
     half = (1 << shift) >> 1
+    root = 0
     for i in range(count):
         x = (axes[i] + half) >> shift
         y = (axes[i + ROW] + half) >> shift
         z = (axes[i + 2 * ROW] + half) >> shift
         square = x * x + y * y + z * z
-        # The root, as `scalar.root` finds it.
-        result = 0
-        bit = 1 << 28
-        while bit:
-            if square >= result + bit:
-                square -= result + bit
-                result += bit << 1
-            result >>= 1
-            bit >>= 2
-        target[i] = (result + 1 if square > result else result) << shift
+        # Heron's method, from the last item's root. After one step it is never below the whole root.
+        root += 1
+        root = (root + square // root) >> 1
+        if root > _LARGEST_ROOT:
+            root = _LARGEST_ROOT
+        while root * root > square:
+            root = (root + square // root) >> 1
+        target[i] = (root + 1 if square - root * root > root else root) << shift
 
 
 @micropython.viper

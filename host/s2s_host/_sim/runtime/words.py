@@ -11,7 +11,7 @@ SIGN = 1 << 31
 MASK = (1 << 32) - 1
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Address:
     """A pointer cast to an integer, as in `ptr32(uint(table) + 4 * row)`."""
 
@@ -47,6 +47,10 @@ def ptr16(target: Any) -> Any:
 def ptr32(target: Any) -> Any:
     if type(target) is array and target.typecode == "i":
         return target  # making a view costs more than many a small kernel does
+    if type(target) is Address and type(words := target.buffer) is memoryview and words.format == "i":
+        place, rest = divmod(target.offset, 4)
+        if place >= 0 and not rest:
+            return words[place:]  # a kernel that walks along a row does this at every turn
     view = _bytes(target)
     return view[: len(view) & ~3].cast("i")
 
