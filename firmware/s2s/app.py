@@ -57,6 +57,7 @@ class App:
         buffer: bytearray | None = None,  # for frames; the laws may use the same memory
     ) -> None:
         self.on_tier: Callable[[int], None] | None = None
+        self.on_watched: Callable[[], None] | None = None  # called if a host asks for previews or the time
         self.load_previews: Callable[[Sender], Previews | None] | None = None  # called at the first request
         self._previews: Previews | None = None
         self._card: Card | None = None
@@ -121,6 +122,8 @@ class App:
             commands.card = None
         if commands.preview:
             commands.preview = False
+            if self.on_watched:
+                self.on_watched()
             if self.load_previews:
                 self._previews, self.load_previews = self.load_previews(self.sender), None
             if self._previews:
@@ -168,6 +171,8 @@ class App:
         self.sender.start(encoder.buffer, encoder.time(commands.token, sensors.time_s, heard_us, now_us))
         self.sender.push()
         commands.heard_us = -1
+        if self.on_watched:
+            self.on_watched()
         self.alert, self._told_ms = True, self._clock.ticks_ms()
         return True
 

@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from s2s.wire import Signer
 
 _BOOTS = "s2s_boots"
+_ROOM_FOR_DMA_BYTES = const(28_000)  # it takes 3 kB, and must leave room for previews and a new pool of names
 _RESERVE_PIECES = const(5)
 _RESERVE_PIECE_BYTES = const(1024)
 
@@ -126,8 +127,14 @@ def assemble(config: dict, link: Link, outputs: Outputs) -> tuple[App, Capture]:
     laws = Laws(capture.setup, arena)
     app = App(capture.setup, description, laws, signer, capture, time, link, frames)
     app.on_tier = outputs.judged
+    app.on_watched = capture.hurry
+    if config["gate"] is not None or config.get("wifi") or "card" in config:
+        capture.hurry()  # a prosthesis waits for the gate, and a radio or a card may hold the loop up
     app.load_previews = lambda sender: _load_previews(capture, sender)
     if "card" in config:
         device, file_system = open_slot(config["card"], time, app.pause)
         outputs.card = app.log_to(lambda encoder: Card(device, file_system, encoder, signer, time, app.pause))
+    gc.collect()
+    if config["chip"].startswith("rp2") and gc.mem_free() > _ROOM_FOR_DMA_BYTES:
+        capture.read_by_dma(config["chip"])
     return app, capture

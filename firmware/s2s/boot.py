@@ -64,7 +64,9 @@ def _stream(config: dict, link: Link, outputs: Outputs) -> None:
             watchdog.feed()
             outputs.update(capture.fault is not None)
             if not worked:
-                time.sleep_ms(1 if app.alert else _SENDING_MS if app.sending() else capture.idle_ms())
+                time.sleep_ms(
+                    1 if app.alert else _SENDING_MS if app.sending() else capture.idle_ms(outputs.is_flashing)
+                )
     finally:
         # Also on Ctrl-C: a live timer or watchdog would break the file copying that follows it.
         outputs.off()

@@ -24,6 +24,7 @@ def _output(number: int | str | None) -> Pin | None:
 class Outputs:
     def __init__(self, led: int | str | None, gate: int | None) -> None:
         self.card: Card | None = None
+        self.is_flashing = False  # the LED's pattern has flashes of a single slot
         self._gate = _output(gate)
         self._led = _output(led)
         self._tier = 0
@@ -39,7 +40,10 @@ class Outputs:
             self._gate.value(tier > _REJECTED and not self._faulty)
 
     def update(self, faulty: bool = True) -> None:
-        """Call often. A fault closes the gate until the next accepted window."""
+        """Call at each slot while `is_flashing`, and else at every second one.
+
+        A fault closes the gate until the next accepted window.
+        """
         self._faulty = faulty
         now_ms = time.ticks_ms()
         if faulty or time.ticks_diff(now_ms, self._judged_ms) > _STALE_MS:
@@ -48,6 +52,7 @@ class Outputs:
                 self._gate.value(0)
         if self._led:
             pattern = _NOT_LOGGING if self.card and self.card.fault and not faulty else _PATTERNS[self._tier]
+            self.is_flashing = pattern & 3 == 1
             self._led.value(pattern >> (now_ms >> 7 & 15) & 1)
 
     def off(self) -> None:

@@ -100,9 +100,9 @@ def test_a_long_stall_laps_the_ring_and_overflows_the_fifo(tmp_path, name):
     assert run.summary.ok
     assert_counting(run.windows)
     assert_emg_unbroken(run.windows, 1000)
-    # The stall follows a sleep of up to 140 ms, whose samples were still unread.
-    assert 280 <= sum(window.imu_lost for window in run.windows) <= 311
-    assert 2800 - 512 <= sum(window.emg_lost for window in run.windows) <= 2800 - 290
+    # The stall follows a sleep of up to 270 ms, whose samples were still unread. The ring lasts 1,024 ms.
+    assert 280 <= sum(window.imu_lost for window in run.windows) <= 324
+    assert 2800 - 1024 <= sum(window.emg_lost for window in run.windows) <= 2800 - 670
     for window in run.windows:
         assert window.emg_lost == (window.emg == LOST).sum()
         assert np.abs(emg_errors_us(window, 1000)).max() < 5000

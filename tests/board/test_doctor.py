@@ -12,8 +12,8 @@ def measure(folder, config, **plan):
 
 @pytest.mark.parametrize("config", [board_config(), board_config("esp32", emg_hz=200, kind="envelope")])
 def test_the_times_and_the_heap_follow_the_boards_own(tmp_path, config):
-    quick = measure(tmp_path / "quick", config, slice_us=1000, free_bytes=200_000)
-    slow = measure(tmp_path / "slow", config, slice_us=4000, free_bytes=190_000)
+    quick = measure(tmp_path / "quick", config, slice_us=1000, free_bytes=220_000)
+    slow = measure(tmp_path / "slow", config, slice_us=4000, free_bytes=210_000)
     for name in ("judging_us", "signing_us"):
         assert 3 < slow[name] / quick[name] < 4.5
     assert quick["free_bytes"] - slow["free_bytes"] == pytest.approx(10_000, abs=1500)

@@ -5,10 +5,9 @@ import pytest
 
 from support.ads import muscle_feed
 from support.ads_board import run_ads_board
-from support.bench import assert_counting, board_config, preview_delays_s, run_board
+from support.bench import PICO_FREE_BYTES, assert_counting, board_config, preview_delays_s, run_board
 
 ESP32 = board_config("esp32", emg_hz=200, kind="envelope")
-PICO_FREE_BYTES = 225_000  # less the machine code, which the model keeps off the heap
 
 
 @pytest.mark.parametrize(

@@ -116,6 +116,7 @@ def install(chip, wiring, machine, rp2):
         def __init__(self):
             self.channel = min(number for number in range(12) if number not in channels)
             channels[self.channel] = self
+            self._left = 0
 
         def pack_ctrl(self, **fields):
             return fields
@@ -136,6 +137,10 @@ def install(chip, wiring, machine, rp2):
             chip.catch_up()
             return self._left
 
+        @count.setter
+        def count(self, asked):
+            self.asked = asked
+
         def store(self, byte):
             if self._left:
                 self._ring[self._at] = byte
@@ -144,7 +149,9 @@ def install(chip, wiring, machine, rp2):
                 if not self._left and channels[self.ctrl["chain_to"]].ctrl["chain_to"] == self.channel:
                     self._left = self._reload
 
-        def active(self, on):
+        def active(self, on=None):
+            if rp2.i2c.serves(self):
+                return rp2.i2c.active(self, on)
             assert not on and not self.ctrl.get("enable", True), "erratum RP2350-E5"
             assert self.ctrl["chain_to"] == self.channel
             self._left = 0

@@ -55,12 +55,25 @@ class Bus:
         buffer[:] = chip.read(register, count)
         self._spend(count)
 
+    def read_meanwhile(self, register, buffer):
+        """From the last chip addressed, while the processor goes on. Gives the time taken, or None."""
+        advance_us, spent = self.advance_us, []
+        self.advance_us = spent.append
+        try:
+            self.readfrom_mem_into(self._address, register, buffer)
+            return sum(spent)
+        except OSError:
+            return None
+        finally:
+            self.advance_us = advance_us
+
     def writeto_mem(self, address, register, data):
         chip = self._select(address, 2 + len(data))
         for i in range(len(data)):
             chip.write(register + i, data[i])
 
     def _select(self, address, count):
+        self._address = address
         if self._held_for:
             self.advance_us(self.timeout_us)
             raise OSError(errno.ETIMEDOUT)

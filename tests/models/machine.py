@@ -43,19 +43,24 @@ class Watchdog:
 class Memory:
     """`mem32`. An address that the chip does not have is an error."""
 
-    def __init__(self, chip, adc, watchdog):
-        self._control, self._adc, self._watchdog = WATCHDOG_CONTROL[chip], adc, watchdog
+    def __init__(self, chip, adc, i2c, watchdog):
+        self._control, self._adc, self._i2c, self._watchdog = WATCHDOG_CONTROL[chip], adc, i2c, watchdog
+
+    def _block(self, address):
+        return self._i2c if 0 <= address - self._i2c.base < 0x100 else self._adc
 
     def __getitem__(self, address):
         if address == self._control:
             return self._watchdog.enabled << 30
-        return self._adc.read(address - self._adc.base)
+        block = self._block(address)
+        return block.read(address - block.base)
 
     def __setitem__(self, address, value):
         if address == self._control:
             self._watchdog.enabled = bool(value >> 30 & 1)
         else:
-            self._adc.write(address - self._adc.base, value)
+            block = self._block(address)
+            block.write(address - block.base, value)
 
 
 def pin_class(bus, wiring, log):

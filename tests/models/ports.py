@@ -29,8 +29,9 @@ class Port:
 
             self.adc = rp2.Adc(clock, chip, voltage)
             module.ADC = lambda pin: self.adc.prepared.add(pin.number)
-            module.mem32 = machine.Memory(chip, self.adc, self.watchdog)
-            sys.modules["rp2"] = Module(DMA=rp2.dma_class(self.adc, log))
+            self.i2c = rp2.I2cBlock(clock, chip, self.bus, config["imu"]["bus"])
+            module.mem32 = machine.Memory(chip, self.adc, self.i2c, self.watchdog)
+            sys.modules["rp2"] = Module(DMA=rp2.dma_class(self.adc, self.i2c, log), i2c=self.i2c)
         else:
             module.ADC, module.Timer = machine.esp32_classes(clock, voltage, log)
         sys.modules["machine"] = module

@@ -1,8 +1,10 @@
-"""The free-running ADC of the RP2040 and RP2350, and a DMA channel that writes to real memory."""
+"""An RP2040's or RP2350's free-running ADC, the I2C block's DMA, and channels that use real memory."""
 
 import uctypes
 
 CS, FCS, FIFO, DIV = 0x00, 0x08, 0x0C, 0x10
+DATA_CMD, CLR_TX_ABRT = 0x10, 0x54
+READ, RESTART = 0x100, 0x400
 UNITS_PER_US = 48 * 256  # the divider counts 1/256 cycles of 48 MHz
 
 
@@ -67,9 +69,55 @@ class Adc:
         self._next_us -= by_us
 
 
-def dma_class(adc, log):
+class I2cBlock:
+    """Takes two commands by hand and the rest by DMA. A transfer that fails never ends."""
+
+    def __init__(self, clock, chip, bus, number):
+        bases, requests = (
+            ((0x40090000, 0x40098000), (44, 46)) if chip == "rp2350" else ((0x40044000, 0x40048000), (32, 34))
+        )
+        self.base, self._request = bases[number], requests[number]
+        self.is_deaf = False  # to DMA, as a port whose SDK turned the requests off would be
+        self._clock, self._bus = clock, bus
+        self._commands, self._collector, self._done_us = [], None, None
+
+    def read(self, offset):
+        assert offset == CLR_TX_ABRT
+        self._commands = []
+
+    def write(self, offset, value):
+        assert offset == DATA_CMD
+        self._commands.append(value)
+
+    def serves(self, channel):
+        return channel.ctrl and channel.ctrl.get("treq_sel") in (self._request, self._request + 1)
+
+    def active(self, channel, on):
+        assert channel.ctrl["chain_to"] == channel.channel
+        if on is None:
+            return self._done_us is None or self._clock.now_us() < self._done_us
+        if on and channel.ctrl["treq_sel"] == self._request:
+            self._transfer(channel, self._collector)
+        elif on:
+            self._collector, self._done_us = channel, None
+
+    def _transfer(self, sender, collector):
+        assert sender.write == collector.read == self.base + DATA_CMD
+        assert (sender.ctrl["size"], sender.ctrl["inc_write"]) == (1, False)
+        assert (collector.ctrl["size"], collector.ctrl["inc_read"]) == (0, False)
+        (register, first), count, self._commands = self._commands, collector.asked, []
+        rest = bytes(uctypes.bytearray_at(sender.read, 2 * sender.asked))
+        assert first == READ | RESTART and rest == b"\x00\x01" * (count - 2) + b"\x00\x03"
+        if not self.is_deaf and (
+            took_us := self._bus.read_meanwhile(register, uctypes.bytearray_at(collector.write, count))
+        ):
+            self._done_us = self._clock.now_us() + took_us
+
+
+def dma_class(adc, i2c, log):
     class DMA:
         left = 0
+        ctrl = None
         channel = 2  # as when the radio has the first two
 
         def pack_ctrl(self, **fields):
@@ -93,17 +141,24 @@ def dma_class(adc, log):
             adc.catch_up()
             return self.left
 
+        @count.setter
+        def count(self, asked):
+            self.asked = asked
+
         def store(self, code):
             at = self._at
             self._ring[at], self._ring[at + 1] = code & 255, code >> 8
             self._at = (at + 2) & self._mask
             self.left -= 1
 
-        def active(self, on):
+        def active(self, on=None):
+            if i2c.serves(self):
+                return i2c.active(self, on)
             adc.catch_up()
             self.left = self.left if on else 0
 
         def close(self):
-            adc.channel = None
+            if adc.channel is self:
+                adc.channel = None
 
     return DMA

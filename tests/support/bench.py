@@ -28,6 +28,7 @@ from s2s_host._stream.verifier import Verifier
 from support.micropython import BUILD, runtime
 from support.stream import ED25519, SECRET, TRUST
 
+PICO_FREE_BYTES = 225_000  # less the machine code, which the model keeps off the heap
 SLICE_US = 3000
 NATIVE_US = 400
 LOST = -32768
@@ -113,7 +114,7 @@ def run_board(
     also_sent=(),
     host=None,
     away=(),
-    heap="320k",
+    heap="360k",
     **plan,
 ):
     """Listen for `seconds` from power-on, close the take, press Ctrl-C, and let a minute pass.
@@ -137,7 +138,7 @@ def run_board(
     defaults = {
         "config": config,
         "main": str(source_dir() / "main.py"),
-        "free_bytes": _free_bytes(board),
+        "free_bytes": PICO_FREE_BYTES if config["chip"].startswith("rp2") else _free_bytes(board),
         "imu": "mpu",
         "imu_options": {},
         "card_options": {},

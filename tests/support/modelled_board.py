@@ -137,6 +137,9 @@ class Board:
     def fail_read(self, pulses):
         self.port.bus.fail_next_read(pulses=pulses)
 
+    def deafen_i2c_dma(self):
+        self.port.i2c.is_deaf = True
+
     def connect_imu(self, connected):
         self.chip.connected = connected
 

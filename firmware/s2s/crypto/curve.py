@@ -9,6 +9,8 @@ would save 13 doublings, and cost 3 kB of heap.
 # Viper refuses `-> None`, so kernels have no return annotation.
 # mypy: allow-untyped-defs, allow-incomplete-defs
 
+import sys
+
 import micropython
 from micropython import const
 
@@ -104,7 +106,13 @@ class BaseMultiplier:
     """Holds a point in extended coordinates, each of one term, and the room to work on it."""
 
     def __init__(self) -> None:
-        x, y, z, t, self._e, self._f, self._g, self._h = [zeros("i", LIMBS) for _ in range(8)]
+        self._elements = elements = [zeros("i", LIMBS) for _ in range(8)]
+        if sys.platform == "rp2":
+            # A kernel takes an address as it is, but must look into an array for one, at each of 2,500 uses.
+            from uctypes import addressof
+
+            elements = [addressof(one) for one in elements]  # type: ignore[misc]
+        x, y, z, t, self._e, self._f, self._g, self._h = elements
         self._point = (x, y, z, t)
         self._entry = zeros("i", scalar.WORK)  # first the recoded scalar, then each entry and its sign
         self._digits = bytearray(_DIGIT_BYTES)
@@ -178,4 +186,4 @@ class BaseMultiplier:
         freeze(x)
         freeze(y)
         pack(out, 32, y, 13)
-        out[31] |= (x[0] & 1) << 7
+        out[31] |= (self._elements[0][0] & 1) << 7

@@ -1,5 +1,7 @@
 """What the IMU drivers share."""
 
+import sys
+
 from micropython import const
 
 from s2s.window import Setup
@@ -12,7 +14,10 @@ if TYPE_CHECKING:
 
     from machine import I2C
 
-BURST = const(16)  # the most samples in one transfer: under 6 ms at 400 kHz
+    from s2s.sensors.i2c_dma import DmaReads
+
+# The most samples in one transfer. 16 take under 6 ms at 400 kHz, and an rp2 sleeps through longer ones.
+BURST = 32 if sys.platform == "rp2" else 16
 
 
 class SensorError(Exception):
@@ -33,6 +38,7 @@ class Imu:
     def __init__(self, address: int, chip_id: int, clock: "Any") -> None:
         self.address = address
         self.chip_id = chip_id
+        self.dma: DmaReads | None = None
         self._clock = clock
         self._byte = bytearray(1)
         self._pair = bytearray(2)
@@ -66,6 +72,11 @@ class Imu:
 
     def _set_up(self) -> None:
         raise NotImplementedError
+
+    def _read_burst(self, register: int, view: memoryview) -> None:
+        """It must follow another transfer with this chip, since DMA reuses the address."""
+        if not (self.dma and self.dma.read(register, view)):
+            self._i2c.readfrom_mem_into(self.address, register, view)
 
     def _get(self, register: int) -> int:
         self._i2c.readfrom_mem_into(self.address, register, self._byte)

@@ -3,7 +3,7 @@
 import micropython
 from micropython import const
 
-from s2s.sensors import SensorError
+from s2s.sensors import BURST, SensorError
 from s2s.sensors.bus import open_bus
 from s2s.sensors.find import find_imu
 from s2s.sensors.timeline import Timeline
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _DRAIN_US = const(40_000)  # to twice this, between two looks at the FIFO
 _NAP_MS = const(128)  # on rp2, where waking is the main cost. It is also the LED's slot
+_LONG_NAP_MS = const(256)  # until `hurry`, if the FIFO and the EMG's ring each outlast three
 _ESP32_NAP_MS = const(37)  # it spins through the last 10 ms of any sleep, and idles only before that
 _TICKS_MASK = const(0x3FFFFFFF)
 _SILENT_US = const(500_000)
@@ -60,7 +61,9 @@ class Capture:
             if not on_rp2:  # a transfer holds up the timer, so keep it under half an EMG period
                 self._burst = max(1, (500_000 // setup.emg_rate_hz // _BYTE_US - 4) // imu.record_bytes)
         self._drain_us = min(_DRAIN_US, self._timeline.span_us(imu.capacity) // 6)
-        self._nap_ms = _NAP_MS if on_rp2 else 0
+        self._nap_ms = _LONG_NAP_MS if on_rp2 else 0
+        if self._emg and self._emg.span_us < 3000 * _LONG_NAP_MS:
+            self.hurry()
         while 3000 * self._nap_ms > self._timeline.span_us(imu.capacity):
             self._nap_ms //= 2
         self._ticks_us = clock.ticks_us
@@ -101,14 +104,27 @@ class Capture:
         self._running = False
         if self._emg:
             self._emg.stop()
+        if self._imu.dma:
+            self._imu.dma.close()
 
     def poll(self) -> None:
         if (self._ticks_us() - self._drained_us) & _TICKS_MASK >= self._wait_us and self._running:
             self._drain()
 
-    def idle_ms(self) -> int:
+    def read_by_dma(self, chip: str) -> None:
+        """For an rp2, which then sleeps through each burst."""
+        from s2s.sensors.i2c_dma import DmaReads
+
+        imu = self._imu
+        imu.dma = DmaReads(self._imu_config["bus"], chip, BURST * imu.record_bytes, self._clock)
+
+    def hurry(self) -> None:
+        """From now on, someone waits for each sample or verdict, and that is worth waking more often."""
+        self._nap_ms = min(self._nap_ms, _NAP_MS)
+
+    def idle_ms(self, is_flashing: bool = False) -> int:
         """How long a loop with nothing to do may sleep."""
-        nap_ms = self._nap_ms
+        nap_ms = _NAP_MS if is_flashing and self._nap_ms > _NAP_MS else self._nap_ms
         if not nap_ms:  # odd, so that polls do not fall in step with the samples
             return min(_ESP32_NAP_MS, self._drain_us // 1000) | 1
         nap_ms -= self._clock.ticks_ms() & (nap_ms - 1)

@@ -5,7 +5,7 @@ from micropython import const
 from rp2 import DMA
 from uctypes import addressof
 
-from s2s.sensors.emg_ring import MISSING, EmgRing, ring_items
+from s2s.sensors.emg_ring import DMA_ITEMS, MISSING, EmgRing, ring_items
 from s2s.window import zeros
 
 TYPE_CHECKING = const(False)
@@ -30,7 +30,8 @@ class DmaEmg(EmgRing):
         order = sorted(pins)  # as the ADC goes round
         repeats = -(-_SLOWEST_HZ // (rate_hz * len(pins)))
         items_hz = rate_hz * len(pins) * repeats
-        items = ring_items(items_hz)
+        items = ring_items(items_hz, DMA_ITEMS)
+        self.span_us = 1_000_000 // items_hz * items
         ring = zeros("h", 2 * items)  # DMA wraps only at a multiple of the ring's size
         self._origin = (-addressof(ring) & (2 * items - 1)) // 2
         super().__init__(ring, items, self._origin, [pins.index(pin) for pin in order], repeats)

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 MISSING = const(0x8000)  # marks a reading. It is the rp2 ADC's own error flag, and LOST as an int16
 LATE = const(0x4000)
+DMA_ITEMS = const(1024)  # the least for an rp2's ring, with which one channel allows long naps
 
 # Places in the kernel's state.
 _CURSOR = const(0)
@@ -67,9 +68,9 @@ def _unpack(rows: ptr16, count: int, ring: ptr16, state: ptr32):
     state[_LATE_ROWS] = late
 
 
-def ring_items(items_per_s: int) -> int:
+def ring_items(items_per_s: int, least: int = 64) -> int:
     """A power of two that lasts at least a third of a second, which is longer than `Capture.start`."""
-    items = 64
+    items = least
     while 3 * items < items_per_s:
         items *= 2
     return items
@@ -79,6 +80,7 @@ class EmgRing:
     """A row is `repeats` rounds of one reading per channel. `columns` gives each reading's place in a row."""
 
     fault: str | None = None  # what is wrong now, in words for the user
+    span_us = 0  # how long the ring lasts, if that may be well over a third of a second
 
     def __init__(self, ring: array, items: int, origin: int, columns: list[int], repeats: int) -> None:
         self._ring = ring

@@ -120,7 +120,7 @@ class Icm42688(Imu):
         if count <= 0:
             return 0
         view = self._views[count]
-        self._i2c.readfrom_mem_into(self.address, _FIFO_DATA, view)
+        self._read_burst(_FIFO_DATA, view)
         if _unpack(imu, row, view, count) < 0:
             return -1
         # It may have filled since the caller asked.

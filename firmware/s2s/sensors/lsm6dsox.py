@@ -112,7 +112,7 @@ class Lsm6dsox(Imu):
         if count <= 0:
             return 0
         view = self._views[count]
-        self._i2c.readfrom_mem_into(self.address, _FIFO_DATA, view)
+        self._read_burst(_FIFO_DATA, view)
         outcome = _unpack(imu, row, view, count)
         # It may have filled since the caller asked.
         if outcome == _UNPAIRED or not 0 <= self.waiting() < _CAPACITY - 1 - count:

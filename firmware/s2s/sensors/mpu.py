@@ -97,7 +97,7 @@ class Mpu(Imu):
         if count <= 0:
             return 0
         view = self._views[count]
-        self._i2c.readfrom_mem_into(self.address, _FIFO_DATA, view)
+        self._read_burst(_FIFO_DATA, view)
         # An overflow since `waiting` shifts the axes, and nothing in the records shows it.
         if _unpack(imu, row, view, count) and self._get(_INT_STATUS) & _OVERFLOW:
             return -1

@@ -22,8 +22,9 @@ _FIXED_HEAP_BYTES = 108_000
 _EMG_CODE_BYTES = 14_000  # capture and laws, which a board with no EMG does not load
 _MARGIN_BYTES = 8_000  # for another release of MicroPython, and for holes in the heap
 # Machine code, by its size in the compiled files. An rp2 keeps it on the heap, and an ESP32 beside it.
-_VIPER_CODE_BYTES = 44_000  # for Xtensa, which takes the most
+_VIPER_CODE_BYTES = 44_400  # for Xtensa, which takes the most
 _THUMB_CODE_BYTES = 16_000
+_LONG_BURST_BYTES = 1_000  # an rp2 reads twice as many samples at a time
 _BUTTON_BYTES = 2_000  # its module and its ring of presses
 _CARD_HEAP_BYTES = 24_000  # 14 kB of code and buffers, and the pool that its names may open
 _WIFI_BYTES = 14_000  # 9 kB on 32-bit MicroPython, and room for the previews of a live view
@@ -70,10 +71,13 @@ def buffer_bytes(board: Board) -> int:
     """The part of the heap that grows with the rates and channels."""
     setup = board.setup()
     window = 12 * setup.imu_samples + 2 * setup.emg_channels * setup.emg_capacity
-    ring = 2 * load("s2s.sensors.emg_ring").ring_items(setup.emg_channels * setup.emg_rate_hz)
+    emg_ring, is_rp2 = load("s2s.sensors.emg_ring"), board.chip.startswith("rp2")
+    ring = 2 * emg_ring.ring_items(setup.emg_channels * setup.emg_rate_hz)
+    if is_rp2 and setup.emg_channels:
+        ring = max(ring, 2 * emg_ring.DMA_ITEMS)
     if board.emg.chip:
         ring = ads.ring_bytes(setup.emg_channels, setup.emg_rate_hz)
-    rings = 2 if board.chip.startswith("rp2") else 1  # DMA takes twice the room, to align its ring
+    rings = 2 if is_rp2 else 1  # DMA takes twice the room, to align its ring
     return int(_WINDOWS * window + rings * ring + 4 * len(setup.arena()))
 
 
@@ -86,7 +90,9 @@ def wifi_bytes(board: Board) -> int:
 
 
 def heap_bytes(board: Board, thumb: bool = True) -> int:
-    code = _FIXED_HEAP_BYTES + (machine_code_bytes(board, thumb) if board.chip.startswith("rp2") else 0)
+    code = _FIXED_HEAP_BYTES + (
+        machine_code_bytes(board, thumb) + _LONG_BURST_BYTES if board.chip.startswith("rp2") else 0
+    )
     code += _EMG_CODE_BYTES if board.emg.channels else 0
     code += 0 if board.button is None else _BUTTON_BYTES
     code += _CARD_HEAP_BYTES if board.slot else 0
