@@ -17,6 +17,8 @@ T = TypeVar("T")
 Body = list[Source | Recording]  # sensors worn together. One job, since the chain laws need all their samples
 Key = Callable[[Body], str | None]
 
+_KEYS_TOGETHER = 32
+
 
 @dataclass(frozen=True)
 class Failure:
@@ -54,7 +56,7 @@ def audited_bodies(
     keys: Sequence[str | None] = [None] * len(bodies)
     if cache and memo:
         key = partial(key_of, overrides=overrides, asked=f"{memo.purpose} {options}")
-        keys = workers.light(key, bodies)
+        keys = workers.light(key, bodies, together=_KEYS_TOGETHER)
     missing = []
     for place, own in enumerate(keys):
         if cache and memo and own and (remembered := cache.get(own)):
