@@ -9,7 +9,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from benchmarks.speed import report
+from benchmarks.speed import instructions, report
 from benchmarks.speed.rig import BenchError
 from benchmarks.speed.sections import Bench, cpu_figures, several_figures
 from pico.lockstep import EmulatorStopped
@@ -21,6 +21,8 @@ ON_PICO = (
     "capacity",
     "baseline",
     "calls",
+    "shipped-calls",
+    "eight",
     "heap",
     "several",
     "previews",
@@ -31,7 +33,7 @@ ON_PICO = (
     "portable-sign",
     "sign",
 )
-SECTIONS = (*ON_PICO, "host")
+SECTIONS = (*ON_PICO, "instructions", "host")
 
 
 def _arguments():
@@ -46,7 +48,7 @@ def _arguments():
     args.sections = set(args.sections or SECTIONS)
     if args.sections & {"cpu", "several", "previews"}:
         args.sections.add("heap")
-    if args.sections != {"host"} and not args.uf2.is_file():
+    if args.sections & set(ON_PICO) and not args.uf2.is_file():
         parser.error("UF2 must be the file of a MicroPython image for the Pico")
     if not (args.firmware / "main.py").is_file():
         parser.error(f"{args.firmware} holds no main.py")
@@ -97,6 +99,8 @@ def main():
     if names := [name for name in ON_PICO if name in args.sections]:
         figures |= _on_pico(args, names)
     try:
+        if "instructions" in args.sections:
+            figures["instructions"] = instructions.run(args.firmware)
         if "host" in args.sections and os.environ.get("S2S_CORPUS"):
             from benchmarks.speed import host  # slow to import
 

@@ -18,6 +18,7 @@ def _attempt(uf2, files, board, feed):
     first, last = run.arrivals[0][0], run.arrivals[-1][0]
     span = last.total - first.total
     return {
+        "awake_percent": 100 * (last.awake - first.awake) / span,
         "cpu_percent": 100 * (last.busy - first.busy) / span,
         "i2c_percent": 100 * (last.bus - first.bus) / span,
     }

@@ -5,8 +5,8 @@ from functools import reduce
 TARGETS = {
     ("laws_ms",): 45,
     ("ed25519_ms",): 45,
-    ("cpu_percent",): 6,
-    ("heap_kb",): 140,
+    ("awake_percent",): 5,
+    ("portable_laws", "worst_ms"): 75,
     ("previews", "worst_s"): 0.5,
     ("longest_call_ms",): 4,
     ("portable_signing", "worst_ms"): 80,
@@ -16,24 +16,34 @@ TARGETS = {
 _LEAST_SHOWN_MS = 0.1  # of a function in the profile
 # A label, then where the figure lies for the shipped build, the portable one, and that with viper off.
 _ROWS = (
+    ("Awake, everything counted, % of the time (`awake_percent`)", "awake_percent"),
+    ("The same in the busiest window", "awake_worst_percent"),
+    ("The same with eight EMG channels, over all windows", "eight.awake_percent"),
+    ("From reset to the first frame, s", "first_frame_s"),
+    ("From reset to the first window, s", "first_window_s"),
     ("Laws, score and tier, ms (`laws_ms`)", "laws_ms", "portable_laws.worst_ms", "viper_off_laws.worst_ms"),
     ("The same with the heap locked throughout", "laws.locked_ms", "portable_laws.locked_ms"),
     ("Signature, ms (`ed25519_ms`)", "ed25519_ms", "portable_signing.worst_ms", "viper_off_signing.worst_ms"),
     ("Capture and the idle loop, ms a window", "busiest_period.capture_ms"),
     ("Hashing, framing and sending, ms a window", "rest_ms"),
     ("Garbage collection, amortised, ms a window", "heap.gc_ms_per_window"),
-    ("All of these, % of the CPU (`cpu_percent`)", "cpu_percent"),
-    ("Computed I2C bus time besides, %", "i2c_percent"),
-    ("As one of several boards, % of the CPU, mean", "several.mean_percent"),
+    ("All of these in the busiest window, % (`cpu_percent`)", "cpu_percent"),
+    ("Waiting for flash besides, %", "flash_percent"),
+    ("Awake during I2C transfers besides, %", "i2c_percent"),
+    ("Awake as one of several boards, %", "several.mean_percent"),
     ("The same in the busiest window", "several.worst_percent"),
     ("The same in a take's first seconds", "several.eager_percent"),
-    ("With previews, % of the CPU", "previews.cpu_percent"),
+    ("Awake with previews, %", "previews.awake_percent"),
     ("Longest from a sample to its preview's arrival, s", "previews.worst_s"),
     ("Peak live heap, kB (`heap_kb`)", "heap_kb"),
     ("Live at start-up, bytes", "heap.start_up_bytes"),
     ("Live while streaming, bytes", "heap.streaming_bytes"),
     ("One collection, ms", "heap.collect_ms"),
-    ("Longest wait of a soft callback, ms (`longest_call_ms`)", "", "longest_call_ms"),
+    (
+        "Longest wait of a soft callback, ms (`longest_call_ms`)",
+        "shipped_callbacks.longest_ms",
+        "longest_call_ms",
+    ),
     ("Callbacks of a 200 Hz timer over 2.5 ms late, %", "", "callbacks.late_percent_at_200_hz"),
     ("Slowest less fastest signature, cycles", "signing.spread_cycles", "portable_signing.spread_cycles"),
     ("Allocated by judging, bytes", "laws.allocated_bytes", "portable_laws.allocated_bytes"),
@@ -59,7 +69,7 @@ def _channels(row):
 
 def _capacity_row(row):
     label = f"Highest IMU rate with {_channels(row)}, Hz"
-    used = f"CPU {row['cpu_percent']:.0f} %, I2C {row['i2c_percent']:.0f} %"
+    used = f"awake {row['awake_percent']:.0f} %"
     return [label, f"{row['imu_rate_hz']} ({used})", "", ""]
 
 

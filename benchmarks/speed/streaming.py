@@ -22,7 +22,13 @@ def _capture_share(run, arrival):
 
 
 def load(uf2, files, board, feed, windows):
-    return _periods(stream(uf2, files, board, feed, windows + 1))
+    run = stream(uf2, files, board, feed, windows + 1)
+    first_window_s = run.arrivals[0][0].total / CYCLES_PER_S
+    return {
+        "periods": _periods(run),
+        "first_frame_s": run.started / CYCLES_PER_S,
+        "first_window_s": first_window_s,
+    }
 
 
 def load_when_timed(uf2, files, board, feed, windows):
@@ -62,6 +68,7 @@ def _periods(run):
                 "window_ms": window_ms,
                 "busy_ms": (after.busy - before.busy) / CYCLES_PER_MS,
                 "bus_ms": (after.bus - before.bus) / CYCLES_PER_MS,
+                "flash_ms": (after.flash - before.flash) / CYCLES_PER_MS,
                 "capture_ms": _capture_share(run, before) * window_ms,
             }
         )
@@ -97,7 +104,7 @@ def gap_figures(notes):
     return {"longest_ms": float(gaps_ms.max()), "late_percent_at_200_hz": float(100 * late)}
 
 
-def callback_gaps(uf2, files, board, feed, windows):
-    """With no bus time: where EMG hangs on a timer, the firmware keeps transfers under half its period."""
-    run = stream(uf2, files, board, feed, windows, "gap_probe", bus_hz=None)
+def callback_gaps(uf2, files, board, feed, windows, bus_hz=None):
+    """By default with no bus time: where EMG hangs on a timer, a transfer lasts under half its period."""
+    run = stream(uf2, files, board, feed, windows, "gap_probe", bus_hz=bus_hz)
     return gap_figures([note for note in run.notes() if note[0] > run.started])

@@ -141,6 +141,16 @@ def _check_card(firmware):
     module._crc16(bytearray(rng.bytes(512)))
 
 
+def one_window(firmware):
+    _judge(firmware, _moving(1))
+
+
+def one_signature(firmware):
+    signer = firmware.load("s2s.crypto").signer("ed25519", bytes(32))
+    firmware.calls.clear()  # of making the public key
+    signer.sign(bytes(45), bytearray(signer.size))
+
+
 def standard(firmware):
     """Reaches every kernel. The budget counts this, so a change here needs a new budget."""
     for run in (_moving(1), _resting(4), _damaged(), _two_muscles()):

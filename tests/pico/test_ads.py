@@ -1,14 +1,10 @@
 """Eight EMG channels on an emulated Pico: the real commands, PIO program and DMA, and a modelled chip."""
 
-import json
-from dataclasses import asdict
-
 import numpy as np
 import pytest
 
 import s2s_host
-from s2s_host._device.ads import SpiPins
-from support.ads import VOLTS_PER_CODE, muscle_feed
+from support.ads import VOLTS_PER_CODE, muscle_feed, write_muscle_feed
 from support.cli import Cli
 from support.pico_bench import FLASH_PATIENCE_S, Bench, place, say
 
@@ -22,9 +18,7 @@ def test_every_sample_is_the_one_fed(uf2, tmp_path, chip, channels, rate_hz):
 
     imu, emg = write_feed(tmp_path, recordings()[1]), muscle_feed(chip, rate_hz, clock_ppm=5000)
     emg.rows[100:110, 0] |= 1 << 12 + 2
-    emg.rows.tofile(tmp_path / "ads.bin")
-    settings = {"chip": chip, "rate_hz": rate_hz, "true_rate_hz": emg.true_rate_hz, "spi": asdict(SpiPins())}
-    (tmp_path / "ads.json").write_text(json.dumps(settings))
+    write_muscle_feed(tmp_path, chip, emg)
     cli = Cli(tmp_path)
     with emulated_pico(uf2, feed=tmp_path) as port:
         options = ["--emg-chip", chip, "--emg-channels", str(channels), "--emg-rate", str(rate_hz)]

@@ -67,6 +67,21 @@ def test_the_fast_path_agrees_with_rp2040js():
     assert done.returncode == 0, done.stderr
 
 
+def test_the_flash_cache_holds_16_kb_in_two_ways():
+    script = """import { createFlashCache } from './flash-cache.js';
+    const total = (addresses, stall = createFlashCache()) => addresses.map(stall).reduce((a, b) => a + b);
+    const sweep = (bytes) => Array.from({ length: bytes / 4 }, (_, word) => 4 * word);
+    const twice = (addresses) => [...addresses, ...addresses];
+    const cases = [twice(sweep(16384)), twice(sweep(24576)), [0, 8192, 0, 16384, 0], [0, 8192, 16384, 0]];
+    console.log(...cases.map((addresses) => String(total(addresses) / 56)));"""
+    if not (TOOLS / "node_modules").is_dir():
+        pytest.skip("needs rp2040js: run make pico")
+    done = subprocess.run(
+        ["node", "--input-type=module", "-e", script], cwd=TOOLS, capture_output=True, text=True
+    )
+    assert done.stdout.split() == ["2048", "6144", "3", "4"], done.stderr
+
+
 def test_a_script_counts_exact_cycles(uf2, tmp_path):
     from pico.script import library, run_script
 

@@ -1,11 +1,13 @@
 """What the modelled EMG chips are fed, and what a board must make of it."""
 
-from dataclasses import dataclass
+import json
+from dataclasses import asdict, dataclass
 
 import numpy as np
 from scipy.signal import lfilter
 
 from s2s_host._core.signals import LOST
+from s2s_host._device.ads import SpiPins
 from s2s_host._sim.body import simulate
 
 SYNC = 0xC00000
@@ -45,3 +47,15 @@ def muscle_feed(chip, rate_hz, clock_ppm=0, seconds=8):
     codes = np.rint((muscle_v + OFFSETS_V) / VOLTS_PER_CODE[chip])
     rows = np.column_stack((np.full(len(codes), SYNC), codes)).astype("<i4")
     return Feed(rows, rate_hz, rate_hz * (1 + clock_ppm / 1e6))
+
+
+def write_muscle_feed(folder, chip, feed):
+    """For the emulated Pico, beside the IMU's feed."""
+    feed.rows.tofile(folder / "ads.bin")
+    settings = {
+        "chip": chip,
+        "rate_hz": feed.rate_hz,
+        "true_rate_hz": feed.true_rate_hz,
+        "spi": asdict(SpiPins()),
+    }
+    (folder / "ads.json").write_text(json.dumps(settings))

@@ -20,19 +20,25 @@ def test_a_collection_is_no_gap_and_only_a_gaps_start_makes_a_timer_late():
 
 
 def test_cpu_is_the_busiest_window_with_its_share_of_a_collection():
-    periods = [{"window_ms": 2000, "busy_ms": busy_ms, "bus_ms": 60} for busy_ms in (80, 98, 90)]
+    periods = [
+        {"window_ms": 2000, "busy_ms": busy_ms, "bus_ms": 60, "flash_ms": 20} for busy_ms in (80, 98, 86)
+    ]
     figures = cpu_figures(periods, {"gc_ms_per_window": 2})
     assert (figures["cpu_percent"], figures["i2c_percent"]) == (5, 3)
+    assert (figures["awake_percent"], figures["awake_worst_percent"]) == (8.5, 9)
 
 
 def test_the_first_seconds_of_asking_for_the_time_are_counted_apart():
-    periods = [{"window_ms": 2000, "busy_ms": ms, "bus_ms": 0} for ms in (198, 218, 98, 138, 98)]
+    periods = [
+        {"window_ms": 2000, "busy_ms": ms - 30, "bus_ms": 10, "flash_ms": 20}
+        for ms in (198, 218, 98, 138, 98)
+    ]
     figures = several_figures(periods, {"gc_ms_per_window": 2})
     assert figures == {"eager_percent": 11, "worst_percent": 7, "mean_percent": 6}
 
 
 def test_one_channel_is_singular():
-    row = {"emg_channels": 1, "imu_rate_hz": 500, "cpu_percent": 9, "i2c_percent": 9, "limit": "none"}
+    row = {"emg_channels": 1, "imu_rate_hz": 500, "awake_percent": 9, "limit": "none"}
     assert report.table({"capacity": [row]}).count("1 EMG channel") == 2
     assert "channels" not in report.table({"capacity": [row]})
 
