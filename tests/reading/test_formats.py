@@ -66,7 +66,7 @@ def test_utd_mhad_reads_by_the_names_that_its_columns_are_given():
     values = scipy.io.loadmat(path)["d_iner"]
     assert_allclose(recording.signals.accel, values[:, :3] * 9.80665)
     assert_allclose(recording.signals.gyro, np.radians(values[:, 3:]))
-    with pytest.raises(ValueError, match="d_skel: it has 3 dimensions"):
+    with pytest.raises(ValueError, match="holds a body's keypoints"):
         s2s_host.load(path.parent.parent / "Skeleton/a10_s1_t1_skeleton.mat")
 
 
