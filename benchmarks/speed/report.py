@@ -6,6 +6,8 @@ TARGETS = {
     ("laws_ms",): 45,
     ("ed25519_ms",): 45,
     ("awake_percent",): 5,
+    ("cpu_percent",): 6,
+    ("heap_kb",): 140,
     ("portable_laws", "worst_ms"): 75,
     ("previews", "worst_s"): 0.5,
     ("longest_call_ms",): 4,
