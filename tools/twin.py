@@ -3,6 +3,7 @@
 import os
 import shlex
 import subprocess
+import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -20,4 +21,7 @@ def compile_twin(target: Path = LIBRARY, *more_flags: str) -> None:
 
 
 if __name__ == "__main__":
-    compile_twin()
+    try:
+        compile_twin()
+    except (OSError, subprocess.CalledProcessError) as error:
+        sys.exit(f"The C compiler is missing or failed: {error}")
