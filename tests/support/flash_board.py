@@ -2,14 +2,20 @@
 
 import json
 import os
+import signal
 import subprocess
 import tty
+from contextlib import suppress
 from pathlib import Path
 
 from support.micropython import BUILD, runtime
 
 TESTS = Path(__file__).resolve().parents[1]
+RESET_STATUS = 42
+# Runs the interpreter, and a new one whenever it exits for a reset.
+POWER = f'"$@"; while [ $? = {RESET_STATUS} ]; do "$@" after-reset; done'
 PICO = {
+    "reset_status": RESET_STATUS,
     "version": [1, 25, 0],
     "mpy": 4 << 10 | 3 << 8 | 6,
     "machine": "Raspberry Pi Pico with RP2040",
@@ -42,8 +48,10 @@ class FlashBoard:
         self.port.unlink(missing_ok=True)
         self.port.symlink_to(os.ttyname(self._slave))
         settings = json.dumps({**PICO, "resets": str(self._resets), **settings})
+        interpreter = [BUILD / "micropython/armhf/run", "-X", f"heapsize={heap}"]
         self._process = subprocess.Popen(
-            [BUILD / "micropython/armhf/run", "-X", f"heapsize={heap}", TESTS / "support/raw_repl.py"],
+            ["sh", "-c", POWER, "sh", *interpreter, TESTS / "support/raw_repl.py"],
+            start_new_session=True,
             stdin=master,
             stdout=master,
             cwd=self.files,
@@ -54,7 +62,8 @@ class FlashBoard:
 
     def unplug(self):
         if self._process:
-            self._process.kill()
+            with suppress(ProcessLookupError):  # it may have lost power already
+                os.killpg(self._process.pid, signal.SIGKILL)
             self._process.wait()
             os.close(self._slave)
             self._process = None

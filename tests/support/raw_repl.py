@@ -48,7 +48,10 @@ def open_i2c(bus, sda, scl, freq):
 def reset():
     with open(SETTINGS["resets"], "a") as file:
         file.write("reset\n")
-    soft_reset()
+    sys.exit(SETTINGS["reset_status"])  # a new interpreter follows, since a reset clears the heap
+
+
+def start_main():
     if "main.py" in os.listdir():
         try:  # noqa: SIM105
             stream()
@@ -179,4 +182,6 @@ files["stat"] = lambda path: os.stat(path or ".")  # on a board, "" is the top
 sys.modules["os"] = Namespace(urandom=os.urandom, **files)
 sys.path[:] = ["", "lib"]
 gc.collect()
+if "after-reset" in sys.argv:
+    start_main()
 serve()
