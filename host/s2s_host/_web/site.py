@@ -28,7 +28,7 @@ def files() -> dict[str, bytes]:
 
 def scope_files() -> dict[str, bytes]:
     """The page of `listen --web`. It shows nothing without a take, so it is no part of the site."""
-    shared = {"site.css": (bundled.site_dir() / "site.css").read_bytes()}
+    shared = {name: (bundled.site_dir() / name).read_bytes() for name in ("site.css", "dom.js")}
     shared |= {f"lib/{name}": bundled.library(name) for name in ("uplot.js", "uplot.css")}
     return shared | {path.name: path.read_bytes() for path in bundled.site_dir().with_name("scope").iterdir()}
 

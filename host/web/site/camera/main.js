@@ -1,4 +1,5 @@
 // The camera page: starts and stops a take, and passes each frame from the tracker to the laws.
+import { saveFile } from "../dom.js";
 import { drawPicture, drawSkeleton } from "./skeleton.js";
 import { MAX_MINUTES, Take } from "./take.js";
 import { nextFrame, Obstacle, openCamera, renderer, Tracker } from "./tracker.js";
@@ -117,10 +118,7 @@ function stop(problem = "") {
 }
 
 function download() {
-  const file = take.file();
-  const link = Object.assign(document.createElement("a"), { href: URL.createObjectURL(file), download: file.name });
-  link.click();
-  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+  saveFile(take.file());
   isSaved = true;
 }
 

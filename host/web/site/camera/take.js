@@ -1,4 +1,5 @@
 // Keeps a take's keypoints, and gives them to the laws or as the CSV that `s2s-host check` reads.
+import { stampOf } from "../dom.js";
 
 /** The joints that the laws know, each with its number among MediaPipe's 33 landmarks. */
 export const JOINTS = {
@@ -51,7 +52,7 @@ export class Take {
     const names = Object.keys(JOINTS);
     const header = ["time_s", ...names.flatMap((name) => FIELDS.map((field) => `${name}_${field}`))];
     const rows = this.#rows.map(({ time, joints }) => [time, ...names.flatMap((name) => joints[name] ?? ["", "", "", 0])]);
-    const stamp = this.began.toISOString().replace(/[-:]|\.\d+/g, "");
+    const stamp = stampOf(this.began);
     return new File([header, ...rows].map((row) => `${row.join(",")}\n`), `keypoints-${stamp}.csv`, { type: "text/csv" });
   }
 }

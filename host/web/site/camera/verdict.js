@@ -1,4 +1,5 @@
 // Shows the tier, the score and each law.
+import * as dom from "../dom.js";
 
 const TITLES = {
   tracking_dropouts: "Tracking dropouts",
@@ -22,17 +23,12 @@ const MEANINGS = {
 const SIGNAL_INTEGRITY = { outcome: "not judged", reason: "it checks a wearable's samples" };
 const CLASSES = { passed: "passed", failed: "failed", "not judged": "skipped" };
 
-/** Leaves equal text alone, or a screen reader would repeat it. */
-export function setText(id, text) {
-  const element = document.getElementById(id);
-  if (element.textContent !== text) element.textContent = text;
-}
+export const setText = (id, text) => dom.setText(document.getElementById(id), text);
 
 function lawRow(name, { outcome, reason }) {
-  const make = (tag, textContent, className = "") => Object.assign(document.createElement(tag), { textContent, className });
-  const row = make("li", "");
+  const row = dom.element("li", "");
   row.dataset.law = name;
-  row.append(make("span", TITLES[name] ?? name), make("strong", outcome, CLASSES[outcome]), make("small", reason));
+  row.append(dom.element("span", TITLES[name] ?? name), dom.element("strong", outcome, CLASSES[outcome]), dom.element("small", reason));
   return row;
 }
 

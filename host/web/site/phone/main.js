@@ -1,4 +1,5 @@
 // The phone's page: readings pass through the switch, then go to the traces, the take and the judge.
+import { saveFile } from "../dom.js";
 import { Traces } from "../traces.js";
 import { startArm } from "./arm.js";
 import { FAULTS } from "./faults.js";
@@ -123,9 +124,7 @@ function tellOfSilence(message) {
 
 function download() {
   const file = take.file();
-  const link = Object.assign(document.createElement("a"), { href: URL.createObjectURL(file), download: file.name });
-  link.click();
-  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+  saveFile(file);
   $("#status").textContent = `To audit the take, run: s2s-host check ${file.name}`;
 }
 

@@ -1,4 +1,5 @@
 // The readings of one take, as they were judged, and the file that `s2s-host check` reads.
+import { stampOf } from "../dom.js";
 
 export const LONGEST_MINUTES = 30;
 export const PAUSE_S = 0.25; // a longer step between readings is counted, and shown as a gap
@@ -41,7 +42,7 @@ export class Take {
 
   /** The name tells `check` the segment, and tells people whether the data is real. Its time is in UTC. */
   file() {
-    const stamp = this.#started.toISOString().replace(/[-:]|\.\d+/g, "");
+    const stamp = stampOf(this.#started);
     const name = `${this.source}-${this.isBroken ? "broken-" : ""}${stamp}.${this.segment}.imu.csv`;
     const lines = this.#rows.map((row) => `${row.map((value) => value.toFixed(6))}\n`);
     return new File([`${COLUMNS.slice(0, this.#rows[0].length)}\n`, lines.join("")], name, { type: "text/csv" });
