@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from s2s_host._audit import cache, pipeline
+from s2s_host._audit import cache, pipeline, sources
 from s2s_host._cli import cli as command
 from s2s_host._trust.ledger import home
 from support.long_take import firmware_frames, write_recording
@@ -105,10 +105,10 @@ def test_a_change_of_trust_is_not_hidden(study, audited):
 
 def test_a_file_that_changes_while_it_is_audited_is_not_remembered(study, audited, monkeypatch):
     path = Path("data/S0/wave.imu.csv")
-    sound, read = path.read_bytes(), pipeline.read
+    sound, read = path.read_bytes(), sources.read
     with monkeypatch.context() as patch:
         patch.setattr(
-            pipeline, "read", lambda *given: shutil.copy("data/S1/curl.imu.csv", path) and read(*given)
+            sources, "read", lambda *given: shutil.copy("data/S1/curl.imu.csv", path) and read(*given)
         )
         assert checked(path)["recordings"][0]["state"] == "quarantined"
     path.write_bytes(sound)

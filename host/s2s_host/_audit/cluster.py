@@ -18,10 +18,8 @@ Job = TypeVar("Job")
 T = TypeVar("T")
 
 _PATIENCE_S = 10
-_QUEUED_PER_THREAD, _LEAST_QUEUED = (
-    4,
-    256,
-)  # enough to keep the workers busy, and to make an adaptive cluster grow
+_QUEUED_PER_THREAD = 4  # enough to keep the workers busy
+_LEAST_QUEUED = 256  # enough to make an adaptive cluster grow
 _ONE_AT_A_TIME = threading.Lock()  # a process has one current folder and one environment
 
 

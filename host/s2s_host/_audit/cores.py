@@ -13,6 +13,7 @@ from typing import TypeVar
 Job = TypeVar("Job")
 T = TypeVar("T")
 
+DIED = "its process died; is memory short?"  # what an `if_died` tells the user
 _MOST_WORKERS = 61  # Windows allows no more
 _THREAD_SETTINGS = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS")
 

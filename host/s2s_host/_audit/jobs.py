@@ -7,6 +7,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 from s2s_host._audit.cache import key_of, trust_digests
 from s2s_host._audit.comparison import Evidence
+from s2s_host._audit.cores import DIED
 from s2s_host._audit.result import AuditSummary
 from s2s_host._audit.workers import Memo, Workers
 from s2s_host._core.recording import Recording
@@ -86,4 +87,4 @@ def _job(work: Callable[[Body], Sequence[Returned[T] | Failure]], key: Key | Non
 
 
 def _died(body: Body) -> _Done:
-    return _Done([Failure(source.name, "its process died; is memory short?") for source in body])
+    return _Done([Failure(source.name, DIED) for source in body])

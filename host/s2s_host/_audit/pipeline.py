@@ -23,12 +23,12 @@ from s2s_host._audit.keypoints import audit_keypoints
 from s2s_host._audit.recording import audit, gyro_fault
 from s2s_host._audit.result import Audit, AuditSummary
 from s2s_host._audit.shared_scale import pooled
-from s2s_host._audit.sources import Inputs
+from s2s_host._audit.sources import Inputs, recording_of
 from s2s_host._audit.totals import Totals, totals
 from s2s_host._audit.workers import HERE, Memo, Workers
 from s2s_host._core.recording import Recording, Span, State, at_most
 from s2s_host._core.spool import Shelf
-from s2s_host._io import Overrides, Source, Unused, discovery, read
+from s2s_host._io import Overrides, Source, Unused, discovery
 from s2s_host._laws.versions import laws_of
 
 T = TypeVar("T")
@@ -184,7 +184,7 @@ def summarise(audit: Audit) -> AuditSummary:
 
 def _audit_body(body: Body, options: Options, keep: Callable[[Audit], T]) -> list[Returned[T] | Failure]:
     def alone(source: Source | Recording) -> Audit:
-        recording = read(source, options.overrides) if isinstance(source, Source) else source
+        recording = recording_of(source, options.overrides)
         if keypoints := recording.signals.keypoints:
             return audit_keypoints(recording, keypoints)
         return audit(recording, options.segment, options.domain, options.laws_version)

@@ -60,3 +60,8 @@ def _as_it_stands(recording: Recording, overrides: Overrides) -> Recording:
     return replace(
         signed, segment=recording.segment, annotations=recording.annotations, metadata=recording.metadata
     )
+
+
+def recording_of(source: Source | Recording, overrides: Overrides) -> Recording:
+    """Reads one of the inputs, unless it is a recording already."""
+    return read(source, overrides) if isinstance(source, Source) else source

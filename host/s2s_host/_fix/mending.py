@@ -14,13 +14,13 @@ from s2s_host._audit import pipeline, trust
 from s2s_host._audit.pipeline import Audited, Failure, Options, Progress, no_progress
 from s2s_host._audit.recording import audit, is_usable
 from s2s_host._audit.result import Audit, AuditSummary
-from s2s_host._audit.sources import Inputs
+from s2s_host._audit.sources import Inputs, recording_of
 from s2s_host._audit.workers import HERE, Memo, Workers
 from s2s_host._core.recording import Finding, Recording, at_most, is_forged
 from s2s_host._fix import copies
 from s2s_host._fix.proposal import Round, after, is_proven, may_be_mended, propose
 from s2s_host._fix.reference import Reference
-from s2s_host._io import Source, Unused, discovery, read
+from s2s_host._io import Source, Unused, discovery
 from s2s_host._laws.versions import laws_of
 
 _MOST_ROUNDS = 3
@@ -247,16 +247,12 @@ class _Job:
         summaries = [one.summary for one in pipeline.compared(list(self._audited.values()))]
         if self._reference:
             summaries = self._reference.compared(
-                summaries, lambda number: _read(sources[number], self._options)
+                summaries, lambda number: recording_of(sources[number], self._options.overrides)
             )
         return dict(zip(self._audited, summaries, strict=True))
 
 
 # These may run on a cluster.
-
-
-def _read(source: Source | Recording, options: Options) -> Recording:
-    return read(source, options.overrides) if isinstance(source, Source) else source
 
 
 def _proposal(options: Options, job: tuple[Mended, list[Finding], list[Finding]]) -> Round:
@@ -278,7 +274,7 @@ def _write(options: Options, folder: Path, one: Mended) -> tuple[Source, copies.
 
 def _original(one: Mended, options: Options) -> Recording:
     """With what the flags say of it, and with what only its signatures showed, such as a lost window."""
-    recording = _read(one.source, options)
+    recording = recording_of(one.source, options.overrides)
     of_trust = [
         replace(own, message=f"in the original, {own.message}", advice="See `check` of the original.")
         for own in one.before.findings

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Hashable, Iterable, Sequence
 
 from s2s_host._audit.result import AuditSummary
-from s2s_host._audit.sources import Given, sources_of
+from s2s_host._audit.sources import Given, recording_of, sources_of
 from s2s_host._core.recording import Recording
-from s2s_host._io import Overrides, Source, read
+from s2s_host._io import Overrides
 
 _CODE = "emg-rotated"
 
@@ -14,7 +14,7 @@ class Reference:
     def __init__(self, given: Given | Iterable[Given], overrides: Overrides) -> None:
         """Raises ValueError if a recording cannot be read, or none has EMG."""
         sources = sources_of(given, overrides).sources
-        recordings = [read(one, overrides) if isinstance(one, Source) else one for one in sources]
+        recordings = [recording_of(one, overrides) for one in sources]
         self.paths = [path for one in recordings for path in one.paths]
         self.warnings: list[str] = []
         self._recordings = [one for one in recordings if one.signals.emg]

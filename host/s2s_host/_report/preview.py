@@ -6,12 +6,14 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from s2s_host._audit.cores import DIED
+from s2s_host._audit.sources import recording_of
 from s2s_host._core.clock import steadied
 from s2s_host._core.recording import Finding, Recording, Span
 from s2s_host._core.signals import Signals
 from s2s_host._fix.proposal import after, propose
 from s2s_host._fix.steps import Step
-from s2s_host._io import Overrides, Source, read
+from s2s_host._io import Overrides, Source
 from s2s_host._report.plots import Panel, Sensor, panel, sensors_of
 from s2s_host._report.samples import Samples, packed
 from s2s_host._report.traces import Axis, bounds
@@ -63,11 +65,11 @@ def preview_of(job: Job) -> Preview:
 
 
 def died(job: Job) -> Preview:
-    return Preview(failure="its process died; is memory short?")
+    return Preview(failure=DIED)
 
 
 def _preview(job: Job) -> Preview:
-    whole = read(job.source, job.overrides) if isinstance(job.source, Source) else job.source
+    whole = recording_of(job.source, job.overrides)
     fault = (job.findings[0].spans or [Span(job.axis.start_s, job.axis.stop_s)])[0]
     recording, first_row, excerpt = _about(whole, fault.start_s)
     asked = [_from_row(finding, first_row) for finding in job.findings]

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from s2s_host._audit import pipeline
@@ -143,7 +143,7 @@ def compared(one: pipeline.Audited[Section]) -> Section:
 def with_previews(
     results: pipeline.Results[Section],
     overrides: Overrides,
-    progress: Callable[[Iterable[Preview], int], Iterable[Preview]] = lambda items, total: items,
+    progress: pipeline.Progress = pipeline.no_progress,
 ) -> list[Section]:
     """The compared sections, with the signal after `fix` in those that it would change.
 
